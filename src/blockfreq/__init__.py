@@ -1,0 +1,3 @@
+"""How likely is each branch, how often does each block run, and why?"""
+
+__version__ = "1.0.0"

@@ -1,0 +1,1 @@
+"""The one place that picks the sources of probabilities and the solver."""

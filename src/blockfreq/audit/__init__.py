@@ -1,0 +1,1 @@
+"""Checks that compare independent facts about a profile, and return findings."""

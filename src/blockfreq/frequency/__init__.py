@@ -1,0 +1,1 @@
+"""Solvers that turn edge probabilities into block frequencies. They cannot see IR."""

@@ -1,0 +1,37 @@
+"""What every solver produces."""
+
+from __future__ import annotations
+
+from typing import Final, final
+
+from librt.vecs import vec
+from mypy_extensions import i64, mypyc_attr, u8, u64
+
+
+class Flag:
+    """Bits that make a solver's approximations visible."""
+
+    CAPPED: Final = 1  # inside a loop whose trip count is the stand-in 4096
+    CLAMPED: Final = 2  # the integer frequency was raised to 1, so counts from it are wrong
+    IRREDUCIBLE: Final = 4  # approximate, because of a cycle with several entries
+    INFINITE: Final = 8  # exact flow never leaves it
+
+
+@final
+@mypyc_attr(acyclic=True)
+class Frequencies:
+    """Every array is by block, and holds 0 for a dead one."""
+
+    def __init__(
+        self,
+        freq: vec[float],
+        digits: vec[u64],
+        exponent: vec[i64],
+        integer: vec[u64],
+        flags: vec[u8],
+    ) -> None:
+        self.freq = freq  # runs per entry to the function
+        self.digits = digits  # with `exponent`, the scaled number that LLVM prints as `float`
+        self.exponent = exponent
+        self.integer = integer  # what LLVM prints as `int`
+        self.flags = flags

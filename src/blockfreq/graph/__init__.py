@@ -1,0 +1,1 @@
+"""Control-flow graphs as flat arrays, and the facts that follow from their shape alone."""

@@ -1,0 +1,1 @@
+"""Modules, functions and bodies, and the readers that fill them."""

@@ -1,0 +1,101 @@
+"""A function's body: its graph, and the facts about instructions that analyses ask for.
+
+This is not a full IR. Each reader subclasses `Body`, fills the flat arrays in one pass, and
+decodes operands, metadata and locations only when asked. A user's own graph has no instructions.
+"""
+
+from __future__ import annotations
+
+from typing import Final, TypeAlias
+
+from librt.vecs import vec
+from mypy_extensions import i64, u8
+
+from blockfreq.graph.adjacency import NONE
+from blockfreq.graph.cfg import Cfg
+from blockfreq.ir.debug import Location
+from blockfreq.ir.instructions import Instruction, Kind
+
+# A plain metadata tuple. Its items are str, int (signed, as text prints it), float, a nested
+# tuple, or None for anything else.
+Metadata: TypeAlias = tuple[object, ...]
+
+
+class Attachment:
+    """The kinds of metadata on an instruction that we read, besides its location."""
+
+    PROF: Final = 0
+    IRR_LOOP: Final = 1
+
+
+class Body:
+    """Instructions are numbered in file order. Debug records and `llvm.dbg.*` calls are not
+    instructions, as in LLVM 22.
+    """
+
+    def __init__(
+        self,
+        cfg: Cfg,
+        block_names: list[bytes],
+        block_slots: vec[i64],
+        first_instruction: vec[i64],
+        opcode: vec[u8],
+        traits: vec[u8],
+    ) -> None:
+        self.cfg = cfg
+        self.block_names = block_names  # by block, unescaped; empty if it has no name
+        self.block_slots = block_slots  # by block: the number LLVM gives it if it has no name
+        self.first_instruction = first_instruction  # by block, and one more for the end
+        self.opcode = opcode  # by instruction: an `Op`
+        self.traits = traits  # by instruction: `Trait` bits, for call, invoke and callbr
+
+    def label(self, block: i64) -> str:
+        """Return the block's name, or its number if it has none."""
+        name = self.block_names[block]
+        return name.decode("utf-8", "surrogateescape") if name else str(self.block_slots[block])
+
+    def instructions(self, block: i64) -> range:
+        return range(self.first_instruction[block], self.first_instruction[block + 1])
+
+    def terminator(self, block: i64) -> i64:
+        """Return the block's last instruction, or NONE in a graph without instructions."""
+        return self.first_instruction[block + 1] - 1
+
+    def block_of(self, instruction: i64) -> i64:
+        low: i64 = 0
+        high = self.cfg.block_count
+        while high - low > 1:
+            middle = (low + high) >> 1
+            if self.first_instruction[middle] <= instruction:
+                low = middle
+            else:
+                high = middle
+        return low
+
+    def decode(self, instruction: i64) -> Instruction:
+        raise NotImplementedError
+
+    def condition(self, branch: i64) -> i64:
+        """Return the instruction whose result a conditional `br` tests, or NONE."""
+        tested = self.decode(branch).operands[0]
+        return tested.index if tested.kind == Kind.INSTRUCTION else NONE
+
+    def callee_name(self, call: i64) -> str:
+        """Return the name of the global that is called, or "" if the callee is no global."""
+        callee = self.decode(call).callee
+        return callee.text if callee is not None and callee.kind == Kind.GLOBAL else ""
+
+    def metadata(self, instruction: i64, kind: i64) -> Metadata | None:
+        """Return the instruction's attachment of one `Attachment` kind."""
+        return None
+
+    def location(self, instruction: i64) -> Location | None:
+        return None
+
+    def text(self, instruction: i64) -> str | None:
+        """Return the instruction as the file spells it, where the file is text."""
+        return None
+
+    def line(self, instruction: i64) -> int | None:
+        """Return the instruction's line in the IR file, where the file is text."""
+        return None

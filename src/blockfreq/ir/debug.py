@@ -1,0 +1,33 @@
+"""Source locations, as debug metadata gives them."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+
+class Subprogram(NamedTuple):
+    """A function as the source knows it."""
+
+    name: str
+    linkage_name: str  # empty where it would equal `name`, as in C
+    line: int
+    file: str
+    directory: str
+
+
+class Location(NamedTuple):
+    """A place in the source. It prints as `file:line`. Line 0 means that the compiler made it."""
+
+    file: str
+    directory: str
+    line: int
+    column: int
+    discriminator: int  # raw, as the innermost scope gives it
+    subprogram: Subprogram | None
+    inlined_at: Location | None  # the call that this code was inlined into
+
+    def __str__(self) -> str:
+        return f"{self.file}:{self.line}"
+
+    def __repr__(self) -> str:
+        return f"<Location {self}>"

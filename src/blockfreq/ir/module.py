@@ -1,0 +1,133 @@
+"""Modules and functions: an index of a file, whose bodies are read on first use."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Iterable, Iterator
+from typing import Final
+
+from mypy_extensions import i64, mypyc_attr
+
+from blockfreq.errors import NotFoundError
+from blockfreq.ir.body import Body, Metadata
+from blockfreq.ir.debug import Subprogram
+from blockfreq.ir.instructions import Trait
+
+# LLVM gives intrinsics their attributes itself, whatever the file says.
+_INTRINSIC_TRAITS: Final = {
+    "llvm.trap": Trait.COLD | Trait.NORETURN,
+    "llvm.ubsantrap": Trait.COLD | Trait.NORETURN,
+    "llvm.eh.sjlj.longjmp": Trait.NORETURN,
+}
+
+
+def callee_traits(name: str, attributes: dict[str, str]) -> i64:
+    """Return the `Trait` bits that a function gives to every call of it."""
+    traits: i64 = _INTRINSIC_TRAITS.get(name, 0)
+    if "cold" in attributes:
+        traits |= Trait.COLD
+    if "noreturn" in attributes:
+        traits |= Trait.NORETURN
+    return traits
+
+
+@mypyc_attr(allow_interpreted_subclasses=True)
+class Function:
+    """A function that a module defines or declares, or a graph of the user's own."""
+
+    def __init__(
+        self,
+        module: Module | None,
+        name: str,
+        linkage: str = "external",
+        attributes: dict[str, str] | None = None,
+        is_declaration: bool = False,
+    ) -> None:
+        self.module = module
+        self.name = name  # unescaped; a function without a name has its number, as in `@0`
+        self.is_unnamed = False
+        self.linkage = linkage  # as text spells it: "internal", "linkonce_odr"
+        # Keywords such as `cold` map to "". Functions may share one dict.
+        self.attributes = {} if attributes is None else attributes
+        self.is_declaration = is_declaration
+
+    @staticmethod
+    def from_edges(
+        edges: Iterable[tuple[Hashable, Hashable] | tuple[Hashable, Hashable, float | None]],
+        entry: Hashable | None = None,
+        name: str = "graph",
+    ) -> Function:
+        """Return a function whose graph has these (source, target[, weight]) edges.
+
+        Labels are any hashable values. The entry is the first edge's source unless it is named.
+        """
+        from blockfreq.ir.own_graph import function_from_edges
+
+        return function_from_edges(edges, entry, name)
+
+    @property
+    def is_local(self) -> bool:
+        """Whether other modules cannot see it."""
+        return self.linkage in ("internal", "private")
+
+    @property
+    def entry_count(self) -> int | None:
+        """How often it was called, if `!prof` says so. Synthetic counts are ignored."""
+        prof = self.read_metadata("prof")
+        if prof is None or len(prof) < 2 or prof[0] != "function_entry_count":
+            return None
+        count = prof[1]
+        return count & 0xFFFF_FFFF_FFFF_FFFF if isinstance(count, int) and count != -1 else None
+
+    def read_body(self) -> Body:
+        """Scan the body. Nothing keeps it, so a pass over a module holds one at a time."""
+        raise NotImplementedError
+
+    def read_metadata(self, kind: str) -> Metadata | None:
+        """Return an attachment of the function itself, such as "prof" or "PGOFuncName"."""
+        return None
+
+    def read_subprogram(self) -> Subprogram | None:
+        return None
+
+    def __repr__(self) -> str:
+        return f"<Function {self.name!r}>"
+
+
+class Module:
+    """The functions that one IR file defines, in file order and by name."""
+
+    def __init__(self, path: str) -> None:
+        self.path = path
+        self.source_filename = path
+        self.triple = ""
+        self.functions: list[Function] = []  # the definitions
+        self.symbols: dict[str, Function] = {}  # declarations too, in file order
+        self.aliases: dict[str, str] = {}  # the global behind each alias, where it is plain
+
+    def add(self, function: Function) -> None:
+        self.symbols[function.name] = function
+        if not function.is_declaration:
+            self.functions.append(function)
+
+    def read_named_metadata(self, name: str) -> list[Metadata]:
+        """Return the tuples of a list such as "llvm.module.flags"."""
+        return []
+
+    def __iter__(self) -> Iterator[Function]:
+        return iter(self.functions)
+
+    def __len__(self) -> int:
+        return len(self.functions)
+
+    def __contains__(self, name: object) -> bool:
+        function = self.symbols.get(name) if isinstance(name, str) else None
+        return function is not None and not function.is_declaration
+
+    def __getitem__(self, name: str) -> Function:
+        function = self.symbols.get(name)
+        if function is None or function.is_declaration:
+            raise NotFoundError(f"{self.path} does not define a function named {name!r}")
+        return function
+
+    def __repr__(self) -> str:
+        return f"<Module {self.path!r}: {len(self.functions)} functions>"

@@ -1,0 +1,1 @@
+"""LLVM's fixed-point and scaled arithmetic, to the bit."""

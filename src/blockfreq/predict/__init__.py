@@ -1,0 +1,1 @@
+"""Edge probabilities from branch weights and from LLVM's static heuristics."""

@@ -1,0 +1,71 @@
+"""What a profile of either kind says about one function."""
+
+from __future__ import annotations
+
+from enum import StrEnum
+
+from blockfreq.ir.body import Body, Metadata
+from blockfreq.ir.module import Function, Module
+
+
+class Match(StrEnum):
+    """How a function fared when the profile was searched for it."""
+
+    MATCHED = "matched"
+    STALE = "stale"  # it has a record, which was made from other code
+    MISSING = "missing"
+
+
+class Measurement:
+    """True counts for people, and beside them the metadata that LLVM 22 would write.
+
+    A function that did not match has only `match` and `detail`, and keeps its static guess.
+    """
+
+    def __init__(self, match: Match, detail: str = "") -> None:
+        self.match = match
+        self.detail = detail  # a sentence on why it did not match
+
+        self.calls: int | None = None  # how often the function was entered
+        self.block_counts: list[int] | None = None  # by block
+        self.edge_counts: list[int] | None = None  # by edge
+        self.call_targets: dict[int, list[tuple[str, int]]] = {}  # by indirect call, hottest first
+
+        self.entry_count: int | None = None  # for `function_entry_count`; -1 means "no samples"
+        self.branch_weights: dict[int, list[int]] = {}  # by block, 32-bit, one per edge
+        self.instruction_weights: dict[int, list[int]] = {}  # by `select` or call
+        self.header_weights: dict[int, int] = {}  # by block, for `irr_loop`
+
+        # Instrumented only: (block, count) for each negative count that the counters imply there.
+        self.misfits: list[tuple[int, int]] = []
+
+        # Sampled only.
+        self.sampled: list[int | None] | None = None  # by block, before inference
+        self.samples_placed = 0
+        self.samples_total = 0
+
+
+class Binding:
+    """A profile, prepared for the functions of one module."""
+
+    def measure(self, function: Function, body: Body) -> Measurement:
+        raise NotImplementedError
+
+    def explain_no_match(self) -> str:
+        """Return the likely cause and the remedy, for when no function has matched."""
+        raise NotImplementedError
+
+
+class Profile:
+    """The counts of real runs, instrumented or sampled."""
+
+    kind = ""  # "instrumented" or "sample"
+    path = ""
+
+    def bind(self, module: Module, inference: str = "profi") -> Binding:
+        """Raise `BlockfreqError` if this kind of profile cannot apply to this module at all."""
+        raise NotImplementedError
+
+    def summary_metadata(self) -> Metadata:
+        """Return the value of the module flag "ProfileSummary", as LLVM would write it."""
+        raise NotImplementedError

@@ -1,0 +1,1 @@
+"""Analyses and findings, written out for people and for programs."""
