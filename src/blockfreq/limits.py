@@ -1,0 +1,8 @@
+"""Bounds on input, well above what real builds bring. Past one, we refuse at once."""
+
+from typing import Final
+
+# Metadata tuples, types and constants inside one another.
+MAX_NESTING: Final = 200
+# Lexical scopes around a location, and calls that it was inlined through.
+MAX_SCOPE_DEPTH: Final = 10_000
