@@ -6,3 +6,5 @@ from typing import Final
 MAX_NESTING: Final = 200
 # Lexical scopes around a location, and calls that it was inlined through.
 MAX_SCOPE_DEPTH: Final = 10_000
+# What the compressed parts of one profile may expand to.
+MAX_DECOMPRESSED_BYTES: Final = 2**30
