@@ -1,0 +1,18 @@
+"""Checking the integers that users pass, before they reach fixed-width arithmetic."""
+
+from __future__ import annotations
+
+import operator
+from typing import SupportsIndex
+
+from blockfreq.errors import InvalidValueError
+
+
+def checked(value: SupportsIndex, what: str, most: int, least: int = 0) -> int:
+    """Return `value` as an int, or raise if it is no integer from `least` to `most`."""
+    if not hasattr(value, "__index__"):
+        raise InvalidValueError(f"{what} must be an integer, not {value!r}")
+    number = operator.index(value)
+    if not least <= number <= most:
+        raise InvalidValueError(f"{what} must be from {least} to {most}, not {number}")
+    return number
