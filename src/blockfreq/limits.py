@@ -8,3 +8,5 @@ MAX_NESTING: Final = 200
 MAX_SCOPE_DEPTH: Final = 10_000
 # What the compressed parts of one profile may expand to.
 MAX_DECOMPRESSED_BYTES: Final = 2**30
+# Abbreviations in one bitcode block, and fields in one of them. LLVM writes about 20 of each.
+MAX_ABBREVIATION_SIZE: Final = 256
