@@ -85,6 +85,10 @@ class Body:
         callee = self.decode(call).callee
         return callee.text if callee is not None and callee.kind == Kind.GLOBAL else ""
 
+    def is_direct(self, call: i64) -> bool:
+        """Tell whether the callee is a function of the very type that the call gives it."""
+        raise NotImplementedError
+
     def metadata(self, instruction: i64, kind: i64) -> Metadata | None:
         """Return the instruction's attachment of one `Attachment` kind."""
         return None

@@ -101,11 +101,13 @@ class Op:
 
 
 class Trait:
-    """Bits that describe a call. `COLD` and `NORETURN` count on the call or on its callee."""
+    """Bits that describe a call. `COLD` and `NORETURN` count on the call or on its callee.
+
+    Whether a call is direct costs more to find out: ask `Body.is_direct`.
+    """
 
     COLD: Final = 1
     NORETURN: Final = 2
-    DIRECT: Final = 4  # the callee is a function of the very type that the call gives it
 
 
 class Type:
