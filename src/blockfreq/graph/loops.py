@@ -86,7 +86,7 @@ def find_loops(order: Order, predecessors: Adjacency, dominators: DominatorTree)
                 nest_size[header] = 1
         while len(stack):
             stack, block = pop(stack)
-            block = _find(outermost, block)
+            block = find_root(outermost, block)
             if block != header and order.rank[block] != NONE:
                 enclosing[block] = header
                 outermost[block] = header
@@ -96,7 +96,8 @@ def find_loops(order: Order, predecessors: Adjacency, dominators: DominatorTree)
     return _number(order, enclosing, nest_size)
 
 
-def _find(link: vec[i64], block: i64) -> i64:
+def find_root(link: vec[i64], block: i64) -> i64:
+    """Follow links until one is NONE, and shorten the path for next time."""
     root = block
     while link[root] != NONE:
         root = link[root]
