@@ -35,3 +35,15 @@ class Frequencies:
         self.exponent = exponent
         self.integer = integer  # what LLVM prints as `int`
         self.flags = flags
+        self.precision: i64 = 5  # how many significant digits `float` is printed with
+
+
+def blank_frequencies(block_count: i64) -> Frequencies:
+    """Return zeros, for a solver to fill in."""
+    return Frequencies(
+        vec[float]([0.0] * block_count),
+        vec[u64]([0] * block_count),
+        vec[i64]([0] * block_count),
+        vec[u64]([0] * block_count),
+        vec[u8]([0] * block_count),
+    )

@@ -1,0 +1,192 @@
+"""Block frequencies by mass propagation, bit for bit as LLVM 22 computes them.
+
+1. Solve each natural loop, innermost first. Its header gets the full mass, and each node passes
+   its own on, in reverse post-order. The mass that does not come back gives the loop's scale, its
+   trips per entry. From then on the loop is one node (nest.py). The function comes last.
+2. An edge that goes backward to anything but a header shows a cycle with several entries. Each
+   such cycle is solved as a loop with several headers, and the region around it starts over.
+3. From the outside in, multiply each node's mass by the scales and masses of the loops around it.
+
+It takes O(blocks + edges), and one step more for each loop that an edge leaves: exit masses are
+rounded afresh at every level, so no shortcut gives the same bits.
+
+Its flaws, each of which sets a `Flag`: an irreducible cycle gets one pass from guessed header
+masses, and can be off by orders of magnitude; a loop that no mass leaves runs 4096 times; and the
+integers span 54 bits, below which they are all 1. A probability of 0 also counts as 2**-31.
+"""
+
+from __future__ import annotations
+
+from typing import Final, final
+
+from librt.vecs import extend, vec
+from mypy_extensions import i64, mypyc_attr, u8, u64
+
+from blockfreq.frequency.frequencies import Flag, Frequencies, blank_frequencies
+from blockfreq.frequency.integers import fill_integers
+from blockfreq.frequency.irreducible import find_cycles, flag_dependents
+from blockfreq.frequency.nest import FUNCTION, Nest, Region
+from blockfreq.frequency.shares import HASH_FACTOR, Shares, bucket_count
+from blockfreq.graph.adjacency import NONE
+from blockfreq.graph.cfg import Cfg
+from blockfreq.graph.probabilities import Probabilities
+from blockfreq.numeric.digits import U64_MAX, saturating_add
+from blockfreq.numeric.scaled import divide, from_mass, multiply, to_float
+
+_ENDLESS_SCALE_LOG2: Final = 12
+
+
+def solve_llvm(
+    cfg: Cfg, probabilities: Probabilities, header_weights: dict[int, int] | None = None
+) -> Frequencies:
+    """`header_weights` maps a block to the unsigned weight in its `!irr_loop`."""
+    nest = Nest(cfg, probabilities.prob)
+    solver = _Solver(nest, header_weights)
+    natural: i64 = len(nest.regions)
+    number = natural
+    while number:
+        number -= 1
+        solver.solve(nest.regions[number])
+    result = _unwrap(nest)
+    if len(nest.regions) > natural:
+        flag_dependents(cfg, result.flags)
+    fill_integers(result, nest.block)
+    return result
+
+
+@final
+@mypyc_attr(acyclic=True)
+class _Solver:
+    def __init__(self, nest: Nest, header_weights: dict[int, int] | None) -> None:
+        self.nest = nest
+        self.header_weights = header_weights
+        self.is_header = vec[u8]([0] * len(nest.mass))  # by node, of the loop being solved
+        self.returned = vec[u64]([0] * len(nest.mass))  # by such a header: its back-edge mass
+
+    def solve(self, region: Region) -> None:
+        """Solve a natural loop or the function, once the natural loops inside it are wrapped."""
+        nest = self.nest
+        header = region.members[0]
+        self.is_header[header] = u8(region.number != FUNCTION)
+        nest.mass[header] = U64_MAX
+        while not self._propagate(region):
+            for node in region.members:
+                nest.mass[node] = 0
+            for headers, others in find_cycles(nest, region):
+                self._solve_cycle(region, headers, others)
+            region.members = vec[i64](
+                [node for node in region.members if nest.home[node] == region.number]
+            )
+            region.drop_exits()
+            self.returned[header] = 0
+            nest.mass[header] = U64_MAX
+        self._finish(region, 1)
+
+    def _propagate(self, region: Region) -> bool:
+        """Pass each member's mass on. Return False at the first irreducible edge."""
+        nest = self.nest
+        mass = nest.mass
+        for node in region.members:
+            shares = nest.successors(node)
+            shares.split(mass[node])
+            for index in range(shares.count):
+                target = shares.target[index]
+                part = shares.amount[index]
+                if nest.home[target] != region.number:
+                    region.add_exit(target, part)
+                elif self.is_header[target]:
+                    self.returned[target] = saturating_add(self.returned[target], part)
+                elif target > node or self.is_header[node]:
+                    mass[target] = saturating_add(mass[target], part)
+                else:
+                    return False
+        return True
+
+    def _finish(self, region: Region, header_count: i64) -> None:
+        leaving: u64 = U64_MAX
+        for place in range(header_count):
+            header = region.members[place]
+            leaving -= min(leaving, self.returned[header])
+            self.returned[header] = 0
+            self.is_header[header] = 0
+        if leaving == 0:
+            region.exponent = _ENDLESS_SCALE_LOG2
+            region.flags |= Flag.CAPPED
+        else:
+            digits, exponent = from_mass(leaving)
+            region.digits, region.exponent = divide(1, 0, digits, exponent)
+        self.nest.wrap(region)
+
+    def _solve_cycle(self, outer: Region, headers: vec[i64], others: vec[i64]) -> None:
+        nest = self.nest
+        region = Region(len(nest.regions), outer.number)
+        region.flags = Flag.IRREDUCIBLE
+        region.members = extend(headers[:], others)
+        nest.regions.append(region)
+        for node in region.members:
+            nest.home[node] = region.number
+        for node in headers:
+            self.is_header[node] = 1
+        given = [self._header_weight(node) for node in headers]
+        self._set_masses(_starting_weights(headers, given))
+        self._propagate(region)
+        if all(weight is None for weight in given):
+            # The other members keep what the first guess gave them.
+            returned = Shares()
+            for node in headers:
+                if self.returned[node]:
+                    returned.add(node, self.returned[node])
+            self._set_masses(returned)
+        for node in region.members:
+            nest.node_of[nest.block[node]] = headers[0]
+        self._finish(region, len(headers))
+
+    def _header_weight(self, node: i64) -> int | None:
+        weights = self.header_weights
+        return None if weights is None else weights.get(self.nest.block[node])
+
+    def _set_masses(self, headers: Shares) -> None:
+        headers.split(U64_MAX)
+        for index in range(headers.count):
+            self.nest.mass[headers.target[index]] = headers.amount[index]
+
+
+def _starting_weights(headers: vec[i64], given: list[int | None]) -> Shares:
+    """A header without a weight takes the least that is given, or 1. A weight of 0 gets nothing."""
+    shares = Shares()
+    for place, weight in enumerate(given):
+        if weight:
+            shares.add(headers[place], weight)
+    least = min([weight for weight in given if weight is not None], default=1)
+    if least:
+        # LLVM keeps these places in a hash set. They never collide, as the factor is odd.
+        buckets = int(bucket_count(len(headers)))
+        missing = [place for place, weight in enumerate(given) if weight is None]
+        for _, place in sorted([(place * HASH_FACTOR % buckets, place) for place in missing]):
+            shares.add(headers[place], least)
+    return shares
+
+
+def _unwrap(nest: Nest) -> Frequencies:
+    """Multiply in the same order as LLVM, as each product rounds."""
+    result = blank_frequencies(nest.cfg.block_count)
+    nest.mass[0] = U64_MAX  # the function's own
+    for region in reversed(nest.wrapped):
+        digits, exponent = from_mass(nest.unwrap(region))
+        scale, scale_exponent = multiply(region.digits, region.exponent, digits, exponent)
+        for node in region.members:
+            if nest.package[node] == NONE:
+                digits, exponent = from_mass(nest.mass[node])
+                digits, exponent = multiply(scale, scale_exponent, digits, exponent)
+                block = nest.block[node]
+                result.digits[block] = digits
+                result.exponent[block] = exponent
+                result.freq[block] = to_float(digits, exponent)
+                result.flags[block] = region.flags
+            else:
+                inner = nest.regions[nest.package[node]]
+                inner.digits, inner.exponent = multiply(
+                    scale, scale_exponent, inner.digits, inner.exponent
+                )
+                inner.flags |= region.flags
+    return result
