@@ -10,3 +10,9 @@ MAX_SCOPE_DEPTH: Final = 10_000
 MAX_DECOMPRESSED_BYTES: Final = 2**30
 # Abbreviations in one bitcode block, and fields in one of them. LLVM writes about 20 of each.
 MAX_ABBREVIATION_SIZE: Final = 256
+# Names of functions in one raw profile.
+MAX_PROFILE_NAMES: Final = 2**24
+# Counters that a raw profile's records may claim per byte of the file. Weak functions share theirs.
+MAX_COUNTER_SHARING: Final = 4
+# Inlined calls inside one another, in a sample profile.
+MAX_INLINE_DEPTH: Final = 1_000

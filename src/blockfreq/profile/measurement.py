@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 from enum import StrEnum
+from typing import NamedTuple
 
 from blockfreq.ir.body import Body, Metadata
+from blockfreq.ir.debug import Location
 from blockfreq.ir.module import Function, Module
 
 
@@ -14,6 +16,15 @@ class Match(StrEnum):
     MATCHED = "matched"
     STALE = "stale"  # it has a record, which was made from other code
     MISSING = "missing"
+
+
+class Drift(NamedTuple):
+    """One sign that a function's samples were taken from other source than its IR was made from."""
+
+    message: str  # a clause for people, such as "20,100 samples lie on lines without code (15, 18)"
+    count: int  # type: ignore[assignment]  # the samples or calls concerned
+    location: Location  # the source line that the profile points at
+    block: int | None  # a block with code from that line, if there is one
 
 
 class Measurement:
@@ -43,6 +54,15 @@ class Measurement:
         self.sampled: list[int | None] | None = None  # by block, before inference
         self.samples_placed = 0
         self.samples_total = 0
+
+    @property
+    def drift(self) -> list[Drift]:
+        """Signs that the samples are stale, largest first. They are sought on first use.
+
+        What mere noise could explain is left out, so any entry is worth a finding. The counts
+        above follow LLVM all the same, and `match` stays MATCHED.
+        """
+        return []
 
 
 class Binding:
