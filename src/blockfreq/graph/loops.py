@@ -48,10 +48,14 @@ class Loops:
 
     def blocks(self, loop: i64) -> vec[i64]:
         """Return a loop's own blocks in file order, then those of each loop inside it."""
-        members = self._members
-        if members is None:
-            members = self._members = group_by(self.innermost, self.count)
-        return members.item[members.first[loop] : members.first[self.end[loop]]]
+        own = self.own_blocks()
+        return own.item[own.first[loop] : own.first[self.end[loop]]]
+
+    def own_blocks(self) -> Adjacency:
+        """Return, by loop, the blocks that are in it and in no deeper loop."""
+        if self._members is None:
+            self._members = group_by(self.innermost, self.count)
+        return self._members
 
 
 def no_loops(block_count: i64) -> Loops:
@@ -66,6 +70,19 @@ def has_cycle(successors: Adjacency, order: Order) -> bool:
             if rank[successors.item[edge]] <= rank[block]:
                 return True
     return False
+
+
+def is_reducible(successors: Adjacency, order: Order, loops: Loops) -> bool:
+    """Tell whether every backward edge is the back edge of a natural loop."""
+    rank = order.rank
+    for block in order.blocks:
+        for edge in range(successors.first[block], successors.first[block + 1]):
+            target = successors.item[edge]
+            if rank[target] <= rank[block]:
+                loop = loops.innermost[target]
+                if loop == NONE or loops.header[loop] != target or not loops.contains(loop, block):
+                    return False
+    return True
 
 
 def find_loops(order: Order, predecessors: Adjacency, dominators: DominatorTree) -> Loops:

@@ -20,6 +20,7 @@ class Reason(StrEnum):
     COLD = "cold"
     LOOP = "loop"
     LOOP_FLAG = "loop-flag"
+    TIE = "tie"
     POINTER = "pointer"
     STRING_COMPARE = "string-compare"
     ZERO = "zero"
@@ -52,6 +53,7 @@ _EXPLANATIONS = {
     Reason.COLD: "one way leads to a cold call",
     Reason.LOOP: "a loop goes round more often than it is left",
     Reason.LOOP_FLAG: "one way sets a value that sends the next trip the other way",
+    Reason.TIE: "every way looks as rare as the others",
     Reason.POINTER: "two pointers are seldom equal",
     Reason.STRING_COMPARE: "strcmp and its kin seldom return the value tested",
     Reason.ZERO: "an integer is seldom zero, negative or -1",

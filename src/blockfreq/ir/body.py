@@ -14,7 +14,7 @@ from mypy_extensions import i64, u8
 from blockfreq.graph.adjacency import NONE
 from blockfreq.graph.cfg import Cfg
 from blockfreq.ir.debug import Location
-from blockfreq.ir.instructions import Instruction, Kind
+from blockfreq.ir.instructions import Instruction, Kind, Op
 
 # A plain metadata tuple. Its items are str, int (signed, as text prints it), float, a nested
 # tuple, or None for anything else.
@@ -71,6 +71,14 @@ class Body:
             else:
                 high = middle
         return low
+
+    def is_exception_pad(self, block: i64) -> bool:
+        """Tell whether the block is one that only unwinding reaches. Needs instructions."""
+        first = self.first_instruction[block]
+        while self.opcode[first] == Op.PHI:
+            first += 1
+        opcode = self.opcode[first]
+        return opcode in (Op.LANDINGPAD, Op.CATCHPAD, Op.CLEANUPPAD, Op.CATCHSWITCH)
 
     def decode(self, instruction: i64) -> Instruction:
         raise NotImplementedError

@@ -1,0 +1,290 @@
+"""One pass over a file's top level, which finds every function, attribute group and node.
+
+Bodies and nodes are stepped over by their brackets. An entity without a closing bracket, such as
+a global or a declaration, runs until the next one visibly begins.
+"""
+
+from __future__ import annotations
+
+import codecs
+from typing import final
+
+from librt.vecs import append, vec
+from mypy_extensions import i64, mypyc_attr
+
+from blockfreq.graph.adjacency import NONE
+from blockfreq.ir.instructions import Kind, Type
+from blockfreq.ir.module import callee_traits
+from blockfreq.ir.text.lexer import Lexer, Token
+from blockfreq.ir.text.metadata import Nodes, skip_node
+from blockfreq.ir.text.names import NameTable
+from blockfreq.ir.text.source import Source, is_digit
+from blockfreq.ir.text.values import (
+    at_type,
+    read_constant,
+    read_type,
+    read_typed_constant,
+    skip_attribute,
+)
+from blockfreq.ir.text.words import Word
+
+
+@final
+@mypyc_attr(acyclic=True)
+class Header:
+    """What the index knows of one global. Only functions have `parameters`."""
+
+    def __init__(self, start: i64) -> None:
+        self.start = start  # of `define`, `declare` or the variable's name
+        self.name_at: i64 = NONE  # the `@`
+        self.name = ""
+        self.linkage = "external"
+        self.parameters: i64 = NONE  # the `(`
+        self.attachments: i64 = NONE  # the first `!kind`
+        self.body: i64 = NONE  # the `{`, in a definition
+        self.end: i64 = NONE  # after the `}` or the last token
+        self.attributes: dict[str, str] = {}
+        self.groups: list[int] = []
+        self.traits: i64 = 0
+
+
+@final
+class Index:
+    """The top level of one file."""
+
+    def __init__(self, source: Source) -> None:
+        self.source = source
+        self.nodes = Nodes(source)
+        self.headers: list[Header] = []
+        self.source_filename: str | None = None
+        self.triple = ""
+        self.aliases: dict[str, str] = {}
+        self.named_metadata: dict[str, list[int]] = {}  # positions; lists of one name add up
+        self.block_use_orders: dict[str, list[int]] = {}  # by function: where each `%block` is
+        self.group_traits: dict[int, int] = {}
+        self._groups: dict[int, dict[str, str]] = {}
+        self._node_uses = vec[i64]()
+        self._functions: dict[str, Header] | None = None
+        self._old_subprograms: dict[str, int] | None = None
+        start: i64 = len(codecs.BOM_UTF8) if source.data.startswith(codecs.BOM_UTF8) else 0
+        lexer = Lexer(source, start, len(source.data))
+        while lexer.kind != Token.END:
+            self._read_entity(lexer)
+        self.globals = NameTable(source, len(self.headers))  # to places in `headers`
+        self._link()
+
+    def is_numbered(self, header: Header) -> bool:
+        return is_digit(self.source.data[header.name_at + 1])
+
+    def function_named(self, name: str) -> Header | None:
+        if self._functions is None:
+            self._functions = {h.name: h for h in self.headers if h.parameters != NONE}
+        return self._functions.get(name)
+
+    def subprogram_naming(self, function: str) -> i64:
+        """Return a function's subprogram in LLVM 3.7, where the link runs the other way."""
+        if self._old_subprograms is None:
+            self._old_subprograms = self.nodes.find_function_fields()
+        return self._old_subprograms.get(function, NONE)
+
+    def _read_entity(self, lexer: Lexer) -> None:
+        code = lexer.code
+        if not _at_entity(lexer):
+            raise lexer.unexpected("LLVM IR, such as 'define', 'declare' or a global")
+        if code == Word.DEFINE or code == Word.DECLARE:
+            self._read_function(lexer)
+        elif lexer.kind == Token.NODE:
+            self._read_node(lexer)
+        elif lexer.kind == Token.GLOBAL:
+            self._read_variable(lexer)
+        elif lexer.kind == Token.METADATA_NAME:
+            self._read_named_metadata(lexer)
+        elif code == Word.ATTRIBUTES:
+            self._read_group(lexer)
+        elif code == Word.SOURCE_FILENAME:
+            self.source_filename = _read_setting(lexer)
+        elif code == Word.TARGET:
+            lexer.advance()
+            is_triple = lexer.spells(b"triple")
+            setting = _read_setting(lexer)
+            self.triple = setting if is_triple else self.triple
+        else:
+            lexer.advance()
+            if code == Word.BLOCK_USE_ORDER:
+                name = lexer.name()
+                lexer.advance()
+                lexer.expect(ord(","), "','")
+                self.block_use_orders.setdefault(name, []).append(lexer.start)
+            self._skip_to_next_entity(lexer)
+
+    def _read_function(self, lexer: Lexer) -> None:
+        header = Header(lexer.start)
+        is_definition = lexer.code == Word.DEFINE
+        lexer.advance()
+        while lexer.kind != Token.GLOBAL:
+            if lexer.kind == Token.END or lexer.code in (Word.DEFINE, Word.DECLARE):
+                raise lexer.unexpected("the function's @name")
+            if lexer.code == Word.LINKAGE:
+                header.linkage = lexer.spelling()
+            elif lexer.kind == Token.METADATA_NAME and header.attachments == NONE:
+                header.attachments = lexer.start
+            self._skip(lexer)
+        self._read_name(lexer, header)
+        header.parameters = lexer.start
+        if lexer.kind != ord("("):
+            raise lexer.unexpected("'(' and the function's parameters")
+        lexer.skip()
+        while lexer.kind != ord("{") and lexer.kind != Token.END and not _at_entity(lexer):
+            self._read_function_detail(lexer, header)
+        if is_definition:
+            if lexer.kind != ord("{"):
+                raise lexer.unexpected(f"'{{' and the body of @{header.name}")
+            header.body = lexer.start
+            lexer.skip()
+        header.end = lexer.previous_end
+
+    def _read_function_detail(self, lexer: Lexer, header: Header) -> None:
+        if lexer.kind == Token.GROUP:
+            header.groups.append(lexer.number())
+            lexer.advance()
+        elif lexer.kind == Token.METADATA_NAME:
+            if header.attachments == NONE:
+                header.attachments = lexer.start
+            lexer.advance()
+            if lexer.kind == Token.NODE:
+                self._skip(lexer)
+            else:
+                skip_node(lexer)
+        elif lexer.code == Word.TAKES_CONSTANT:
+            lexer.advance()
+            read_typed_constant(lexer)
+        elif lexer.code == Word.TAKES_STRING:
+            lexer.advance()
+            lexer.expect(Token.STRING, "a string")
+        else:
+            _read_attribute(lexer, header.attributes)
+
+    def _read_name(self, lexer: Lexer, header: Header) -> None:
+        header.name_at = lexer.start
+        header.name = lexer.name()
+        self.headers.append(header)
+        lexer.advance()
+
+    def _read_variable(self, lexer: Lexer) -> None:
+        header = Header(lexer.start)
+        self._read_name(lexer, header)
+        lexer.advance()
+        while lexer.code != Word.VARIABLE and lexer.code != Word.ALIAS:
+            if lexer.kind != Token.WORD:
+                raise lexer.unexpected("'global', 'constant', 'alias' or 'ifunc'")
+            skip_attribute(lexer)
+        is_alias = lexer.code == Word.ALIAS
+        lexer.advance()
+        type, bits = read_type(lexer)
+        if is_alias:
+            if lexer.take(ord(",")):  # LLVM 3.7 gives one type; later ones give two
+                type, bits = read_type(lexer) if at_type(lexer) else (Type.POINTER, bits)
+            aliasee = read_constant(lexer, type, bits)
+            if aliasee.kind == Kind.GLOBAL:
+                self.aliases[header.name] = aliasee.text
+        self._skip_to_next_entity(lexer)
+
+    def _read_node(self, lexer: Lexer) -> None:
+        number = lexer.number()
+        lexer.advance()
+        lexer.advance()
+        if lexer.spells(b"distinct"):
+            lexer.advance()
+        self.nodes.define(number, lexer.start)
+        skip_node(lexer)
+
+    def _read_named_metadata(self, lexer: Lexer) -> None:
+        positions = self.named_metadata.setdefault(lexer.name(), [])
+        lexer.advance()
+        lexer.advance()
+        positions.append(lexer.start)
+        lexer.expect(ord("!"), "'!{'")
+        lexer.expect(ord("{"), "'{'")
+        while not lexer.take(ord("}")):
+            if lexer.kind == Token.END:
+                raise lexer.unexpected("'}'")
+            self._skip(lexer)
+
+    def _read_group(self, lexer: Lexer) -> None:
+        lexer.advance()
+        if lexer.kind != Token.GROUP:
+            raise lexer.unexpected("the number of an attribute group, such as #0")
+        attributes = self._groups.setdefault(lexer.number(), {})
+        lexer.advance()
+        lexer.expect(ord("="), "'='")
+        lexer.expect(ord("{"), "'{'")
+        while not lexer.take(ord("}")):
+            _read_attribute(lexer, attributes)
+
+    def _skip(self, lexer: Lexer) -> None:
+        if lexer.kind == Token.NODE:
+            self._node_uses = append(self._node_uses, lexer.start)
+        lexer.skip()
+
+    def _skip_to_next_entity(self, lexer: Lexer) -> None:
+        unfinished = False
+        while lexer.kind != Token.END and not _at_entity(lexer):
+            unfinished = lexer.kind in (ord(","), ord("="), Token.METADATA_NAME)
+            self._skip(lexer)
+        if unfinished:
+            raise lexer.unexpected("the rest of this line")
+
+    def _link(self) -> None:
+        """Resolve what may be used before it is defined."""
+        for use in self._node_uses:
+            self.nodes.locate(self.nodes.lexer_at(use))
+        for number, attributes in self._groups.items():
+            self.group_traits[number] = callee_traits("", attributes)
+        for place, header in enumerate(self.headers):
+            if not self.globals.add(header.name_at + 1, place):
+                raise self.source.error(header.name_at, f"@{header.name} is defined twice")
+            for number in header.groups:
+                group = self._groups.get(number, {})
+                header.attributes = header.attributes | group if header.attributes else group
+            header.traits = callee_traits(header.name, header.attributes)
+
+
+def _at_entity(lexer: Lexer) -> bool:
+    code = lexer.code
+    if code != NONE:
+        if code == Word.TARGET:
+            return lexer.next_byte() != ord("(")
+        return Word.DEFINE <= code <= Word.BLOCK_USE_ORDER or code == Word.USE_ORDER
+    if lexer.kind == Token.WORD:
+        return lexer.source.data[lexer.start] == ord("$") and lexer.next_byte() == ord("=")
+    is_name = Token.LOCAL <= lexer.kind <= Token.SUMMARY and lexer.kind != Token.GROUP
+    return is_name and lexer.next_byte() == ord("=")
+
+
+def _read_setting(lexer: Lexer) -> str:
+    """Read `name = "value"`."""
+    lexer.advance()
+    lexer.expect(ord("="), "'='")
+    value = lexer.name() if lexer.kind == Token.STRING else ""
+    lexer.expect(Token.STRING, "a string")
+    return value
+
+
+def _read_attribute(lexer: Lexer, attributes: dict[str, str]) -> None:
+    if lexer.kind == Token.STRING:
+        key = lexer.name()
+        if lexer.next_byte() == ord("="):
+            attributes[key] = _read_setting(lexer)
+            return
+        attributes[key] = ""
+        lexer.advance()
+    elif lexer.kind == Token.WORD:
+        spelling = lexer.spelling()
+        if spelling not in ("unnamed_addr", "local_unnamed_addr", "comdat", "addrspace", "align"):
+            attributes[spelling] = ""
+        if lexer.next_byte() == ord("="):  # a group spells `align 8` as `align=8`
+            lexer.advance()
+            lexer.advance()
+        skip_attribute(lexer)
+    else:
+        raise lexer.unexpected("an attribute")

@@ -1,0 +1,99 @@
+"""A table from names in the file to ids, which copies no name.
+
+`%x`, `%"x"` and `%"\\78"` are one name. `%5` is a number, and differs from `%"5"`.
+"""
+
+from __future__ import annotations
+
+from typing import Final, final
+
+from librt.vecs import vec
+from mypy_extensions import i64, mypyc_attr
+
+from blockfreq.graph.adjacency import NONE
+from blockfreq.ir.text.source import Source, is_digit, skip_name, small_number, unquote
+
+# The fields of a slot.
+_KEY: Final = 0  # 0 if the slot is free, a name's positive hash, or -1 - number
+_START: Final = 1
+_ID: Final = 2
+_FIELDS: Final = 3
+
+
+@final
+@mypyc_attr(acyclic=True)
+class NameTable:
+    """Names are given by where they start in the file, past any sigil."""
+
+    def __init__(self, source: Source, expected: i64) -> None:
+        capacity: i64 = 8
+        while capacity < 2 * expected:
+            capacity *= 2
+        self._source = source
+        self._mask = capacity - 1
+        self._slots = vec[i64]([0] * (capacity * _FIELDS))
+
+    def add(self, start: i64, id: i64) -> bool:
+        """Return False if the name is already there. At most `expected` entries may be added."""
+        return self._add(self._key(start), start, id)
+
+    def add_number(self, number: i64, id: i64) -> bool:
+        """Add something that the file numbers only by its place."""
+        return self._add(-1 - number, NONE, id)
+
+    def find(self, start: i64) -> i64:
+        slot = self._slot(self._key(start), start)
+        return self._slots[slot + _ID] if self._slots[slot + _KEY] else NONE
+
+    def _add(self, key: i64, start: i64, id: i64) -> bool:
+        slot = self._slot(key, start)
+        if self._slots[slot + _KEY]:
+            return False
+        self._slots[slot + _KEY] = key
+        self._slots[slot + _START] = start
+        self._slots[slot + _ID] = id
+        return True
+
+    def _slot(self, key: i64, start: i64) -> i64:
+        slots = self._slots
+        index = ((key ^ (key >> 29)) & 0x7FFF_FFFF) * 0x9E37_79B1 >> 20
+        while True:
+            slot = (index & self._mask) * _FIELDS
+            held = slots[slot + _KEY]
+            if held == 0 or (held == key and (key < 0 or self._same(slots[slot + _START], start))):
+                return slot
+            index += 1
+
+    def _key(self, start: i64) -> i64:
+        data = self._source.data
+        if data[start] == ord('"'):
+            name = self._quoted(start)
+            return _hash(name, 0, len(name))
+        end = skip_name(data, start)
+        if is_digit(data[start]):
+            number = small_number(data, start, end)
+            if number >= 0:
+                return -1 - number
+        return _hash(data, start, end)
+
+    def _same(self, one: i64, other: i64) -> bool:
+        data = self._source.data
+        if data[one] == ord('"') or data[other] == ord('"'):
+            return self._quoted(one) == self._quoted(other)
+        length = skip_name(data, one) - one
+        if skip_name(data, other + min(length, len(data) - other)) - other != length:
+            return False
+        for offset in range(length):  # noqa: SIM110 (a generator is slow when compiled)
+            if data[one + offset] != data[other + offset]:
+                return False
+        return True
+
+    def _quoted(self, start: i64) -> bytes:
+        return unquote(self._source.data, start, self._source.skip_sigil_name(start - 1))
+
+
+def _hash(data: bytes, start: i64, end: i64) -> i64:
+    value: i64 = 0
+    for position in range(start, end):
+        value = (value * 131 + data[position]) & 0xFF_FFFF_FFFF_FFFF
+    return value + 1

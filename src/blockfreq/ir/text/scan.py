@@ -1,0 +1,357 @@
+"""One pass over a function's tokens, which finds its blocks, instructions and edges.
+
+Operands are not parsed. An instruction begins at `%name =`, or at an opcode that does not begin a
+constant expression, and runs until the next one. What stands in parentheses or braces is stepped
+over whole. So an instruction or an attribute that we have never heard of does no harm.
+"""
+
+from __future__ import annotations
+
+from typing import Final, final
+
+from librt.vecs import append, pop, vec
+from mypy_extensions import i64, mypyc_attr, u8
+
+from blockfreq.errors import InputError
+from blockfreq.graph.adjacency import NONE
+from blockfreq.ir.instructions import OPCODE_NAMES, Op, Trait
+from blockfreq.ir.module import callee_traits
+from blockfreq.ir.text.index import Header, Index
+from blockfreq.ir.text.lexer import Lexer, Token, illegal_byte
+from blockfreq.ir.text.source import (
+    BYTE_CLASS,
+    ILLEGAL,
+    NAME,
+    SPACE,
+    as_text,
+    is_digit,
+    skip_name,
+    small_number,
+    unquote,
+)
+from blockfreq.ir.text.values import at_type
+from blockfreq.ir.text.words import KEYWORDS, Word
+
+# The fields of an instruction's row, all of them positions but the last.
+START: Final = 0
+LIMIT: Final = 1  # where the next thing starts
+ATTACHMENTS: Final = 2  # the first `!kind`, or NONE
+NUMBER: Final = 3  # what an unnamed result is called, or NONE
+FIELDS: Final = 4
+
+_MANY: Final = 1 << 62
+
+
+@final
+@mypyc_attr(acyclic=True)
+class Scan:
+    """The arrays of one body. Labels are still positions in the file."""
+
+    def __init__(self, index: Index, header: Header, numbers_used: i64, slots_used: i64) -> None:
+        self._index = index
+        self._source = index.source
+        self.rows = vec[i64]()
+        self.opcode = vec[u8]()
+        self.traits = vec[u8]()
+        self.first_instruction = vec[i64]()
+        self.first_edge = vec[i64]()
+        self.target_at = vec[i64]()  # by edge: the `%`
+        self.label_at = vec[i64]()  # by block; NONE if it has no label
+        self.block_names: list[bytes] = []
+        self.block_numbers = vec[i64]()  # by block: what the file calls an unnamed one
+        self.block_slots = vec[i64]()
+        self.cast_calls = vec[i64]()  # calls whose callee may hide in a `bitcast`
+        self.use_orders = vec[i64]()  # the `%block` of each `uselistorder`
+
+        # A file may skip numbers, and LLVM closes the gaps when it prints.
+        self._next_number = numbers_used
+        self._next_slot = slots_used
+        self._in_block = False
+        self._last_token: i64 = header.body
+        # The instruction being read.
+        self._current: i64 = NONE
+        self._start: i64 = NONE
+        self._attachments: i64 = NONE
+        self._traits: i64 = 0
+        self._yields_value = False
+        self._is_debug_call = False
+        self._fewest_edges: i64 = 0
+        self._most_edges: i64 = 0
+
+        self._read_tokens(header.body + 1, header.end - 1)
+        self._end_block(header.end - 1)
+        if not self.block_names:
+            raise self._source.error(header.body, f"@{header.name} has no blocks")
+        self.first_instruction = append(self.first_instruction, len(self.opcode))
+        self.first_edge = append(self.first_edge, len(self.target_at))
+
+    def _read_tokens(self, position: i64, end: i64) -> None:
+        source = self._source
+        data = source.data
+        classes = BYTE_CLASS
+        keywords = KEYWORDS
+        previous = position - 1
+        while position < end:
+            start = position
+            byte: u8 = data[start]
+            kind: u8 = classes[byte]
+            position += 1
+            if kind == SPACE:
+                continue
+            if kind == NAME:
+                position = skip_name(data, position)
+                if data[position] == ord(":"):
+                    self._last_token = previous
+                    self._read_label(start, position)
+                    position += 1
+                else:
+                    code = keywords.find(data, start, position)
+                    if 0 <= code <= Word.LAST_IN_BODY:
+                        position = self._read_keyword(code, start, position)
+            elif byte == ord("%") or byte == ord("@"):
+                position = source.skip_sigil_name(start)
+            elif byte == ord(","):
+                pass
+            elif byte == ord("="):
+                if data[previous] == ord("%"):
+                    position = self._read_opcode(previous, source.skip_trivia(position))
+            elif byte == ord(";") or byte == ord("/"):
+                position = source.skip_comment(start)
+                continue
+            else:
+                position = self._read_punctuation(start, previous)
+            previous = start
+        self._last_token = previous
+
+    def _read_punctuation(self, start: i64, previous: i64) -> i64:
+        source = self._source
+        data = source.data
+        byte: u8 = data[start]
+        if byte == ord("!"):
+            return self._read_metadata(start)
+        if byte == ord("(") or byte == ord("{"):
+            if byte == ord("(") and data[previous] == ord("@") and self._is_call():
+                self._read_callee(previous)
+            return source.skip_group(start)
+        if byte == ord("#"):
+            end = skip_name(data, start + 1)
+            if is_digit(data[start + 1]):
+                self._traits |= self._index.group_traits.get(small_number(data, start + 1, end), 0)
+            else:
+                self._end_instruction(start)  # a debug record
+            return end
+        if byte == ord('"'):
+            end = source.skip_string(start)
+            if data[end] != ord(":"):
+                return end
+            self._last_token = previous
+            self._read_label(start, end)
+            return end + 1
+        if BYTE_CLASS[byte] == ILLEGAL or byte == ord(")") or byte == ord(":"):
+            raise illegal_byte(source, start)
+        return start + 1
+
+    def _read_metadata(self, start: i64) -> i64:
+        data = self._source.data
+        end = skip_name(data, start + 1)
+        number = small_number(data, start + 1, end)
+        if number >= 0:
+            if self._index.nodes.position_of(number) == NONE:
+                raise self._index.nodes.undefined(number, start)
+        elif self._attachments == NONE:
+            self._attachments = start
+        return end
+
+    def _read_keyword(self, code: i64, start: i64, end: i64) -> i64:
+        source = self._source
+        if code == Word.LABEL:
+            return self._read_target(start, end)
+        if code == Word.VOID:
+            if self._is_call() and source.data[self._start] != ord("%"):
+                self._yields_value = False
+        elif code == Word.COLD or code == Word.NORETURN:
+            self._traits |= Trait.COLD if code == Word.COLD else Trait.NORETURN
+        elif code == Word.USE_ORDER:
+            self._end_block(start)
+            lexer = Lexer(source, end, len(source.data))
+            if lexer.code == Word.LABEL:
+                lexer.advance()
+                self.use_orders = append(self.use_orders, lexer.start)
+                return lexer.end
+        elif not self._begins_constant(code, end):
+            return self._read_opcode(start, start)
+        elif code == Op.BITCAST and self._is_call():
+            self.cast_calls = append(self.cast_calls, len(self.opcode))
+        return end
+
+    def _begins_constant(self, code: i64, end: i64) -> bool:
+        """An instruction has a type after its flags, where a constant has a parenthesis."""
+        if code <= Op.LAST_TERMINATOR or code in (Op.CALL, Op.STORE, Op.FENCE, Word.TAIL):
+            return False
+        lexer = Lexer(self._source, end, len(self._source.data))
+        while lexer.kind == Token.WORD and not at_type(lexer):
+            lexer.advance()
+        return lexer.kind == ord("(")
+
+    def _read_opcode(self, start: i64, word: i64) -> i64:
+        """Begin an instruction at `start`, whose opcode is at `word`."""
+        source = self._source
+        data = source.data
+        end = skip_name(data, word)
+        if end == word:
+            raise Lexer(source, word, len(data)).unexpected("an instruction")
+        code = KEYWORDS.find(data, word, end)
+        if code == Word.TAIL:
+            word = source.skip_trivia(end)
+            end = skip_name(data, word)
+            code = KEYWORDS.find(data, word, end)
+        if not 0 <= code < Word.FIRST:
+            code = Op.UNKNOWN
+        self._end_instruction(start)
+        if not self._in_block:
+            self._begin_block(NONE, b"", NONE)
+        self._current = code
+        self._start = start
+        self._attachments = NONE
+        self._traits = 0
+        self._yields_value = data[start] == ord("%") or not _is_always_void(code)
+        if code <= Op.LAST_TERMINATOR:
+            self._expect_edges(code, end)
+        elif code == Op.ATOMICRMW:  # its operation is spelled like an opcode
+            lexer = Lexer(source, end, len(data))
+            while lexer.kind == Token.WORD and not at_type(lexer):
+                lexer.advance()
+            return lexer.start
+        return end
+
+    def _expect_edges(self, code: i64, end: i64) -> None:
+        fewest: i64 = 1
+        most: i64 = _MANY
+        if code == Op.BR:
+            is_plain = self._source.data[self._source.skip_trivia(end)] == ord("l")
+            fewest = most = 1 if is_plain else 2
+        elif code == Op.RET or code == Op.UNREACHABLE or code == Op.RESUME:
+            fewest = most = 0
+        elif code == Op.INVOKE:
+            fewest = most = 2
+        elif code == Op.CATCHRET:
+            most = 1
+        elif code == Op.INDIRECTBR or code == Op.CLEANUPRET:
+            fewest = 0
+        self._fewest_edges = fewest
+        self._most_edges = most
+
+    def _is_call(self) -> bool:
+        return self._current == Op.CALL or self._current == Op.INVOKE or self._current == Op.CALLBR
+
+    def _read_callee(self, sigil: i64) -> None:
+        index = self._index
+        place = index.globals.find(sigil + 1)
+        if place != NONE:
+            name = index.headers[place].name
+            self._traits |= index.headers[place].traits
+        else:
+            name = as_text(
+                unquote(index.source.data, sigil + 1, index.source.skip_sigil_name(sigil))
+            )
+            if not name.startswith("llvm."):  # intrinsics need no declaration
+                cause = f"@{name} is called but never declared; is the file cut off?"
+                raise index.source.error(sigil, cause)
+            self._traits |= callee_traits(name, {})
+        self._is_debug_call = self._current == Op.CALL and name.startswith("llvm.dbg.")
+
+    def _read_target(self, start: i64, end: i64) -> i64:
+        source = self._source
+        if not 0 <= self._current <= Op.LAST_TERMINATOR:
+            raise self._no_terminator(start)
+        sigil = source.skip_trivia(end)
+        if source.data[sigil] != ord("%"):
+            raise Lexer(source, sigil, len(source.data)).unexpected("a block's %name")
+        self.target_at = append(self.target_at, sigil)
+        return source.skip_sigil_name(sigil)
+
+    def _read_label(self, start: i64, end: i64) -> None:
+        self._end_block(start)
+        data = self._source.data
+        number = small_number(data, start, end)
+        self._begin_block(start, b"" if number >= 0 else unquote(data, start, end), number)
+
+    def _begin_block(self, label: i64, name: bytes, number: i64) -> None:
+        self._in_block = True
+        self.label_at = append(self.label_at, label)
+        self.block_names.append(name)
+        self.block_slots = append(self.block_slots, NONE if name else self._next_slot)
+        self.block_numbers = append(self.block_numbers, NONE if name else self._number(number))
+        self.first_instruction = append(self.first_instruction, len(self.opcode))
+        self.first_edge = append(self.first_edge, len(self.target_at))
+
+    def _number(self, written: i64) -> i64:
+        """Take the next number for something without a name."""
+        number = self._next_number if written < 0 else written
+        self._next_number = number + 1
+        self._next_slot += 1
+        return number
+
+    def _end_block(self, limit: i64) -> None:
+        self._end_instruction(limit)
+        if self._in_block:
+            raise self._no_terminator(self._last_token)
+
+    def _end_instruction(self, limit: i64) -> None:
+        code = self._current
+        if code == NONE:
+            return
+        is_call = self._is_call()
+        self._current = NONE
+        if self._is_debug_call:
+            self._is_debug_call = False
+            return
+        data = self._source.data
+        start = self._start
+        number: i64 = NONE
+        if data[start] != ord("%"):
+            if self._yields_value:
+                number = self._number(NONE)
+        elif is_digit(data[start + 1]):
+            number = self._number(small_number(data, start + 1, skip_name(data, start + 1)))
+        rows = append(append(self.rows, start), limit)
+        self.rows = append(append(rows, self._attachments), number)
+        self.opcode = append(self.opcode, u8(code))
+        self.traits = append(self.traits, u8(self._traits if is_call else 0))
+        if code <= Op.LAST_TERMINATOR:
+            self._end_terminator(code, limit)
+
+    def _end_terminator(self, code: i64, limit: i64) -> None:
+        self._in_block = False
+        first = self.first_edge[len(self.first_edge) - 1]
+        edges = len(self.target_at) - first
+        if not self._fewest_edges <= edges <= self._most_edges:
+            cause = f"this '{OPCODE_NAMES[code]}' names {edges} block(s), which is too "
+            raise self._source.error(
+                self._start, cause + ("few" if edges < self._fewest_edges else "many")
+            )
+        if (
+            code == Op.CATCHSWITCH
+            and self._source.data.find(b"]", self.target_at[first + edges - 1], limit) < 0
+        ):
+            # Its unwind edge is written last, and is its first successor.
+            self.target_at, unwind = pop(self.target_at)
+            for edge in range(first, first + edges - 1):
+                unwind, self.target_at[edge] = self.target_at[edge], unwind
+            self.target_at = append(self.target_at, unwind)
+
+    def _no_terminator(self, position: i64) -> InputError:
+        data = self._source.data
+        line_start: i64 = data.rfind(b"\n", 0, position) + 1
+        line_end: i64 = data.find(b"\n", position)
+        start = self._source.skip_trivia(line_start) if position - line_start < 60 else position
+        line = self._source.quote(start, len(data) if line_end < 0 else line_end)
+        return self._source.error(
+            position, f"the block ends at {line}, which is no known terminator"
+        )
+
+
+def _is_always_void(code: i64) -> bool:
+    if code <= Op.LAST_TERMINATOR:
+        return code != Op.INVOKE and code != Op.CALLBR and code != Op.CATCHSWITCH
+    return code == Op.STORE or code == Op.FENCE

@@ -1,0 +1,209 @@
+"""The bytes of one IR file, and the lowest-level ways to step through them.
+
+Positions are byte offsets. Nothing here looks at line breaks, except to end a comment.
+"""
+
+from __future__ import annotations
+
+import re
+from typing import Final, final
+
+from librt.strings import read_u64_le
+from mypy_extensions import i64, mypyc_attr, u8, u64
+
+from blockfreq.errors import InputError
+
+# Classes of byte.
+SPACE: Final = 0
+NAME: Final = 1
+PUNCTUATION: Final = 2
+ILLEGAL: Final = 3
+
+
+def _class_of(byte: int) -> int:
+    character = chr(byte)
+    if byte >= 0x80 or character.isalnum() or character in "-$._+\\":
+        return NAME
+    if character in " \t\n\r":
+        return SPACE
+    return PUNCTUATION if character in '%@!#^"()[]{}<>,=*:;|/' else ILLEGAL
+
+
+BYTE_CLASS: Final = bytes([_class_of(byte) for byte in range(256)])
+
+_LOW_BITS: Final = 0x7F7F_7F7F_7F7F_7F7F
+_HIGH_BITS: Final = 0x8080_8080_8080_8080
+_EACH_BYTE: Final = 0x0101_0101_0101_0101
+
+
+@final
+@mypyc_attr(acyclic=True)
+class Source:
+    """A file's content and name."""
+
+    def __init__(self, data: bytes, path: str) -> None:
+        self.data = data
+        self.path = path
+        self._counted_to: i64 = 0  # lines are mostly asked for in order, so count from the last
+        self._counted_lines: i64 = 1
+
+    def line_at(self, position: i64) -> i64:
+        if position >= self._counted_to:
+            self._counted_lines += self.data.count(b"\n", self._counted_to, position)
+        else:
+            self._counted_lines -= self.data.count(b"\n", position, self._counted_to)
+        self._counted_to = position
+        return self._counted_lines
+
+    def error(self, position: i64, cause: str) -> InputError:
+        return InputError(self.path, cause, self.line_at(min(position, len(self.data) - 1)))
+
+    def quote(self, start: i64, end: i64) -> str:
+        """Return a piece of the file, short and harmless enough for a message."""
+        return repr(self.data[start : min(end, start + 60)].decode("utf-8", "replace"))
+
+    def skip_trivia(self, position: i64) -> i64:
+        """Return the first position from here on that is neither space nor comment."""
+        data = self.data
+        size: i64 = len(data)
+        while position < size:
+            byte: u8 = data[position]
+            if byte == ord(" ") or BYTE_CLASS[byte] == SPACE:
+                position += 1
+            elif byte == ord(";") or byte == ord("/"):
+                position = self.skip_comment(position)
+            else:
+                break
+        return position
+
+    def skip_comment(self, start: i64) -> i64:
+        data = self.data
+        size: i64 = len(data)
+        if data[start] == ord("/"):
+            if data[start : start + 2] != b"/*":
+                raise self.error(start, "unexpected '/'; a comment in LLVM IR starts with ';'")
+            close: i64 = data.find(b"*/", start + 2)
+            if close < 0:
+                raise self.error(start, "this comment is never closed")
+            return close + 2
+        position = start
+        while position + 8 <= size and not _may_end_line(read_u64_le(data, position)):
+            position += 8
+        while position < size and data[position] != ord("\n") and data[position] != ord("\r"):
+            position += 1
+        return position
+
+    def skip_string(self, quote: i64) -> i64:
+        """Return the position after the closing quote. A quote inside is written `\\22`."""
+        data = self.data
+        size: i64 = len(data)
+        position = quote + 1
+        while position + 8 <= size and not _has_byte(read_u64_le(data, position), ord('"')):
+            position += 8
+        while position < size:
+            if data[position] == ord('"'):
+                return position + 1
+            position += 1
+        raise self.error(quote, "this string is never closed; is the file cut off?")
+
+    def skip_sigil_name(self, sigil: i64) -> i64:
+        """Return the end of a token such as `%x`, `@"a b"` or `!7`."""
+        if sigil + 1 < len(self.data) and self.data[sigil + 1] == ord('"'):
+            return self.skip_string(sigil + 1)
+        return skip_name(self.data, sigil + 1)
+
+    def skip_group(self, opening: i64) -> i64:
+        """Return the position after the bracket that closes the one at `opening`."""
+        data = self.data
+        size: i64 = len(data)
+        opener: u8 = data[opening]
+        closer: u8 = opener + 1 if opener == ord("(") else opener + 2
+        depth: i64 = 1
+        position = opening + 1
+        while position < size:
+            while position + 8 <= size:
+                word = read_u64_le(data, position)
+                if _matters_in_group(word, opener, closer):
+                    break
+                position += 8
+            stop = min(position + 8, size)
+            while position < stop:
+                byte: u8 = data[position]
+                if byte == ord('"'):
+                    position = self.skip_string(position)
+                elif byte == ord(";") or byte == ord("/"):
+                    position = self.skip_comment(position)
+                else:
+                    position += 1
+                    if byte == opener:
+                        depth += 1
+                    elif byte == closer:
+                        depth -= 1
+                        if depth == 0:
+                            return position
+        raise self.error(opening, f"this '{chr(opener)}' is never closed; is the file cut off?")
+
+
+def skip_name(data: bytes, position: i64) -> i64:
+    """Return the end of the run of name bytes that starts here. Words and numbers are such runs."""
+    size: i64 = len(data)
+    classes = BYTE_CLASS
+    while position < size and classes[data[position]] == NAME:
+        position += 1
+    return position
+
+
+def is_digit(byte: u8) -> bool:
+    return ord("0") <= byte <= ord("9")
+
+
+def small_number(data: bytes, start: i64, end: i64) -> i64:
+    """Return the value of up to 18 decimal digits, or -1 if the span is anything else."""
+    if not 0 < end - start <= 18:
+        return -1
+    number: i64 = 0
+    for position in range(start, end):
+        byte: u8 = data[position]
+        if not is_digit(byte):
+            return -1
+        number = number * 10 + i64(byte) - ord("0")
+    return number
+
+
+def unquote(data: bytes, start: i64, end: i64) -> bytes:
+    """Return the bytes that a name or string stands for. `start` is past any sigil."""
+    if start == end or data[start] != ord('"'):
+        return data[start:end]
+    content = data[start + 1 : end - 1]
+    return re.sub(rb"\\(\\|[0-9A-Fa-f]{2})", _escaped, content) if b"\\" in content else content
+
+
+def as_text(raw: bytes) -> str:
+    return raw.decode("utf-8", "surrogateescape")
+
+
+def _escaped(match: re.Match[bytes]) -> bytes:
+    return b"\\" if match[1] == b"\\" else bytes([int(match[1], 16)])
+
+
+# The tests below look at eight bytes at once. No sum carries out of a byte, so none overflows.
+
+
+def _differing(word: u64, byte: u8) -> u64:
+    """Return a word whose high bits mark the bytes of `word` that are not `byte`."""
+    difference = word ^ (u64(byte) * _EACH_BYTE)
+    return ((difference & _LOW_BITS) + _LOW_BITS) | difference
+
+
+def _has_byte(word: u64, byte: u8) -> bool:
+    return _differing(word, byte) & _HIGH_BITS != _HIGH_BITS
+
+
+def _may_end_line(word: u64) -> bool:
+    return _differing(word, ord("\n")) & _differing(word, ord("\r")) & _HIGH_BITS != _HIGH_BITS
+
+
+def _matters_in_group(word: u64, opener: u8, closer: u8) -> bool:
+    others = _differing(word, opener) & _differing(word, closer) & _differing(word, ord('"'))
+    others &= _differing(word, ord(";")) & _differing(word, ord("/"))
+    return others & _HIGH_BITS != _HIGH_BITS

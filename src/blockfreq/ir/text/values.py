@@ -1,0 +1,238 @@
+"""Types and constants: the part of the grammar that headers, operands and metadata share."""
+
+from __future__ import annotations
+
+import math
+import struct
+from typing import Final
+
+from mypy_extensions import i64, u8
+
+from blockfreq.graph.adjacency import NONE
+from blockfreq.ir.instructions import Kind, Op, Type, Value
+from blockfreq.ir.text.lexer import Lexer, Token
+from blockfreq.ir.text.source import is_digit, small_number
+from blockfreq.ir.text.words import FLOAT_BITS, Word
+from blockfreq.limits import MAX_NESTING
+
+_WIDEST_INTEGER: Final = 1 << 23  # LLVM's own limit, in bits
+
+
+def at_type(lexer: Lexer) -> bool:
+    """Tell whether the current token can begin a type."""
+    if lexer.kind != Token.WORD:
+        return lexer.kind in (Token.LOCAL, ord("{"), ord("["), ord("<"))
+    code = lexer.code
+    if code == NONE:
+        return _integer_width(lexer) > 0
+    return Word.POINTER <= code <= Word.TARGET or code == Word.VOID or code == Word.LABEL
+
+
+def skip_attribute(lexer: Lexer) -> None:
+    """Step over one flag or attribute, with its argument."""
+    takes_number = lexer.code == Word.TAKES_NUMBER
+    lexer.advance()
+    if lexer.kind == ord("(") or takes_number:
+        lexer.skip()
+    elif lexer.take(ord("=")):
+        lexer.advance()
+
+
+def skip_to_type(lexer: Lexer) -> None:
+    while (lexer.kind == Token.WORD or lexer.kind == Token.STRING) and not at_type(lexer):
+        skip_attribute(lexer)
+
+
+def read_type(lexer: Lexer) -> tuple[i64, i64]:
+    """Read a type, and return its `Type` and width. A function type gives those of its result."""
+    if not at_type(lexer):
+        raise lexer.unexpected("a type")
+    type: i64 = Type.OTHER
+    bits: i64 = 0
+    code = lexer.code
+    if code == Word.POINTER:
+        type = Type.POINTER
+    elif code == Word.VOID:
+        type = Type.VOID
+    elif code == Word.FLOAT_TYPE:
+        type = Type.FLOAT
+        bits = FLOAT_BITS[lexer.spelling()]
+    elif code == Word.TARGET:
+        lexer.advance()
+    elif lexer.kind == Token.WORD and code == NONE:
+        type = Type.INTEGER
+        bits = _integer_width(lexer)
+    elif lexer.kind == ord("<") and lexer.next_byte() != ord("{"):
+        type = Type.VECTOR
+        bits = _lanes(lexer)
+    lexer.skip()
+    while True:
+        if lexer.kind == ord("*"):
+            type = Type.POINTER
+            bits = 0
+        elif lexer.code == Word.ADDRESS_SPACE:
+            lexer.advance()
+        elif lexer.kind != ord("("):
+            return type, bits
+        lexer.skip()
+
+
+def skip_to_value(lexer: Lexer) -> None:
+    """Step over the attributes between an argument's type and its value."""
+    while lexer.kind == Token.STRING or (lexer.kind == Token.WORD and not _at_constant(lexer)):
+        skip_attribute(lexer)
+
+
+def read_typed_constant(lexer: Lexer) -> Value:
+    type, bits = read_type(lexer)
+    return read_constant(lexer, type, bits)
+
+
+def read_constant(lexer: Lexer, type: i64, bits: i64) -> Value:
+    """Read any value but a local one."""
+    if lexer.kind == Token.GLOBAL:
+        value = Value(Kind.GLOBAL, type, bits, text=lexer.name())
+    elif lexer.kind != Token.WORD:
+        if lexer.kind not in (ord("{"), ord("["), ord("<")):
+            raise lexer.unexpected("a value")
+        return _read_compound(lexer, type, bits)
+    elif _at_number(lexer):
+        value = _number(lexer, type, bits)
+    elif lexer.spells(b"null") or (type == Type.POINTER and lexer.spells(b"zeroinitializer")):
+        value = Value(Kind.NULL, type, bits)
+    elif lexer.spells(b"true"):
+        value = Value(Kind.INTEGER, type, bits, number=-1)
+    elif lexer.spells(b"false") or (type == Type.INTEGER and lexer.spells(b"zeroinitializer")):
+        value = Value(Kind.INTEGER, type, bits)
+    elif type == Type.FLOAT and lexer.spells(b"zeroinitializer"):
+        value = Value(Kind.FLOAT, type, bits)
+    elif lexer.spells(b"undef") or lexer.spells(b"poison"):
+        value = Value(Kind.UNDEFINED, type, bits, text=lexer.spelling())
+    elif lexer.spells(b"zeroinitializer") or lexer.spells(b"none"):
+        value = Value(Kind.CONSTANT, type, bits, text=lexer.spelling())
+    elif lexer.code == Word.ASSEMBLY:
+        while lexer.kind == Token.WORD:
+            lexer.advance()
+        lexer.expect(Token.STRING, "the assembly's text")
+        lexer.expect(ord(","), "','")
+        value = Value(Kind.ASSEMBLY, type, bits)
+    else:
+        return _read_compound(lexer, type, bits)
+    lexer.advance()
+    return value
+
+
+def spell(lexer: Lexer, start: i64, end: i64) -> str:
+    """Return the tokens of a span, one space apart, so that layout makes no difference."""
+    inner = Lexer(lexer.source, start, end)
+    tokens: list[str] = []
+    while inner.kind != Token.END:
+        tokens.append(inner.spelling())
+        inner.advance()
+    return " ".join(tokens)
+
+
+def _read_compound(lexer: Lexer, type: i64, bits: i64) -> Value:
+    """Read an aggregate or a constant expression."""
+    start = lexer.start
+    behind_casts = _global_behind_casts(lexer) if type == Type.POINTER else ""
+    while lexer.kind == Token.WORD:
+        is_range = lexer.spells(b"inrange")
+        lexer.advance()
+        if is_range and lexer.kind == ord("("):
+            lexer.skip()
+    lexer.skip()
+    if behind_casts:
+        return Value(Kind.GLOBAL, type, bits, text=behind_casts)
+    return Value(Kind.CONSTANT, type, bits, text=spell(lexer, start, lexer.previous_end))
+
+
+def _global_behind_casts(outer: Lexer) -> str:
+    if outer.code != Op.BITCAST:
+        return ""
+    lexer = Lexer(outer.source, outer.start, outer.limit)
+    for _ in range(MAX_NESTING):
+        if lexer.code != Op.BITCAST:
+            break
+        lexer.advance()
+        lexer.expect(ord("("), "'('")
+        read_type(lexer)
+    return lexer.name() if lexer.kind == Token.GLOBAL else ""
+
+
+def _at_constant(lexer: Lexer) -> bool:
+    code = lexer.code
+    if code == NONE:
+        return _at_number(lexer)
+    return code < Word.FIRST or code == Word.CONSTANT or code == Word.ASSEMBLY
+
+
+def _at_number(lexer: Lexer) -> bool:
+    data = lexer.source.data
+    first: u8 = data[lexer.start]
+    if is_digit(first) or first == ord("-") or first == ord("+"):
+        return True
+    is_sign = first == ord("u") or first == ord("s")
+    return is_sign and data[lexer.start + 1 : lexer.start + 3] == b"0x"
+
+
+def _integer_width(lexer: Lexer) -> i64:
+    data = lexer.source.data
+    if data[lexer.start] != ord("i"):
+        return 0
+    width = small_number(data, lexer.start + 1, lexer.end)
+    return width if 0 < width <= _WIDEST_INTEGER else 0
+
+
+def _lanes(outer: Lexer) -> i64:
+    lexer = Lexer(outer.source, outer.end, outer.limit)
+    if lexer.spells(b"vscale"):
+        lexer.advance()
+        lexer.advance()
+    return max(0, small_number(lexer.source.data, lexer.start, lexer.end))
+
+
+def _number(lexer: Lexer, type: i64, bits: i64) -> Value:
+    small = small_number(lexer.source.data, lexer.start, lexer.end)
+    if type == Type.INTEGER and small >= 0 and (bits > 62 or small >> (bits - 1) == 0):
+        return Value(Kind.INTEGER, type, bits, number=small)
+    text = lexer.spelling()
+    try:
+        if type == Type.FLOAT:
+            return Value(Kind.FLOAT, type, bits, real=_real(text))
+        number = int(text[1:], 16) if text[0] in "us" else int(text)
+    except (ValueError, OverflowError):
+        raise lexer.unexpected("a number") from None
+    if type != Type.INTEGER:
+        return Value(Kind.CONSTANT, type, bits, text=text)
+    half: int = 1 << int(bits - 1)
+    return Value(Kind.INTEGER, type, bits, number=((number + half) & (2 * half - 1)) - half)
+
+
+def _real(text: str) -> float:
+    """Return a float literal's value, rounded to a double where its type is wider."""
+    if not text.startswith("0x"):
+        return float(text)
+    form = text[2:3]
+    if form == "H":
+        return float(struct.unpack(">e", int(text[3:], 16).to_bytes(2))[0])
+    if form == "R":
+        return float(struct.unpack(">f", int(text[3:], 16).to_bytes(2) + b"\0\0")[0])
+    if form == "K":
+        return _wide_real(int(text[3:], 16), 64, 0)
+    if form == "L":  # the low half comes first
+        return _wide_real(int(text[19:] + text[3:19], 16), 112, 1)
+    digits = text[3:19] if form == "M" else text[2:]  # a pair of doubles, the larger first
+    return float(struct.unpack(">d", int(digits, 16).to_bytes(8))[0])
+
+
+def _wide_real(pattern: int, fraction_bits: int, hidden_bit: int) -> float:
+    sign = -1.0 if pattern >> (fraction_bits + 15) else 1.0
+    exponent = (pattern >> fraction_bits) & 0x7FFF
+    point = fraction_bits - 1 + hidden_bit
+    fraction = pattern & ((1 << point) - 1)
+    if exponent == 0x7FFF and fraction:
+        return math.nan
+    if exponent > 16383 + 1022:
+        return sign * math.inf
+    return sign * math.ldexp(1.0 + fraction / (1 << point), exponent - 16383)

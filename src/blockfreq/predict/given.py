@@ -1,0 +1,69 @@
+"""Weights that the user gives: on the edges of their own graph, or through a predictor."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Hashable, Sequence
+from typing import Any, TypeAlias
+
+from blockfreq.errors import InvalidValueError
+from blockfreq.graph.cfg import Cfg
+from blockfreq.graph.probabilities import Probabilities
+from blockfreq.graph.reason import Reason
+from blockfreq.numeric.probability import DENOMINATOR
+
+# Given a block's label and those of its successors, it returns a weight for each, or None to pass.
+Predictor: TypeAlias = Callable[[Any, list[Any]], Sequence[float] | None]
+
+
+def set_weights(
+    probabilities: Probabilities, cfg: Cfg, block: int, weights: list[float], reason: Reason
+) -> None:
+    """Decide one block by finite weights of any size. If all are zero, it splits evenly."""
+    ratios = [weight.as_integer_ratio() for weight in weights]
+    common = max(denominator for _, denominator in ratios)  # all are powers of two
+    whole = [numerator * (common // denominator) for numerator, denominator in ratios]
+    if any(whole):
+        for edge, weight in zip(cfg.out_edges(block), weights, strict=True):
+            probabilities.weight[edge] = weight
+    else:
+        whole = [1] * len(whole)
+    total = sum(whole)
+    for edge, share in zip(cfg.out_edges(block), whole, strict=True):
+        probabilities.prob[edge] = (share * DENOMINATOR + total // 2) // total
+    probabilities.reason[block] = reason
+
+
+def ask_predictor(
+    probabilities: Probabilities, cfg: Cfg, labels: Sequence[Hashable], predictor: Predictor
+) -> None:
+    """Let a predictor decide each live branch that has no weights."""
+    for block, reason in enumerate(probabilities.reason):
+        if not reason.is_guess or reason in (Reason.HINT, Reason.DEAD):
+            continue
+        targets = [labels[target] for target in cfg.successors.of(block)]
+        answer = predictor(labels[block], targets)
+        if answer is not None:
+            weights = _checked(answer, labels[block], targets)
+            set_weights(probabilities, cfg, block, weights, Reason.PREDICTOR)
+
+
+def _checked(answer: Sequence[float], label: Hashable, targets: list[Hashable]) -> list[float]:
+    try:
+        weights = [float(weight) for weight in answer]
+    except (TypeError, ValueError, OverflowError):
+        raise InvalidValueError(
+            f"the predictor returned {answer!r} for block {label!r}; return a list of numbers"
+        ) from None
+    if len(weights) != len(targets):
+        raise InvalidValueError(
+            f"the predictor returned {len(weights)} values for block {label!r}, "
+            f"which has {len(targets)} successors"
+        )
+    for weight, target in zip(weights, targets, strict=True):
+        if not 0 <= weight < math.inf:
+            raise InvalidValueError(
+                f"the predictor gave edge {label!r} -> {target!r} the weight {weight}; "
+                "weights must be finite and not negative"
+            )
+    return weights

@@ -1,0 +1,69 @@
+"""Reading `!prof` branch weights and `!irr_loop` header weights."""
+
+from __future__ import annotations
+
+from typing import Final, final
+
+from mypy_extensions import i64, mypyc_attr
+
+from blockfreq.graph.adjacency import NONE
+from blockfreq.ir.body import Attachment, Body, Metadata
+from blockfreq.ir.instructions import OPCODE_NAMES, Op
+
+_WEIGHT_MASK: Final = 0xFFFF_FFFF
+_COUNT_MASK: Final = 0xFFFF_FFFF_FFFF_FFFF
+
+
+@final
+@mypyc_attr(acyclic=True)
+class BranchWeights:
+    """The weights in a `!prof` node. LLVM uses them only if `fault` is empty."""
+
+    def __init__(self, weights: list[int], is_hint: bool, fault: str) -> None:
+        self.weights = weights
+        self.is_hint = is_hint  # they came from `llvm.expect`, not from a run
+        self.fault = fault
+
+
+def parse_branch_weights(prof: Metadata | None) -> BranchWeights | None:
+    """Return the weights in any instruction's `!prof`, or None if it holds something else."""
+    if not prof or prof[0] != "branch_weights":
+        return None
+    is_hint = len(prof) > 1 and prof[1] == "expected"
+    items = prof[2:] if is_hint else prof[1:]
+    weights = [item & _WEIGHT_MASK for item in items if isinstance(item, int)]
+    fault = "" if len(weights) == len(items) else "a weight is not an integer"
+    return BranchWeights(weights, is_hint, fault)
+
+
+def read_branch_weights(body: Body, block: i64) -> BranchWeights | None:
+    """Return the weights on a block's terminator, if it has any."""
+    terminator = body.terminator(block)
+    if terminator == NONE:
+        return None
+    found = parse_branch_weights(body.metadata(terminator, Attachment.PROF))
+    if found is None or found.fault:
+        return found
+    opcode = body.opcode[terminator]
+    slots = body.cfg.out_degree(block)
+    if opcode not in (Op.BR, Op.SWITCH, Op.INDIRECTBR, Op.INVOKE, Op.CALLBR):
+        found.fault = f"LLVM reads no weights on a '{OPCODE_NAMES[opcode]}'"
+    elif opcode == Op.INVOKE and len(found.weights) == 1:
+        found.fault = "one weight on an 'invoke' counts its calls, not its edges"
+    elif len(found.weights) != slots:
+        found.fault = f"there are {len(found.weights)} weights for {slots} successors"
+    return found
+
+
+def read_header_weights(body: Body) -> dict[int, int]:
+    """Return the `irr_loop` weight of each block that has one."""
+    found: dict[int, int] = {}
+    if not len(body.opcode):
+        return found
+    for block in range(body.cfg.block_count):
+        node = body.metadata(body.terminator(block), Attachment.IRR_LOOP)
+        if node is not None and len(node) > 1 and node[0] == "loop_header_weight":
+            weight = node[1]
+            if isinstance(weight, int):
+                found[block] = weight & _COUNT_MASK
+    return found

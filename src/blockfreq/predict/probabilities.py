@@ -1,0 +1,221 @@
+"""Edge probabilities, bit for bit as LLVM 22's BranchProbabilityInfo gives them.
+
+A live block with a choice to make takes the first of these that has an answer: weights from the
+caller, weights in the IR, the rarity of its successors and the loops that they leave, and the
+compare that it tests. Any other block splits evenly. Each block keeps the reason for its answer.
+"""
+
+from __future__ import annotations
+
+from typing import Final, final
+
+from librt.vecs import vec
+from mypy_extensions import i64, mypyc_attr
+
+from blockfreq.graph.adjacency import NONE
+from blockfreq.graph.probabilities import NO_WEIGHT, Probabilities
+from blockfreq.graph.reason import Reason
+from blockfreq.ir.body import Body
+from blockfreq.ir.instructions import Instruction
+from blockfreq.numeric.probability import DENOMINATOR, ratio
+from blockfreq.predict.compares import judge_compare, tested_compare
+from blockfreq.predict.loop_flags import flag_setting_slots, may_set_flag
+from blockfreq.predict.metadata import read_branch_weights
+from blockfreq.predict.rarity import Rarities, cause_of, weight_of
+from blockfreq.predict.regions import Regions
+
+_LARGEST_SUM: Final = 0xFFFF_FFFF
+_ORDINARY_WEIGHT: Final = 0xF_FFFF
+_TRIPS_PER_EXIT: Final = 31
+
+
+def predict(
+    body: Body,
+    weights: dict[int, list[int]] | None = None,
+    reason: Reason = Reason.PROFILE,
+    ignored: list[tuple[int, str]] | None = None,
+) -> Probabilities:
+    """Return every edge's probability.
+
+    `weights` gives 32-bit weights by block, which beat the IR's own and are put down to `reason`.
+    Each block whose `!prof` weights have no effect is added to `ignored`, with the cause.
+    """
+    cfg = body.cfg
+    result = Probabilities(
+        vec[i64]([DENOMINATOR] * cfg.edge_count),
+        vec[float]([NO_WEIGHT] * cfg.edge_count),
+        [Reason.UNCONDITIONAL] * cfg.block_count,
+    )
+    rules: _Rules | None = None
+    for block in range(cfg.block_count):
+        if cfg.out_degree(block) < 2:
+            continue
+        if rules is None:
+            rules = _Rules(body, result, [] if ignored is None else ignored)
+        given = None if weights is None else weights.get(block)
+        result.reason[block] = rules.decide(block, given, reason)
+    return result
+
+
+@final
+@mypyc_attr(acyclic=True)
+class _Rules:
+    """Each rule writes a block's probabilities into `result`, or passes."""
+
+    def __init__(self, body: Body, result: Probabilities, ignored: list[tuple[int, str]]) -> None:
+        regions = Regions(body.cfg)
+        self._body = body
+        self._cfg = body.cfg
+        self._prob = result.prob
+        self._weight = result.weight
+        self._ignored = ignored
+        self._regions = regions
+        self._rarities = Rarities(body, regions)
+
+    def decide(self, block: i64, given: list[int] | None, given_reason: Reason) -> Reason:
+        body = self._body
+        in_ir = read_branch_weights(body, block) if given is None else None
+        if self._cfg.order().rank[block] == NONE:
+            if in_ir is not None:
+                self._ignored.append((block, "the entry never reaches this block"))
+            self._split_evenly(block)
+            return Reason.DEAD
+        if given is not None:
+            self._from_weights(block, given)
+            return given_reason
+        if in_ir is not None:
+            if in_ir.fault or not any(in_ir.weights):
+                self._ignored.append((block, in_ir.fault or "they are all zero"))
+            if not in_ir.fault:
+                self._from_weights(block, in_ir.weights)
+                return Reason.HINT if in_ir.is_hint else Reason.METADATA
+
+        needs_compare = len(body.opcode) > 0 and may_set_flag(body, block)
+        compare = tested_compare(body, block) if needs_compare else None
+        flag_slots: i64 = 0 if compare is None else flag_setting_slots(body, block, compare)
+        reason = self._from_rarities(block, flag_slots)
+        if reason is None:
+            reason = self._from_compare(
+                block, compare if needs_compare else tested_compare(body, block)
+            )
+        if reason is None:
+            self._split_evenly(block)
+            return Reason.UNIFORM
+        return reason
+
+    def _from_weights(self, block: i64, weights: list[int]) -> None:
+        first = self._cfg.first_edge[block]
+        slots = self._cfg.out_degree(block)
+        doomed: i64 = 0
+        total: i64 = 0
+        for slot in range(slots):
+            self._prob[first + slot] = weights[slot]
+            total += weights[slot]
+            if self._is_doomed(block, first + slot):
+                doomed += 1
+        if total:
+            for slot in range(slots):
+                self._weight[first + slot] = float(weights[slot])
+        if total == 0 or doomed == slots:
+            self._split_evenly(block)
+        else:
+            self._normalise(block, total, 0)
+        if 0 < doomed < slots:
+            self._starve_doomed(block, slots - doomed)
+
+    def _is_doomed(self, block: i64, edge: i64) -> bool:
+        return weight_of(self._rarities.of_edge(block, self._cfg.target[edge])) == 0
+
+    def _starve_doomed(self, block: i64, other_slots: i64) -> None:
+        """Whatever the weights say, give the ways to `unreachable` next to nothing."""
+        prob = self._prob
+        first = self._cfg.first_edge[block]
+        end = self._cfg.first_edge[block + 1]
+        new_sum: i64 = DENOMINATOR
+        old_sum: i64 = 0
+        for edge in range(first, end):
+            if self._is_doomed(block, edge):
+                prob[edge] = min(prob[edge], 1)
+                new_sum -= prob[edge]
+            else:
+                old_sum = min(old_sum + prob[edge], DENOMINATOR)
+        for edge in range(first, end):
+            if self._is_doomed(block, edge):
+                continue
+            if old_sum:
+                prob[edge] = (prob[edge] * new_sum + old_sum // 2) // old_sum
+            else:
+                prob[edge] = new_sum // other_slots
+
+    def _from_rarities(self, block: i64, flag_slots: i64) -> Reason | None:
+        cfg = self._cfg
+        first = cfg.first_edge[block]
+        end = cfg.first_edge[block + 1]
+        knows_any = False
+        total: i64 = 0
+        for edge in range(first, end):
+            weight = weight_of(self._rarities.of_edge(block, cfg.target[edge]))
+            if weight and self._regions.exits(block, cfg.target[edge]):
+                weight = max(1, _or_ordinary(weight) // _TRIPS_PER_EXIT)
+            if weight and flag_slots and flag_slots >> (edge - first) & 1:
+                weight = max(1, _or_ordinary(weight) // 2)
+            knows_any = knows_any or weight != NONE
+            self._prob[edge] = _or_ordinary(weight)
+            total += self._prob[edge]
+        if not knows_any or total == 0:
+            return None
+        reason = self._explain_rarities(block)
+        self._normalise(block, total, 1)
+        return reason
+
+    def _explain_rarities(self, block: i64) -> Reason:
+        """Name what set the lightest slot apart from the heaviest. `prob` holds their weights."""
+        cfg = self._cfg
+        lightest = cfg.first_edge[block]
+        heaviest = lightest
+        for edge in range(lightest, cfg.first_edge[block + 1]):
+            if self._prob[edge] < self._prob[lightest]:
+                lightest = edge
+            if self._prob[edge] > self._prob[heaviest]:
+                heaviest = edge
+        if lightest == heaviest:
+            return Reason.TIE
+        rarity = self._rarities.of_edge(block, cfg.target[lightest])
+        usual = self._rarities.of_edge(block, cfg.target[heaviest])
+        if _or_ordinary(weight_of(rarity)) < _or_ordinary(weight_of(usual)):
+            return cause_of(rarity)
+        return Reason.LOOP if self._regions.exits(block, cfg.target[lightest]) else Reason.LOOP_FLAG
+
+    def _from_compare(self, block: i64, compare: Instruction | None) -> Reason | None:
+        if compare is None:
+            return None
+        reason, if_true = judge_compare(self._body, compare)
+        if if_true == NONE:
+            return None
+        first = self._cfg.first_edge[block]
+        self._prob[first] = if_true
+        self._prob[first + 1] = DENOMINATOR - if_true
+        return reason
+
+    def _normalise(self, block: i64, total: i64, least: i64) -> None:
+        """Turn the weights that `prob` holds for a block into probabilities."""
+        prob = self._prob
+        first = self._cfg.first_edge[block]
+        end = self._cfg.first_edge[block + 1]
+        if total > _LARGEST_SUM:
+            divisor = total // _LARGEST_SUM + 1
+            total = 0
+            for edge in range(first, end):
+                prob[edge] = max(least, prob[edge] // divisor)
+                total += prob[edge]
+        for edge in range(first, end):
+            prob[edge] = ratio(prob[edge], total)
+
+    def _split_evenly(self, block: i64) -> None:
+        share = ratio(1, self._cfg.out_degree(block))
+        for edge in range(self._cfg.first_edge[block], self._cfg.first_edge[block + 1]):
+            self._prob[edge] = share
+
+
+def _or_ordinary(weight: i64) -> i64:
+    return _ORDINARY_WEIGHT if weight == NONE else weight
