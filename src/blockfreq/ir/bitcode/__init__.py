@@ -1,0 +1,1 @@
+"""LLVM bitcode, read without LLVM: `reader.read_bitcode` is the way in."""

@@ -1,0 +1,42 @@
+"""What a module's function bodies refer to."""
+
+from __future__ import annotations
+
+from typing import Final, final
+
+from librt.vecs import vec
+from mypy_extensions import i64, mypyc_attr
+
+from blockfreq.graph.adjacency import NONE
+from blockfreq.ir.bitcode.attributes import Attributes
+from blockfreq.ir.bitcode.bitstream import END, Cursor, decode_text
+from blockfreq.ir.bitcode.codes import MetadataCode
+from blockfreq.ir.bitcode.constants import Constants
+from blockfreq.ir.bitcode.metadata import Nodes
+from blockfreq.ir.bitcode.types import Types
+
+# Beside the `Trait` bits of a callee: LLVM 22 makes its calls debug records, not instructions.
+DEBUG_INTRINSIC: Final = 128
+
+
+@final
+@mypyc_attr(acyclic=True)
+class Tables:
+    def __init__(self) -> None:
+        self.types = Types()
+        self.attributes = Attributes()
+        self.names: list[str] = []  # by global, as are the next two
+        self.function_type = vec[i64]()  # NONE unless it is a function
+        self.callee_traits = vec[i64]()
+        self.constants = Constants(self.types, self.names, None)
+        self.nodes: Nodes | None = None
+        self.kinds: dict[str, int] = {}  # the file's own ids for the kinds of attachment
+        self.prof_kind: i64 = NONE
+        self.irr_loop_kind: i64 = NONE
+
+    def read_kinds(self, block: Cursor) -> None:
+        while (code := block.next()) != END:
+            if code == MetadataCode.KIND:
+                self.kinds[decode_text(block.text(1))] = block.field(0)
+        self.prof_kind = self.kinds.get("prof", NONE)
+        self.irr_loop_kind = self.kinds.get("irr_loop", NONE)
