@@ -1,0 +1,121 @@
+"""A user's own graph, as a function whose blocks have labels of any kind and no instructions."""
+
+from __future__ import annotations
+
+import math
+import numbers
+from collections.abc import Hashable, Iterable, Sequence
+from fractions import Fraction
+from typing import Any, final
+
+from librt.vecs import extend, vec
+from mypy_extensions import i64, u8
+
+from blockfreq.errors import InvalidValueError
+from blockfreq.graph.cfg import cfg_from_successors
+from blockfreq.graph.probabilities import NO_WEIGHT
+from blockfreq.ir.body import Body
+from blockfreq.ir.module import Function
+
+
+@final
+class OwnBody(Body):
+    """Blocks are in the order in which the edges first name them, but the entry is first."""
+
+    def __init__(
+        self, keys: list[Hashable], successors: list[list[int]], edge_weights: vec[float]
+    ) -> None:
+        super().__init__(
+            cfg_from_successors(successors),
+            [str(key).encode("utf-8", "backslashreplace") for key in keys],
+            vec[i64](range(len(keys))),
+            vec[i64]([0] * (len(keys) + 1)),
+            vec[u8](),
+            vec[u8](),
+        )
+        self.keys = keys  # by block: the user's label
+        # By edge. A block has finite weights with a positive sum, or NO_WEIGHT on every edge.
+        self.edge_weights = edge_weights
+
+
+@final
+class OwnFunction(Function):
+    def __init__(self, name: str, body: OwnBody) -> None:
+        super().__init__(None, name)
+        self._body = body
+
+    def read_body(self) -> Body:
+        return self._body
+
+
+def function_from_edges(edges: Iterable[Any], entry: Hashable | None, name: str) -> Function:
+    """Do the work of `Function.from_edges`."""
+    leaving: dict[Hashable, list[tuple[Hashable, object]]] = {}
+    for edge in edges:
+        source, target, weight = _unpack(edge)
+        leaving.setdefault(source, []).append((target, weight))
+        leaving.setdefault(target, [])
+    keys = list(leaving)
+    if not keys and entry is None:
+        raise InvalidValueError("a graph without edges needs entry= to name its one block")
+    if entry is not None:
+        if not _is_hashable(entry) or (keys and entry not in leaving):
+            raise InvalidValueError(f"the entry {entry!r} is in none of the edges")
+        keys = list(dict.fromkeys([entry, *keys]))
+    number = {key: block for block, key in enumerate(keys)}
+    successors: list[list[int]] = []
+    edge_weights = vec[float]()
+    for key in keys:
+        targets = [target for target, _ in leaving.get(key, [])]
+        weights = [weight for _, weight in leaving.get(key, [])]
+        successors.append([number[target] for target in targets])
+        if all(weight is None for weight in weights):
+            edge_weights = extend(edge_weights, [NO_WEIGHT] * len(targets))
+        else:
+            edge_weights = extend(edge_weights, checked_weights(key, targets, weights))
+    return OwnFunction(name, OwnBody(keys, successors, edge_weights))
+
+
+def _unpack(edge: Any) -> tuple[Hashable, Hashable, object]:
+    if not isinstance(edge, Sequence) or isinstance(edge, str | bytes) or len(edge) not in (2, 3):
+        raise InvalidValueError(
+            f"edge {edge!r} is not (source, target) or (source, target, weight)"
+        )
+    if not (_is_hashable(edge[0]) and _is_hashable(edge[1])):
+        raise InvalidValueError(f"edge {edge!r} has a label that is not hashable")
+    return edge[0], edge[1], edge[2] if len(edge) == 3 else None
+
+
+def _is_hashable(label: object) -> bool:
+    try:
+        hash(label)
+    except TypeError:
+        return False
+    return True
+
+
+def checked_weights(source: object, targets: Sequence[object], weights: list[Any]) -> list[float]:
+    """Return one block's weights as floats in the same ratio. All zeros mean an even split."""
+    values = [_checked(source, targets[index], weight) for index, weight in enumerate(weights)]
+    largest = max(values, default=0)
+    if largest == 0:
+        return [1.0] * len(values)
+    if 1e-200 < largest < 1e200:
+        return [float(value) for value in values]
+    return [float(Fraction(value) / Fraction(largest)) for value in values]
+
+
+def _checked(source: object, target: object, weight: Any) -> Any:
+    """Return a weight as an int or a Fraction if it is one, since it may not fit in a float."""
+    value = weight
+    if isinstance(weight, numbers.Integral):
+        value = int(weight)
+    elif not isinstance(weight, Fraction):
+        is_number = hasattr(weight, "__float__") and not isinstance(weight, str | bytes)
+        value = float(weight) if is_number else math.nan
+    if 0 <= value < math.inf:
+        return value
+    edge = f"edge {source!r} -> {target!r}"
+    if weight is None:
+        raise InvalidValueError(f"{edge} needs a weight, as another edge from that block has one")
+    raise InvalidValueError(f"{edge} has the weight {weight!r}; give a finite number, 0 or more")

@@ -1,0 +1,157 @@
+"""LLVM's ScaledNumber, as a Python number."""
+
+from __future__ import annotations
+
+import sys
+from functools import total_ordering
+from typing import final
+
+from librt import strings
+
+from blockfreq.errors import InvalidValueError
+from blockfreq.numeric import scaled
+from blockfreq.numeric.checks import checked
+from blockfreq.numeric.digits import U64_MAX
+from blockfreq.numeric.scientific import MAX_EXPONENT, MIN_EXPONENT
+
+
+@final
+@total_ordering
+class ScaledNumber:
+    """A soft float that is never negative: 64 bits of digits times a power of two.
+
+    >>> print(ScaledNumber(1) / ScaledNumber(3))
+    0.3333333333
+
+    Results saturate at 0 and at `largest()`, which is also what dividing by zero gives.
+    """
+
+    __slots__ = ("_digits", "_exponent")
+
+    def __init__(self, digits: int = 0, exponent: int = 0) -> None:
+        self._digits = checked(digits, "a scaled number's digits", U64_MAX)
+        self._exponent = checked(exponent, "a scaled number's exponent", MAX_EXPONENT, MIN_EXPONENT)
+
+    @staticmethod
+    def from_float(value: float) -> ScaledNumber:
+        if not 0 <= value <= sys.float_info.max:
+            raise InvalidValueError(f"a scaled number must be finite and not negative, not {value}")
+        return ScaledNumber(*scaled.from_float(float(value)))
+
+    @staticmethod
+    def largest() -> ScaledNumber:
+        return ScaledNumber(U64_MAX, MAX_EXPONENT)
+
+    @property
+    def digits(self) -> int:
+        return self._digits
+
+    @property
+    def exponent(self) -> int:
+        return self._exponent
+
+    def inverse(self) -> ScaledNumber:
+        return ScaledNumber(1) / self
+
+    def scale(self, count: int) -> int:
+        """Return a 64-bit count times this number, rounded down and capped at 2**64 - 1."""
+        return int(ScaledNumber(count) * self)
+
+    def to_string(self, precision: int = 10) -> str:
+        """Return LLVM's decimal form. `opt` prints 5 digits, and 0 means all that count."""
+        out = strings.BytesWriter()
+        precision = checked(precision, "the precision", 1000)
+        scaled.write_scaled(out, self._digits, self._exponent, precision)
+        return out.getvalue().decode()
+
+    def as_integer_ratio(self) -> tuple[int, int]:
+        """Return the exact value in lowest terms, as `float.as_integer_ratio` does."""
+        if self._exponent >= 0 or self._digits == 0:
+            return self._digits << max(self._exponent, 0), 1
+        zeros = min((self._digits & -self._digits).bit_length() - 1, -self._exponent)
+        return self._digits >> zeros, 1 << (-self._exponent - zeros)
+
+    def __add__(self, other: ScaledNumber) -> ScaledNumber:
+        if not isinstance(other, ScaledNumber):
+            return NotImplemented
+        left, right, exponent = self._aligned(other)
+        carry = (left + right) >> 64
+        return ScaledNumber(*scaled.in_range((left + right) >> carry, exponent + carry))
+
+    def __sub__(self, other: ScaledNumber) -> ScaledNumber:
+        if not isinstance(other, ScaledNumber):
+            return NotImplemented
+        left, right, exponent = self._aligned(other)
+        if left <= right:
+            return ScaledNumber()
+        # Just below a power of two, there is room for one more bit of what was shifted away.
+        top = other._exponent + other._digits.bit_length() - 1
+        if other and not right and (left, exponent) == (1 << 63, top + 1):
+            return ScaledNumber(U64_MAX, top)
+        return ScaledNumber(left - right, exponent)
+
+    def _aligned(self, other: ScaledNumber) -> tuple[int, int, int]:
+        """Return both digits at one exponent. The smaller number may lose low bits."""
+        numbers = [number for number in (self, other) if number] or [self]
+        exponent = max(
+            min(number._exponent for number in numbers),
+            max(number._exponent + number._digits.bit_length() - 64 for number in numbers),
+        )
+        left, right = (
+            number._digits
+            << max(number._exponent - exponent, 0)
+            >> max(exponent - number._exponent, 0)
+            for number in (self, other)
+        )
+        return left, right, exponent
+
+    def __mul__(self, other: ScaledNumber) -> ScaledNumber:
+        if not isinstance(other, ScaledNumber):
+            return NotImplemented
+        product = scaled.multiply(self._digits, self._exponent, other._digits, other._exponent)
+        return ScaledNumber(*product)
+
+    def __truediv__(self, other: ScaledNumber) -> ScaledNumber:
+        if not isinstance(other, ScaledNumber):
+            return NotImplemented
+        quotient = scaled.divide(self._digits, self._exponent, other._digits, other._exponent)
+        return ScaledNumber(*quotient)
+
+    def __lshift__(self, bits: int) -> ScaledNumber:
+        bits = checked(bits, "a shift", 2**31, least=-(2**31))
+        return ScaledNumber(*scaled.in_range(self._digits, self._exponent + bits))
+
+    def __rshift__(self, bits: int) -> ScaledNumber:
+        return self << -bits
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, ScaledNumber):
+            return NotImplemented
+        return self.as_integer_ratio() == other.as_integer_ratio()
+
+    def __lt__(self, other: ScaledNumber) -> bool:
+        if not isinstance(other, ScaledNumber):
+            return NotImplemented
+        return scaled.is_less(self._digits, self._exponent, other._digits, other._exponent)
+
+    def __hash__(self) -> int:
+        return hash(self.as_integer_ratio())
+
+    def __bool__(self) -> bool:
+        return self._digits != 0
+
+    def __int__(self) -> int:
+        """Return the whole part, capped at 2**64 - 1."""
+        return scaled.to_integer(self._digits, self._exponent)
+
+    def __float__(self) -> float:
+        return scaled.to_float(self._digits, self._exponent)
+
+    def __format__(self, spec: str) -> str:
+        return format(float(self), spec) if spec else str(self)
+
+    def __str__(self) -> str:
+        return self.to_string()
+
+    def __repr__(self) -> str:
+        return f"ScaledNumber({self._digits}, {self._exponent})"
