@@ -1,0 +1,188 @@
+"""Signs that samples were taken before the source changed.
+
+Samples are keyed by line, and nothing in a profile vouches for the code on those lines. But two
+things in it can be held against the IR:
+
+1. Sampled lines must have code. A few need not: a prologue has a line of its own, and the
+   optimiser may have dissolved a line that the sampled binary still had. So only a large share
+   counts, or a well-sampled line beyond the function's last.
+2. A line that called or inlined a function must still do so. Here the exceptions are what the
+   back end and the linker do to calls: library routines appear, and symbols merge.
+
+Discriminators are ignored, because they differ between builds of the same source. A change that
+moves no call and leaves code on every sampled line goes unseen. It takes linear time.
+"""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from collections.abc import Callable, Iterator
+from typing import Final
+
+from blockfreq.ir.body import Body
+from blockfreq.ir.debug import Location, Subprogram
+from blockfreq.ir.module import Function
+from blockfreq.profile.measurement import Drift
+from blockfreq.profile.sample.records import MAX_OFFSET, FunctionSamples, offset_of
+from blockfreq.profile.sample.sites import Locator, inlined_name, is_call, is_indirect
+
+_LEAST_COUNT: Final = 5  # fewer samples prove nothing
+_STRAY_SHARE: Final = 0.2  # of a function's samples, on lines without code
+_CHANGED_SHARE: Final = 0.1  # of its calls, to functions that it no longer calls at all
+_MOVED_SHARE: Final = 0.01  # of its calls, to functions that it calls from other lines
+_LINES_SHOWN: Final = 5
+
+# Calls that appear after the IR was made: for intrinsics, wide arithmetic and simplified stdio.
+_ROUTINES: Final = re.compile(
+    r"__.*|_Unwind_.*|mem(cpy|move|set|cmp|chr|pcpy)|bcmp|bzero|st[rp](n?cpy|len|chr)|f?puts"
+    r"|putchar|fputc|fwrite|calloc|(a?(sin|cos|tan)h?|sincos|(ld)?exp|exp2|exp10|log(2|10)?|pow"
+    r"|sqrt|floor|ceil|trunc|l*round|l*rint|nearbyint|fm(a|od|in|ax))[fl]?"
+)
+# A C++ constructor or destructor has several symbols, and they often share their code.
+_STRUCTOR_VARIANT: Final = re.compile(r"([CD])[0-5](?=[EIB])")
+
+
+class _Line:
+    """What the IR has on one source line."""
+
+    def __init__(self, block: int) -> None:
+        self.block = block
+        self.callees: dict[str, None] = {}  # the functions called or inlined there, in order
+        self.calls_pointer = False
+
+
+class _Source:
+    """The lines of the function itself, or of one inlined copy that the profile has too."""
+
+    def __init__(self, subprogram: Subprogram) -> None:
+        self.subprogram = subprogram
+        self.lines: dict[int, _Line] = {}  # by offset
+
+    def location(self, offset: int) -> Location:
+        origin = self.subprogram
+        line = (origin.line + offset) & MAX_OFFSET if offset > MAX_OFFSET // 2 else None
+        return Location(
+            origin.file, origin.directory, line or origin.line + offset, 0, 0, origin, None
+        )
+
+    @property
+    def no_line(self) -> int:
+        """The offset of line 0, which code gets when it was merged from several lines."""
+        return -self.subprogram.line & MAX_OFFSET
+
+
+def find_drift(
+    function: Function,
+    body: Body,
+    record: FunctionSamples,
+    locator: Locator,
+    readable_name: Callable[[str], str],
+) -> list[Drift]:
+    sources = _survey(body, record, locator)
+    subprogram = function.read_subprogram()
+    if subprogram is not None:
+        sources.setdefault(record, _Source(subprogram))
+    aliases = function.module.aliases if function.module else {}
+
+    def identify(name: str) -> str:
+        return _STRUCTOR_VARIANT.sub(r"\1", aliases.get(name, name).partition(".")[0])
+
+    total = sum(sum(copy.counts.values()) for copy in sources)
+    all_calls = sum(sum(_recorded_calls(copy).values()) for copy in sources)
+    signs: list[Drift] = []
+    for copy, source in sources.items():
+        signs += _stray_samples(copy, source, total)
+        calls: Counter[tuple[int, str]] = Counter()
+        for (offset, key), count in _recorded_calls(copy).items():
+            calls[offset, readable_name(key)] += count
+        signs += _misplaced_calls(calls, source, all_calls, identify)
+    return sorted(signs, key=lambda sign: (-sign.count, sign.location.line, sign.message))
+
+
+def _survey(
+    body: Body, record: FunctionSamples, locator: Locator
+) -> dict[FunctionSamples, _Source]:
+    sources: dict[FunctionSamples, _Source] = {}
+    for block in range(body.cfg.block_count):
+        for instruction in body.instructions(block):
+            frames = []
+            frame = body.location(instruction)
+            while frame is not None:
+                frames.append(frame)
+                frame = frame.inlined_at
+            copy: FunctionSamples | None = record
+            while frames and copy is not None and (origin := frames[-1].subprogram) is not None:
+                site = locator.site(frames.pop())
+                lines = sources.setdefault(copy, _Source(origin)).lines
+                line = lines.setdefault(offset_of(site), _Line(block))
+                if frames:
+                    line.callees[inlined_name(frames[-1])] = None
+                    copy = locator.inlined_copy(copy, site, inlined_name(frames[-1]))
+                elif is_call(int(body.opcode[instruction])):
+                    name = body.callee_name(instruction)
+                    if name and not name.startswith("llvm."):
+                        line.callees[name] = None
+                    line.calls_pointer |= not name and is_indirect(body, instruction)
+    return sources
+
+
+def _stray_samples(record: FunctionSamples, source: _Source, total: int) -> Iterator[Drift]:
+    by_line: dict[int, int] = {}
+    for site, count in record.counts.items():
+        if count and offset_of(site) != source.no_line:
+            by_line[offset_of(site)] = max(count, by_line.get(offset_of(site), 0))
+    with_code = [offset for offset in source.lines if offset <= MAX_OFFSET // 2]
+    stray = sorted(offset for offset in by_line if offset not in source.lines and offset)
+    if stray and stray[0] == min(by_line) and stray[0] < min(with_code, default=0):
+        del stray[0]  # the prologue, where the opening brace is not on the first line
+    count = sum(by_line[offset] for offset in stray)
+    last = max(with_code, default=0)
+    beyond = [by_line[offset] for offset in stray if last < offset <= MAX_OFFSET // 2]
+    runs_past_end = max(beyond, default=0) >= max(_LEAST_COUNT, record.estimate_entries() / 4)
+    if count >= max(_LEAST_COUNT, _STRAY_SHARE * total) or runs_past_end:
+        shown = [str(source.location(offset).line) for offset in stray[:_LINES_SHOWN]]
+        lines = ", ".join(shown) + (", ..." if len(stray) > _LINES_SHOWN else "")
+        heaviest = source.location(max(stray, key=by_line.__getitem__))
+        where = "lines without code" if len(stray) > 1 else "a line without code"
+        yield Drift(f"{count:,} samples lie on {where} ({lines})", count, heaviest, None)
+
+
+def _recorded_calls(record: FunctionSamples) -> Counter[tuple[int, str]]:
+    """Return how often the sampled binary called or entered a function, by offset and key."""
+    calls: Counter[tuple[int, str]] = Counter()
+    for site, targets in record.targets.items():
+        for key, count in targets.items():
+            calls[offset_of(site), key] += count
+    for site, callees in record.callees.items():
+        for key, callee in callees.items():
+            calls[offset_of(site), key] += callee.estimate_entries()
+    return calls
+
+
+def _misplaced_calls(
+    calls: Counter[tuple[int, str]], source: _Source, all_calls: int, identify: Callable[[str], str]
+) -> Iterator[Drift]:
+    offsets_of: dict[str, list[int]] = {}  # by callee
+    for offset, present in source.lines.items():
+        for name in present.callees:
+            offsets_of.setdefault(identify(name), []).append(offset)
+    for (offset, name), count in calls.items():
+        line = source.lines.get(offset)
+        offsets = offsets_of.get(identify(name), [])
+        if offset in offsets or source.no_line in (offset, *offsets) or _ROUTINES.fullmatch(name):
+            continue
+        if line is not None and line.calls_pointer:
+            continue
+        if count < max(_LEAST_COUNT, (_MOVED_SHARE if offsets else _CHANGED_SHARE) * all_calls):
+            continue
+        location = source.location(offset)
+        message = f"the profile has {count:,} calls of {name} on line {location.line}, which "
+        if line is None:
+            message += "has no code"
+        else:
+            message += f"calls {' and '.join(line.callees)}" if line.callees else "calls nothing"
+        if offsets:
+            nearest = min(offsets, key=lambda other: abs(other - offset))
+            message += f"; {name} is called on line {source.location(nearest).line}"
+        yield Drift(message, count, location, None if line is None else line.block)

@@ -1,0 +1,161 @@
+"""Lines onto blocks. A block weighs what its heaviest instruction does: samples get lost."""
+
+from __future__ import annotations
+
+from typing import final
+
+from librt.vecs import append, vec
+from mypy_extensions import i64, mypyc_attr
+
+from blockfreq.ir.body import Body
+from blockfreq.ir.debug import Location
+from blockfreq.ir.instructions import Op
+from blockfreq.profile.sample.records import MAX_OFFSET, FunctionSamples, site_at
+from blockfreq.profile.sample.sites import Locator, is_call, is_indirect
+
+
+@final
+@mypyc_attr(acyclic=True)
+class Placement:
+    """Where one function's samples fell."""
+
+    def __init__(self, block_count: i64) -> None:
+        self.sampled: list[int | None] = [None] * block_count  # by block
+        self.placed = 0  # samples whose site some instruction has
+        self.total = 0  # all samples, less those of inlined copies that are calls here
+        self.direct_calls = vec[i64]()  # the calls that take their block's count as a weight
+        self.call_targets: dict[int, dict[str, int]] = {}  # by indirect call, then by name
+
+    def weigh(self, block: i64, count: int) -> None:
+        heaviest = self.sampled[block]
+        if heaviest is None or count > heaviest:
+            self.sampled[block] = count
+
+
+def place_samples(body: Body, function: FunctionSamples, locator: Locator) -> Placement:
+    """Follow LLVM 22. Branches and phis often bear another block's line, so they do not weigh."""
+    placement = Placement(body.cfg.block_count)
+    lookup = _Lookup(function, locator)
+    for block in range(body.cfg.block_count):
+        for instruction in range(body.first_instruction[block], body.first_instruction[block + 1]):
+            opcode = i64(body.opcode[instruction])
+            lookup.move_to(body.location(instruction))
+            count = lookup.count
+            if is_call(opcode):
+                count = _place_call(body, instruction, lookup, placement)
+            if count is not None and opcode != Op.BR and opcode != Op.PHI:
+                placement.weigh(block, count)
+    placement.placed = lookup.placed
+    # A copy can be a call in one place and code in another, as after a call was promoted.
+    placement.total = _count_samples(function, lookup.called - lookup.entered())
+    return placement
+
+
+def _place_call(body: Body, call: i64, lookup: _Lookup, placement: Placement) -> int | None:
+    """Return what the call weighs."""
+    opcode = i64(body.opcode[call])
+    name = body.callee_name(call)
+    if opcode == Op.CALL and name.startswith("llvm."):
+        return None
+    is_direct = bool(name) and body.is_direct(call)
+    if is_direct and opcode != Op.CALLBR:
+        placement.direct_calls = append(placement.direct_calls, call)
+    record = lookup.record
+    if record is None:
+        return None
+    if not name and is_indirect(body, call):
+        targets = dict(record.targets.get(lookup.site, {}))
+        for target, callee in record.callees.get(lookup.site, {}).items():
+            targets[target] = targets.get(target, 0) + callee.estimate_entries()
+            lookup.called.add(callee)
+        if targets:
+            placement.call_targets[call] = targets
+        return lookup.count
+    copy = lookup.locator.inlined_copy(record, lookup.site, name if is_direct else "")
+    if copy is None:
+        return lookup.count
+    # LLVM reasons that it would have inlined this call again, had the call been hot.
+    lookup.called.add(copy)
+    return 0
+
+
+@final
+@mypyc_attr(acyclic=True)
+class _Lookup:
+    """The profile's entry for the current instruction. Neighbours mostly share all or part."""
+
+    def __init__(self, function: FunctionSamples, locator: Locator) -> None:
+        self.function = function
+        self.locator = locator
+        self.location: Location | None = None
+        self.record: FunctionSamples | None = None
+        self.site = -1
+        self.count: int | None = None
+
+        self.placed = 0
+        self.visited: dict[FunctionSamples, set[int]] = {}  # the sites in `placed`, by record
+        self.called: set[FunctionSamples] = set()  # inlined copies that are calls in this IR
+
+    def move_to(self, location: Location | None) -> None:
+        previous = self.location
+        if location is previous:
+            return
+        self.location = location
+        if location is None:
+            self.record = self.count = None
+            return
+        site = self.locator.site(location)
+        if (
+            previous is None
+            or location.inlined_at is not previous.inlined_at
+            or location.subprogram is not previous.subprogram
+        ):
+            self.record = self.locator.record(self.function, location)
+        elif site == self.site:
+            return
+        self.site = site
+        record = self.record
+        count = self.count = None if record is None else record.counts.get(site)
+        if record is not None and count is not None:
+            visited = self.visited.get(record)
+            if visited is None:
+                visited = self.visited[record] = set()
+            if site not in visited:
+                visited.add(site)
+                self.placed += count
+
+    def entered(self) -> set[FunctionSamples]:
+        """Return the called copies that some placed sample lies in."""
+        return {
+            copy
+            for copy in self.called
+            if any(record in self.visited for record in copy.with_inlined())
+        }
+
+
+def _count_samples(function: FunctionSamples, called: set[FunctionSamples]) -> int:
+    total = 0
+    pending = [function]
+    while pending:
+        record = pending.pop()
+        total += sum(record.counts.values())
+        for callees in record.callees.values():
+            pending += [callee for callee in callees.values() if callee not in called]
+    return total
+
+
+def place_samples_2015(body: Body, function: FunctionSamples, first_line: int) -> Placement:
+    """Follow LLVM 3.7. It knew nothing of inlining, and took discriminators as they stand."""
+    placement = Placement(body.cfg.block_count)
+    visited: set[int] = set()
+    for block in range(body.cfg.block_count):
+        for instruction in range(body.first_instruction[block], body.first_instruction[block + 1]):
+            location = body.location(instruction)
+            if location is not None and 0 <= location.line - first_line <= MAX_OFFSET:
+                site = site_at(location.line - first_line, location.discriminator)
+                if site in function.counts:
+                    placement.weigh(block, function.counts[site] or 1)
+                    visited.add(site)
+    placement.placed = sum(function.counts[site] for site in visited)
+    placement.total = _count_samples(function, set())
+    return placement

@@ -1,0 +1,75 @@
+"""A whole sample profile, whatever file it came from."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from blockfreq.errors import InputError, NotFoundError
+from blockfreq.ir.body import Metadata
+from blockfreq.ir.module import Module
+from blockfreq.profile.measurement import Binding, Profile
+from blockfreq.profile.sample.binding import SampleBinding
+from blockfreq.profile.sample.contents import Contents
+from blockfreq.profile.sample.records import FunctionSamples
+
+
+class SampleProfile(Profile):
+    """Each function's samples, in file order and by name.
+
+    In a context-sensitive profile these are sums over all calling contexts.
+    """
+
+    kind = "sample"
+
+    def __init__(self, path: str, contents: Contents) -> None:
+        self.path = path
+        self._contents = contents
+
+    @property
+    def contexts(self) -> dict[str, FunctionSamples]:
+        """A context-sensitive profile's records, under keys such as "[main:3 @ parse]"."""
+        return dict(self._contents.contexts)
+
+    def merge(self, other: SampleProfile) -> SampleProfile:
+        """Return the sum of two profiles, as `llvm-profdata merge --sample` gives it."""
+        ours, theirs = self._contents, other._contents
+        if ours.has_probes != theirs.has_probes:
+            probes, lines = (self, other) if ours.has_probes else (other, self)
+            raise InputError(
+                probes.path, f"is a pseudo-probe profile, and {lines.path} counts source lines"
+            )
+        return SampleProfile(f"{self.path}, {other.path}", ours.plus(theirs))
+
+    def bind(self, module: Module, inference: str = "profi") -> Binding:
+        if self._contents.has_probes:
+            raise InputError(
+                self.path,
+                "is a pseudo-probe profile, and only profiles of source lines can be applied. "
+                "Sample a binary that was built without -fpseudo-probe-for-profiling",
+            )
+        return SampleBinding(self.path, self._contents, module, inference)
+
+    def summary_metadata(self) -> Metadata:
+        return self._contents.summarize().metadata("SampleProfile", self._contents.is_partial)
+
+    def __iter__(self) -> Iterator[FunctionSamples]:
+        return iter(self._contents.functions.values())
+
+    def __len__(self) -> int:
+        return len(self._contents.functions)
+
+    def __contains__(self, name: object) -> bool:
+        return isinstance(name, str) and self._find(name) is not None
+
+    def __getitem__(self, name: str) -> FunctionSamples:
+        record = self._find(name)
+        if record is None:
+            raise NotFoundError(f"{self.path} has no samples of a function named {name!r}")
+        return record
+
+    def _find(self, name: str) -> FunctionSamples | None:
+        functions = self._contents.functions
+        return functions.get(name) or functions.get(self._contents.spelling.key(name))
+
+    def __repr__(self) -> str:
+        return f"<SampleProfile {self.path!r}: {len(self)} functions>"

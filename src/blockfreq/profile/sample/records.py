@@ -1,0 +1,165 @@
+"""One function's samples, with those of the calls that were inlined into it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Final, NamedTuple, final
+
+from mypy_extensions import mypyc_attr
+
+from blockfreq.profile.cursor import MAX_U64
+
+MAX_OFFSET: Final = 0xFFFF
+MAX_DISCRIMINATOR: Final = 0xFFFF_FFFF
+
+
+def site_at(offset: int, discriminator: int) -> int:
+    """Return a site: a line's offset from its function's first, and a discriminator, as one key.
+
+    Sites sort by offset first.
+    """
+    return offset << 32 | discriminator
+
+
+def offset_of(site: int) -> int:
+    return site >> 32
+
+
+def add_counts(left: int, right: int) -> int:
+    """Counts saturate at 64 bits, as in LLVM."""
+    total = left + right
+    return MAX_U64 if total >> 32 >> 32 else total  # a shift by 64 would leave the fast path
+
+
+class SampledLine(NamedTuple):
+    """The samples of one line, and the functions that were seen called from it."""
+
+    offset: int  # from the function's first line
+    discriminator: int
+    samples: int
+    calls: dict[str, int]
+
+
+class InlinedCall(NamedTuple):
+    """A call that was inlined in the sampled binary, with the samples of that copy."""
+
+    offset: int
+    discriminator: int
+    callee: FunctionSamples
+
+
+@final
+@mypyc_attr(acyclic=True, serializable=True)
+class FunctionSamples:
+    """`name`, `total`, `head`, `lines` and `inlined` are public."""
+
+    def __init__(self, name: str) -> None:
+        self.name = name  # in a profile of MD5 names, the hash in decimal
+        self.total = 0  # as the file states it
+        self.head = 0  # samples of calls to it; 0 in an inlined copy
+        self.counts: dict[int, int] = {}  # by site
+        self.targets: dict[int, dict[str, int]] = {}  # by site, then by the function called
+        self.callees: dict[int, dict[str, FunctionSamples]] = {}  # likewise, for inlined calls
+        self.is_duplicate = False  # an inlined copy that the callee's own record includes
+
+    @property
+    def lines(self) -> list[SampledLine]:
+        """The function's own lines, in source order."""
+        return [
+            SampledLine(site >> 32, site & MAX_DISCRIMINATOR, n, dict(self.targets.get(site, {})))
+            for site, n in sorted(self.counts.items())
+        ]
+
+    @property
+    def inlined(self) -> list[InlinedCall]:
+        """The calls that were inlined into it, in source order."""
+        return [
+            InlinedCall(site >> 32, site & MAX_DISCRIMINATOR, self.callees[site][name])
+            for site in sorted(self.callees)
+            for name in sorted(self.callees[site])
+        ]
+
+    def add_samples(self, site: int, count: int) -> None:
+        earlier = self.counts.get(site)
+        self.counts[site] = count if earlier is None else add_counts(earlier, count)
+
+    def add_target(self, site: int, name: str, count: int) -> None:
+        targets = self.targets.get(site)
+        if targets is None:
+            self.targets[site] = {name: count}
+        else:
+            targets[name] = add_counts(targets.get(name, 0), count)
+
+    def open_callee(self, site: int, name: str) -> FunctionSamples:
+        """Return the record of an inlined call, which is made if it is new."""
+        return open_record(self.callees.setdefault(site, {}), name)
+
+    def absorb(
+        self,
+        other: FunctionSamples,
+        rename: Callable[[str], str] | None = None,
+        discriminator_mask: int = MAX_DISCRIMINATOR,
+    ) -> None:
+        """Add another record to this one, sharing nothing with it.
+
+        The order is LLVM's, depth first by site. It matters when `other` lies inside this record.
+        """
+        mask = ~MAX_DISCRIMINATOR | discriminator_mask
+        pending = [(self, other)]
+        while pending:
+            ours, theirs = pending.pop()
+            ours.total = add_counts(ours.total, theirs.total)
+            ours.head = add_counts(ours.head, theirs.head)
+            ours.is_duplicate = ours.is_duplicate or theirs.is_duplicate
+            if ours.counts or mask != -1:
+                for site, count in theirs.counts.items():
+                    ours.add_samples(site & mask, count)
+            else:
+                ours.counts = theirs.counts.copy()
+            for site, targets in theirs.targets.items():
+                for name, count in targets.items():
+                    ours.add_target(site & mask, rename(name) if rename else name, count)
+            for site in sorted(theirs.callees, reverse=True):
+                for name, callee in theirs.callees[site].items():
+                    copy = ours.open_callee(site & mask, rename(name) if rename else name)
+                    pending.append((copy, callee))
+
+    def with_inlined(self) -> list[FunctionSamples]:
+        """Return this record and all inside it, each before its own callees."""
+        records = [self]
+        position = 0
+        while position < len(records):
+            for callees in records[position].callees.values():
+                records.extend(callees.values())
+            position += 1
+        return records
+
+    def estimate_entries(self) -> int:
+        """Return the samples of its first line, which stand in for an inlined copy's head."""
+        openers = [(self, 0)]  # the records that the first line lies in, each with its caller
+        entries: list[int] = []
+        while len(entries) < len(openers):
+            record = openers[len(entries)][0]
+            first_call = min(record.callees) if record.callees else None
+            first_line = min(record.counts) if record.counts else None
+            if first_call is not None and (first_line is None or first_call <= first_line):
+                for callee in record.callees[first_call].values():
+                    openers.append((callee, len(entries)))
+                entries.append(0)
+            else:
+                entries.append(0 if first_line is None else record.counts[first_line])
+        for index in range(len(openers) - 1, 0, -1):
+            record, caller = openers[index]
+            entries[caller] += entries[index] or min(record.total, 1)
+        return entries[0] & MAX_U64 or min(self.total, 1)
+
+    def __repr__(self) -> str:
+        return f"<FunctionSamples {self.name!r}: {self.total} samples, {self.head} at the head>"
+
+
+def open_record(records: dict[str, FunctionSamples], name: str) -> FunctionSamples:
+    """Return the record under a name, which is made if it is new."""
+    record = records.get(name)
+    if record is None:
+        record = records[name] = FunctionSamples(name)
+    return record

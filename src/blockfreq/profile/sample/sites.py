@@ -1,0 +1,95 @@
+"""From a source location to its entry in a profile."""
+
+from __future__ import annotations
+
+from typing import Final, final
+
+from mypy_extensions import i64, mypyc_attr
+
+from blockfreq.ir.body import Body
+from blockfreq.ir.debug import Location
+from blockfreq.ir.instructions import Kind, Op
+from blockfreq.ir.module import Function
+from blockfreq.profile.sample.names import Spelling
+from blockfreq.profile.sample.records import MAX_OFFSET, FunctionSamples, site_at
+
+# The bits of a flow-sensitive discriminator that exist before the back end adds its own.
+FLOW_SENSITIVE_BASE: Final = 0xFF
+
+
+def first_line(function: Function) -> int:
+    """Return the line that offsets count from, or 0 if it has no debug information."""
+    subprogram = function.read_subprogram()
+    return 0 if subprogram is None else subprogram.line
+
+
+def is_call(opcode: i64) -> bool:
+    return opcode == Op.CALL or opcode == Op.INVOKE or opcode == Op.CALLBR
+
+
+def is_indirect(body: Body, call: i64) -> bool:
+    callee = body.decode(call).callee
+    return callee is not None and not callee.is_constant() and callee.kind != Kind.ASSEMBLY
+
+
+def inlined_name(location: Location) -> str:
+    """Return the symbol of the function whose source holds this location."""
+    subprogram = location.subprogram
+    return "" if subprogram is None else subprogram.linkage_name or subprogram.name
+
+
+def base_discriminator(raw: i64) -> i64:
+    """Return the part that tells blocks of one line apart, without unroll factors and copy ids."""
+    if raw & 7 == 7 and raw > 7:  # a pseudo-probe has taken its place
+        return raw >> 16 & 7 if raw & 1 << 28 else raw >> 3 & 0xFFFF
+    if raw & 1:
+        return 0
+    return raw >> 1 & 31 | (raw >> 2 & 0xFE0 if raw & 64 else 0)
+
+
+@final
+@mypyc_attr(acyclic=True)
+class Locator:
+    """Looks up locations as one profile keys them."""
+
+    def __init__(self, spelling: Spelling, is_flow_sensitive: bool) -> None:
+        self.spelling = spelling
+        self.is_flow_sensitive = is_flow_sensitive
+
+    def site(self, location: Location) -> int:
+        subprogram = location.subprogram
+        offset = (location.line - (0 if subprogram is None else subprogram.line)) & MAX_OFFSET
+        raw: i64 = location.discriminator & 0xFFFF_FFFF
+        if raw:
+            raw = raw & FLOW_SENSITIVE_BASE if self.is_flow_sensitive else base_discriminator(raw)
+        return site_at(offset, raw)
+
+    def record(self, function: FunctionSamples, location: Location) -> FunctionSamples | None:
+        """Return the function's own record, or that of the inlined copy that holds this code."""
+        if location.inlined_at is None:
+            return function
+        if not function.callees:
+            return None
+        frames = [location]
+        while (call := frames[-1].inlined_at) is not None:
+            frames.append(call)
+        record: FunctionSamples | None = function
+        call = frames.pop()
+        while frames and record is not None:
+            inner = frames.pop()
+            record = self.inlined_copy(record, self.site(call), inlined_name(inner))
+            call = inner
+        return record
+
+    def inlined_copy(self, caller: FunctionSamples, site: int, name: str) -> FunctionSamples | None:
+        """Return the record of a call that the profile shows inlined. No name fits any callee."""
+        callees = caller.callees.get(site)
+        if callees is None:
+            return None
+        if name:
+            return callees.get(self.spelling.callee_key(name))
+        return max(callees.values(), key=_total)
+
+
+def _total(record: FunctionSamples) -> int:
+    return record.total
