@@ -86,24 +86,27 @@ class ScaledNumber:
             return ScaledNumber()
         # Just below a power of two, there is room for one more bit of what was shifted away.
         top = other._exponent + other._digits.bit_length() - 1
-        if other and not right and (left, exponent) == (1 << 63, top + 1):
+        if (
+            other
+            and not right
+            and left.bit_count() == 1
+            and exponent + left.bit_length() == top + 65
+        ):
             return ScaledNumber(U64_MAX, top)
         return ScaledNumber(left - right, exponent)
 
     def _aligned(self, other: ScaledNumber) -> tuple[int, int, int]:
-        """Return both digits at one exponent. The smaller number may lose low bits."""
-        numbers = [number for number in (self, other) if number] or [self]
-        exponent = max(
-            min(number._exponent for number in numbers),
-            max(number._exponent + number._digits.bit_length() - 64 for number in numbers),
-        )
-        left, right = (
-            number._digits
-            << max(number._exponent - exponent, 0)
-            >> max(exponent - number._exponent, 0)
-            for number in (self, other)
-        )
-        return left, right, exponent
+        """Return both digits at one exponent. The finer of the two may lose low bits."""
+        if self._exponent < other._exponent:
+            right, left, exponent = other._aligned(self)
+            return left, right, exponent
+        if not self:
+            return 0, other._digits, other._exponent
+        gap = self._exponent - other._exponent
+        raised = min(gap, 64 - self._digits.bit_length())
+        if not other or gap - raised >= 64:
+            return self._digits, 0, self._exponent
+        return self._digits << raised, other._digits >> (gap - raised), self._exponent - raised
 
     def __mul__(self, other: ScaledNumber) -> ScaledNumber:
         if not isinstance(other, ScaledNumber):
