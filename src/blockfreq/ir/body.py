@@ -6,6 +6,7 @@ decodes operands, metadata and locations only when asked. A user's own graph has
 
 from __future__ import annotations
 
+from collections.abc import Hashable
 from typing import Final, TypeAlias
 
 from librt.vecs import vec
@@ -53,6 +54,10 @@ class Body:
         """Return the block's name, or its number if it has none."""
         name = self.block_names[block]
         return name.decode("utf-8", "surrogateescape") if name else str(self.block_slots[block])
+
+    def key(self, block: i64) -> Hashable:
+        """Return what users call the block: its label, or their own value in their own graph."""
+        return self.label(block)
 
     def instructions(self, block: i64) -> range:
         return range(self.first_instruction[block], self.first_instruction[block + 1])
@@ -102,6 +107,24 @@ class Body:
         return None
 
     def location(self, instruction: i64) -> Location | None:
+        return None
+
+    def block_location(self, block: i64) -> Location | None:
+        """Return the first location in a block that names a line."""
+        for instruction in range(self.first_instruction[block], self.first_instruction[block + 1]):
+            location = self.location(instruction)
+            if location is not None and location.line:
+                return location
+        return None
+
+    def branch_location(self, block: i64) -> Location | None:
+        """Return the location of a block's terminator, or else the last in it to name a line."""
+        instruction = self.first_instruction[block + 1]
+        while instruction > self.first_instruction[block]:
+            instruction -= 1
+            location = self.location(instruction)
+            if location is not None and location.line:
+                return location
         return None
 
     def text(self, instruction: i64) -> str | None:

@@ -8,15 +8,30 @@ from typing import Any, TypeAlias
 
 from blockfreq.errors import InvalidValueError
 from blockfreq.graph.cfg import Cfg
-from blockfreq.graph.probabilities import Probabilities
+from blockfreq.graph.probabilities import NO_WEIGHT, Probabilities
 from blockfreq.graph.reason import Reason
+from blockfreq.ir.body import Body
+from blockfreq.ir.own_graph import OwnBody
 from blockfreq.numeric.probability import DENOMINATOR
 
 # Given a block's label and those of its successors, it returns a weight for each, or None to pass.
 Predictor: TypeAlias = Callable[[Any, list[Any]], Sequence[float] | None]
 
 
-def set_weights(
+def apply_given(probabilities: Probabilities, body: Body, predictor: Predictor | None) -> None:
+    """Replace LLVM's guesses with the graph's own weights, and then with the predictor's."""
+    cfg = body.cfg
+    if isinstance(body, OwnBody):
+        for block in range(cfg.block_count):
+            weights = [body.edge_weights[edge] for edge in cfg.out_edges(block)]
+            if len(weights) > 1 and NO_WEIGHT not in weights:
+                _set_weights(probabilities, cfg, block, weights, Reason.WEIGHTS)
+    if predictor is not None:
+        labels = [body.key(block) for block in range(cfg.block_count)]
+        _ask_predictor(probabilities, cfg, labels, predictor)
+
+
+def _set_weights(
     probabilities: Probabilities, cfg: Cfg, block: int, weights: list[float], reason: Reason
 ) -> None:
     """Decide one block by finite weights of any size. If all are zero, it splits evenly."""
@@ -34,7 +49,7 @@ def set_weights(
     probabilities.reason[block] = reason
 
 
-def ask_predictor(
+def _ask_predictor(
     probabilities: Probabilities, cfg: Cfg, labels: Sequence[Hashable], predictor: Predictor
 ) -> None:
     """Let a predictor decide each live branch that has no weights."""
@@ -45,7 +60,7 @@ def ask_predictor(
         answer = predictor(labels[block], targets)
         if answer is not None:
             weights = _checked(answer, labels[block], targets)
-            set_weights(probabilities, cfg, block, weights, Reason.PREDICTOR)
+            _set_weights(probabilities, cfg, block, weights, Reason.PREDICTOR)
 
 
 def _checked(answer: Sequence[float], label: Hashable, targets: list[Hashable]) -> list[float]:

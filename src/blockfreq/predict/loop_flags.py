@@ -73,7 +73,7 @@ def _follow_phis(
                 if body.opcode[value.index] == Op.PHI and value.index not in seen:
                     seen.add(value.index)
                     waiting.append(value.index)
-            elif value.is_constant() and (source == if_true or source == if_false):
+            elif value.is_constant() and source in (if_true, if_false):
                 outcome = _outcome(value, steps, compare)
                 if outcome is not None and source == (if_false if outcome else if_true):
                     slots |= (1 if source == if_true else 0) | (2 if source == if_false else 0)

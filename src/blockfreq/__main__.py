@@ -1,0 +1,6 @@
+"""`python -m blockfreq`."""
+
+from blockfreq.cli.main import run
+
+if __name__ == "__main__":
+    run()

@@ -1,0 +1,364 @@
+"""The result of analysing one function, and read-only views of its blocks, edges and loops."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Iterator, Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING, Self
+
+from blockfreq.errors import NotFoundError
+from blockfreq.frequency.counts import block_count
+from blockfreq.frequency.frequencies import Flag, Frequencies
+from blockfreq.graph.adjacency import NONE
+from blockfreq.graph.probabilities import NO_WEIGHT, Probabilities
+from blockfreq.graph.reason import Reason
+from blockfreq.ir.body import Body
+from blockfreq.ir.debug import Location
+from blockfreq.ir.module import Function
+from blockfreq.numeric.probability import DENOMINATOR
+
+if TYPE_CHECKING:
+    from blockfreq.numeric.branch_probability import BranchProbability
+    from blockfreq.profile.measurement import Measurement
+
+_FLAG_NAMES = {
+    Flag.CAPPED: "capped",
+    Flag.CLAMPED: "clamped",
+    Flag.IRREDUCIBLE: "irreducible",
+    Flag.INFINITE: "infinite",
+}
+# By every combination of `Flag` bits.
+FLAG_NAMES = [
+    tuple(name for flag, name in _FLAG_NAMES.items() if bits & flag)
+    for bits in range(sum(_FLAG_NAMES) + 1)
+]
+
+
+class Analysis:
+    """How often each block of one function runs, and why. Index it by a block's name.
+
+    `body`, `probabilities`, `frequencies`, `header_weights`, `measurement`, `shares` and `count_of`
+    go by ids. They serve blockfreq's own reports and audits, and are not part of the public API.
+    """
+
+    def __init__(
+        self,
+        function: Function,
+        body: Body,
+        probabilities: Probabilities,
+        frequencies: Frequencies,
+        solver: str,
+        header_weights: dict[int, int],
+        measurement: Measurement | None = None,
+        ignored: Sequence[tuple[int, str]] = (),
+    ) -> None:
+        self.function = function
+        self.solver = solver
+        self.body = body
+        self.probabilities = probabilities
+        self.frequencies = frequencies
+        self.header_weights = header_weights
+        self.measurement = measurement
+        self._ignored = ignored
+
+    @property
+    def name(self) -> str:
+        return self.function.name
+
+    @property
+    def profile_match(self) -> str | None:
+        """How the profile fits: "matched", "stale" or "missing". None without a profile."""
+        return None if self.measurement is None else self.measurement.match
+
+    @property
+    def is_measured(self) -> bool:
+        """Whether the counts come from a profile, and not from frequencies."""
+        return self.measurement is not None and self.measurement.block_counts is not None
+
+    @cached_property
+    def entry_count(self) -> int | None:
+        """How often the function was called, by the profile or else by its `!prof`."""
+        if self.measurement is not None and self.measurement.calls is not None:
+            return self.measurement.calls
+        return self.function.entry_count
+
+    @property
+    def warnings(self) -> list[str]:
+        """A sentence for each set of branch weights in the IR that has no effect."""
+        return [self._describe_ignored(block, cause) for block, cause in self._ignored]
+
+    @property
+    def entry(self) -> Block:
+        return Block(self, 0)
+
+    @property
+    def blocks(self) -> list[Block]:
+        """Every block in file order, dead ones too."""
+        return list(self)
+
+    @property
+    def edges(self) -> list[Edge]:
+        return [edge for block in self for edge in block.edges]
+
+    @property
+    def loops(self) -> list[Loop]:
+        """The natural loops, each before those inside it."""
+        return [Loop(self, loop) for loop in range(self.body.cfg.loops().count)]
+
+    def hottest(self, count: int | None = None) -> list[Block]:
+        """Return the blocks that run most often, hottest first. Ties keep file order."""
+        if self.is_measured:
+            return sorted(self, key=lambda block: -(block.count or 0))[:count]
+        return sorted(self, key=lambda block: -block.frequency)[:count]
+
+    def count_of(self, block: int) -> int | None:
+        """Return `Block.count`, by id."""
+        if self.measurement is not None and self.measurement.block_counts is not None:
+            return self.measurement.block_counts[block]
+        calls = self.entry_count
+        return None if calls is None else block_count(self.frequencies, block, calls)
+
+    @cached_property
+    def shares(self) -> list[float]:
+        """By edge, the part of its source's visits that takes it, as the solver saw it."""
+        probabilities = self.probabilities
+        use_weights = self.frequencies.is_exact
+        shares: list[float] = []
+        for block in range(len(self)):
+            edges = self.body.cfg.out_edges(block)
+            is_weighted = use_weights and edges and probabilities.weight[edges[0]] != NO_WEIGHT
+            parts = probabilities.weight if is_weighted else probabilities.prob
+            total = sum(parts[edge] for edge in edges)
+            shares += [parts[edge] / total for edge in edges]
+        return shares
+
+    def __iter__(self) -> Iterator[Block]:
+        return (Block(self, block) for block in range(len(self)))
+
+    def __len__(self) -> int:
+        return self.body.cfg.block_count
+
+    def __contains__(self, name: Hashable) -> bool:
+        return name in self._ids
+
+    def __getitem__(self, name: Hashable) -> Block:
+        if name not in self._ids:
+            raise NotFoundError(f"{self.name} has no block named {name!r}")
+        return Block(self, self._ids[name])
+
+    def __repr__(self) -> str:
+        return f"<Analysis of {self.name!r}: {len(self)} blocks, solver {self.solver!r}>"
+
+    @cached_property
+    def _ids(self) -> dict[Hashable, int]:
+        return {self.body.key(block): block for block in range(len(self))}
+
+    def _describe_ignored(self, block: int, cause: str) -> str:
+        module = self.function.module
+        line = self.body.line(self.body.terminator(block))
+        place = ("" if module is None else module.path) + ("" if line is None else f":{line}")
+        where = f"%{self.body.label(block)} in @{self.name}"
+        return f"{place}: the branch weights of {where} are ignored, as LLVM does: {cause}"
+
+
+class _View:
+    """An analysis and an id in it. Views are made on access, and compare by what they show."""
+
+    __slots__ = ("_analysis", "_id")
+
+    def __init__(self, analysis: Analysis, id: int) -> None:
+        self._analysis = analysis
+        self._id = id
+
+    @property
+    def id(self) -> int:
+        return self._id
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, type(self)):
+            return NotImplemented
+        return self._analysis is other._analysis and self._id == other._id
+
+    def __hash__(self) -> int:
+        return hash((id(self._analysis), self._id))
+
+    def _other(self, id: int) -> Self | None:
+        return None if id == NONE else type(self)(self._analysis, id)
+
+
+class Block(_View):
+    """A basic block. Its `id` is its place in the file, and the entry's is 0."""
+
+    __slots__ = ()
+
+    @property
+    def name(self) -> Hashable:
+        """Its label in the IR, such as "if.then" or "7". In your own graph, your own label."""
+        return self._analysis.body.key(self._id)
+
+    @property
+    def frequency(self) -> float:
+        """How often it runs per call of the function. The exact solver can give `inf`."""
+        return self._analysis.frequencies.freq[self._id]
+
+    @property
+    def integer_frequency(self) -> int:
+        """What LLVM prints as `int`."""
+        return self._analysis.frequencies.integer[self._id]
+
+    @property
+    def count(self) -> int | None:
+        """How often it ran in all: by the profile, or else by the function's entry count."""
+        return self._analysis.count_of(self._id)
+
+    @property
+    def sampled_count(self) -> int | None:
+        """What a sample profile says of it before inference, if it says anything."""
+        measurement = self._analysis.measurement
+        if measurement is None or measurement.sampled is None:
+            return None
+        return measurement.sampled[self._id]
+
+    @property
+    def flags(self) -> tuple[str, ...]:
+        """Why not to take the number at face value: capped, clamped, irreducible or infinite."""
+        return FLAG_NAMES[self._analysis.frequencies.flags[self._id]]
+
+    @property
+    def reason(self) -> Reason:
+        """What decided its edges."""
+        return self._analysis.probabilities.reason[self._id]
+
+    @property
+    def location(self) -> Location | None:
+        """Where its code begins in the source."""
+        return self._analysis.body.block_location(self._id)
+
+    @property
+    def edges(self) -> list[Edge]:
+        """One per successor slot, so two switch cases that lead to one block are two edges."""
+        analysis = self._analysis
+        return [Edge(analysis, edge, self._id) for edge in analysis.body.cfg.out_edges(self._id)]
+
+    @property
+    def predecessors(self) -> list[Block]:
+        sources = set(self._analysis.body.cfg.predecessors().of(self._id))
+        return [Block(self._analysis, source) for source in sorted(sources)]
+
+    @property
+    def is_reachable(self) -> bool:
+        return self._analysis.body.cfg.order().rank[self._id] != NONE
+
+    @property
+    def dominator(self) -> Block | None:
+        """Its immediate dominator."""
+        return self._other(self._analysis.body.cfg.dominators().parent[self._id])
+
+    @property
+    def loop(self) -> Loop | None:
+        """The innermost natural loop around it."""
+        loop = self._analysis.body.cfg.loops().innermost[self._id]
+        return None if loop == NONE else Loop(self._analysis, loop)
+
+    def __repr__(self) -> str:
+        return f"<Block {self.name!r}: frequency {self.frequency:.6g}>"
+
+
+class Edge(_View):
+    """One successor slot of a block."""
+
+    __slots__ = ("_source",)
+
+    def __init__(self, analysis: Analysis, id: int, source: int) -> None:
+        super().__init__(analysis, id)
+        self._source = source
+
+    @property
+    def source(self) -> Block:
+        return Block(self._analysis, self._source)
+
+    @property
+    def target(self) -> Block:
+        return Block(self._analysis, self._analysis.body.cfg.target[self._id])
+
+    @property
+    def numerator(self) -> int:
+        """LLVM's probability, over 2**31."""
+        return self._analysis.probabilities.prob[self._id]
+
+    @property
+    def probability(self) -> float:
+        return self.numerator / DENOMINATOR
+
+    @property
+    def branch_probability(self) -> BranchProbability:
+        """The probability in LLVM's fixed-point type, for arithmetic that rounds as LLVM's does."""
+        from blockfreq.numeric.branch_probability import BranchProbability
+
+        return BranchProbability.from_numerator(self.numerator)
+
+    @property
+    def reason(self) -> Reason:
+        return self.source.reason
+
+    @property
+    def frequency(self) -> float:
+        """How often it is taken per call of the function."""
+        share = self._analysis.shares[self._id]
+        return self.source.frequency * share if share else 0.0
+
+    @property
+    def count(self) -> int | None:
+        """How often the profile saw it taken."""
+        measurement = self._analysis.measurement
+        if measurement is None or measurement.edge_counts is None:
+            return None
+        return measurement.edge_counts[self._id]
+
+    @property
+    def location(self) -> Location | None:
+        """Where its branch is in the source."""
+        return self._analysis.body.branch_location(self._source)
+
+    def __repr__(self) -> str:
+        ends = f"{self.source.name!r} -> {self.target.name!r}"
+        return f"<Edge {ends}: {self.probability:.2%}, {self.reason}>"
+
+
+class Loop(_View):
+    """A natural loop: a header, and the blocks that it dominates and that lead back to it."""
+
+    __slots__ = ()
+
+    @property
+    def header(self) -> Block:
+        return Block(self._analysis, self._analysis.body.cfg.loops().header[self._id])
+
+    @property
+    def blocks(self) -> list[Block]:
+        """Its blocks in file order, with those of the loops inside it."""
+        members = self._analysis.body.cfg.loops().blocks(self._id)
+        return [Block(self._analysis, block) for block in sorted(members)]
+
+    @property
+    def parent(self) -> Loop | None:
+        return self._other(self._analysis.body.cfg.loops().parent[self._id])
+
+    @property
+    def depth(self) -> int:
+        """1 for a loop that is inside no other."""
+        return self._analysis.body.cfg.loops().depth[self._id]
+
+    @property
+    def trips(self) -> float:
+        """How often the header runs each time that the loop is entered; 0 if it never is."""
+        header = self.header
+        loops = self._analysis.body.cfg.loops()
+        entries = 1.0 if header.id == 0 else 0.0
+        for source in header.predecessors:
+            if not loops.contains(self._id, source.id):
+                entries += sum(edge.frequency for edge in source.edges if edge.target == header)
+        return header.frequency / entries if entries else 0.0
+
+    def __repr__(self) -> str:
+        return f"<Loop at {self.header.name!r}: depth {self.depth}, {self.trips:.6g} trips>"

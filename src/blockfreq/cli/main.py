@@ -1,0 +1,86 @@
+"""The `blockfreq` command: picks a subcommand, and turns its outcome into an exit status.
+
+A subcommand is the module `blockfreq.cli.NAME`, with `configure(parser)` and `run(arguments)`.
+Only the one that is asked for gets imported, since builds call us on many small files.
+"""
+
+from __future__ import annotations
+
+import argparse
+import gc
+import os
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+from typing import NoReturn
+
+from blockfreq import __version__
+from blockfreq.cli.output import say
+from blockfreq.errors import BlockfreqError
+
+COMMANDS = {
+    "show": "how likely each edge is and how often each block runs, and why",
+}
+
+EXIT_BAD_INPUT = 2
+EXIT_INTERRUPTED = 130
+
+
+def build_parser(commands: Sequence[str] = tuple(COMMANDS)) -> argparse.ArgumentParser:
+    """Return a parser that lists every command, and knows the options of `commands`."""
+    parser = argparse.ArgumentParser(
+        prog="blockfreq",
+        description="Branch probabilities and block frequencies of LLVM IR, and audits of them.",
+        epilog="Exit status: 0 for success, 1 for findings, 2 for bad input.",
+    )
+    parser.add_argument("--version", action="version", version=describe_build())
+    subparsers = parser.add_subparsers(dest="command", metavar="COMMAND", required=True)
+    for name, summary in COMMANDS.items():
+        subparser = subparsers.add_parser(
+            name,
+            help=summary,
+            description=summary[0].upper() + summary[1:] + ".",
+            allow_abbrev=False,
+        )
+        if name in commands:
+            command = import_module(f"blockfreq.cli.{name}")
+            command.configure(subparser)
+            subparser.set_defaults(run=command.run)
+    return parser
+
+
+def describe_build() -> str:
+    from blockfreq.graph import adjacency
+
+    build = "interpreted" if adjacency.__file__.endswith(".py") else "compiled"
+    return f"blockfreq {__version__} ({build})"
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Run one command, and return its exit status."""
+    words = list(sys.argv[1:] if argv is None else argv)
+    # What follows `--` is for the user's own program or compiler, and is not ours to parse.
+    split = words.index("--") if "--" in words else len(words)
+    arguments = build_parser(words[:1]).parse_args(words[:split])
+    arguments.passed_on = words[split + 1 :]
+    try:
+        return int(arguments.run(arguments))
+    except BlockfreqError as error:
+        say(f"error: {error}")
+        return EXIT_BAD_INPUT
+    except MemoryError:
+        say("error: out of memory")
+        return EXIT_BAD_INPUT
+    except BrokenPipeError:  # the reader has all that it wants, as after `| head`
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 0
+    except KeyboardInterrupt:
+        return EXIT_INTERRUPTED
+
+
+def run() -> NoReturn:
+    # A module's index is many long-lived objects, which frequent collections only rescan.
+    gc.set_threshold(100_000, 20, 20)
+    status = main()
+    gc.freeze()  # nor need they be collected on the way out
+    sys.exit(status)

@@ -1,0 +1,42 @@
+"""Where results and messages go: results to stdout or `-o`, and all else to stderr."""
+
+from __future__ import annotations
+
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import BinaryIO
+
+from blockfreq.errors import InputError
+from blockfreq.files import STANDARD_STREAM, replacing
+from blockfreq.report.terminal import printable
+
+_BUFFER_SIZE = 1 << 18
+
+
+def say(message: str) -> None:
+    """Tell the user something. It may quote their names, so it is made harmless first."""
+    lines = map(printable, f"blockfreq: {message}".expandtabs().splitlines())
+    print(*lines, sep="\n", file=sys.stderr, flush=True)
+
+
+@contextmanager
+def open_output(path: str | None) -> Iterator[BinaryIO]:
+    """Yield the file for results. A named one appears only once it is whole."""
+    if path is not None and path != STANDARD_STREAM:
+        with replacing(path) as file:
+            yield file
+        return
+    try:
+        with open(os.dup(sys.stdout.fileno()), "wb", buffering=_BUFFER_SIZE) as file:
+            yield file
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        raise InputError("<stdout>", f"cannot be written: {error.strerror}") from error
+
+
+def write_output(path: str | None, content: bytes) -> None:
+    with open_output(path) as file:
+        file.write(content)

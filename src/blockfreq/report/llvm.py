@@ -1,0 +1,129 @@
+"""What `opt-22 -passes='print<branch-prob>,print<block-freq>'` prints, byte for byte.
+
+That includes its quirks: each of several edges to one block shows their sum, and a block without
+a name has none in the list of frequencies.
+"""
+
+from __future__ import annotations
+
+from typing import Final
+
+from librt.strings import BytesWriter
+from librt.vecs import vec
+from mypy_extensions import i64, u8, u64
+
+from blockfreq.analysis.views import Analysis
+from blockfreq.frequency.counts import block_count
+from blockfreq.frequency.frequencies import Frequencies
+from blockfreq.graph.probabilities import Probabilities
+from blockfreq.graph.reason import Reason
+from blockfreq.ir.body import Body
+from blockfreq.numeric.digits import write_decimal
+from blockfreq.numeric.probability import DENOMINATOR, ratio, write_probability
+from blockfreq.numeric.scaled import write_scaled
+
+_HOT_ABOVE: Final = 0x6666_6666  # four fifths
+_PRECISION: Final = 5
+_IS_PLAIN: Final = bytes([b < 0x80 and (chr(b).isalnum() or chr(b) in "-._") for b in range(256)])
+
+
+def _write_probabilities(
+    out: BytesWriter, name: bytes, body: Body, probabilities: Probabilities
+) -> None:
+    out.write(b"Printing analysis 'Branch Probability Analysis' for function '")
+    out.write(name)
+    out.write(b"':\n---- Branch Probabilities ----\n")
+    cfg = body.cfg
+    operands = [_operand(body, block) for block in range(cfg.block_count)]
+    merged = vec[i64]([0] * cfg.block_count)  # by target: the sum over one block's slots
+    for block in range(cfg.block_count):
+        first = cfg.first_edge[block]
+        end = cfg.first_edge[block + 1]
+        reason = probabilities.reason[block]
+        is_even = reason is Reason.UNIFORM or reason is Reason.DEAD
+        for edge in range(first, end):
+            merged[cfg.target[edge]] = 0
+        for edge in range(first, end):
+            merged[cfg.target[edge]] += 1 if is_even else probabilities.prob[edge]
+        for edge in range(first, end):
+            target = cfg.target[edge]
+            prob = ratio(merged[target], end - first) if is_even else merged[target]
+            out.write(b"  edge %")
+            out.write(operands[block])
+            out.write(b" -> %")
+            out.write(operands[target])
+            out.write(b" probability is ")
+            write_probability(out, min(prob, DENOMINATOR))
+            out.write(b" [HOT edge]\n" if prob > _HOT_ABOVE else b"\n")
+
+
+def _write_frequencies(
+    out: BytesWriter,
+    name: bytes,
+    body: Body,
+    frequencies: Frequencies,
+    entry_count: int | None,
+    header_weights: dict[int, int],
+) -> None:
+    out.write(b"Printing analysis results of BFI for function '")
+    out.write(name)
+    out.write(b"':\nblock-frequency-info: ")
+    out.write(name)
+    out.write(b"\n")
+    for block in range(body.cfg.block_count):
+        out.write(b" - ")
+        out.write(body.block_names[block])
+        out.write(b": float = ")
+        write_scaled(out, frequencies.digits[block], frequencies.exponent[block], _PRECISION)
+        out.write(b", int = ")
+        write_decimal(out, frequencies.integer[block])
+        count = None if entry_count is None else block_count(frequencies, block, entry_count)
+        if count is not None:
+            out.write(b", count = ")
+            write_decimal(out, u64(count))
+        if header_weights and block in header_weights:
+            out.write(b", irr_loop_header_weight = ")
+            write_decimal(out, u64(header_weights[block]))
+        out.write(b"\n")
+    out.write(b"\n")
+
+
+def _operand(body: Body, block: i64) -> bytes:
+    """Return a block's name as IR spells it after the `%`."""
+    name = body.block_names[block]
+    if not name:
+        return b"%d" % body.block_slots[block]
+    is_plain = not ord("0") <= name[0] <= ord("9")
+    for position in range(len(name)):
+        if not _IS_PLAIN[name[position]]:
+            is_plain = False
+    if is_plain:
+        return name
+    quoted = BytesWriter()
+    quoted.write(b'"')
+    for position in range(len(name)):
+        byte: u8 = name[position]
+        if byte == ord("\\"):
+            quoted.write(b"\\\\")
+        elif ord(" ") <= byte <= ord("~") and byte != ord('"'):
+            quoted.append(byte)
+        else:
+            quoted.write(b"\\%02X" % byte)
+    quoted.write(b'"')
+    return quoted.getvalue()
+
+
+def render_llvm(analysis: Analysis) -> bytes:
+    """Return the printout of one function. With a profile, the counts are those LLVM derives."""
+    function = analysis.function
+    name = b"" if function.is_unnamed else function.name.encode("utf-8", "surrogateescape")
+    measurement = analysis.measurement
+    entry_count = function.entry_count
+    if measurement is not None and measurement.entry_count is not None:
+        entry_count = measurement.entry_count if measurement.entry_count >= 0 else None
+    out = BytesWriter()
+    _write_probabilities(out, name, analysis.body, analysis.probabilities)
+    _write_frequencies(
+        out, name, analysis.body, analysis.frequencies, entry_count, analysis.header_weights
+    )
+    return out.getvalue()

@@ -1,0 +1,106 @@
+"""The table that `show` prints for people: a row per edge, led by its block."""
+
+from __future__ import annotations
+
+from mypy_extensions import i64
+
+from blockfreq.analysis.analyze import static_guess
+from blockfreq.analysis.views import FLAG_NAMES, Analysis
+from blockfreq.frequency.frequencies import Flag
+from blockfreq.graph.reason import Reason
+from blockfreq.numeric.probability import DENOMINATOR
+from blockfreq.report.terminal import (
+    align,
+    format_frequency,
+    format_probability,
+    plural,
+    printable,
+)
+
+_BLOCK_TITLES = ["block", "frequency", "note", "count", "sampled", "source"]
+_EDGE_TITLES = ["edge to", "probability", "taken", "reason", "guess", ""]
+_SIDES = "<><>><" + "<>><><"
+
+_NOTES = {
+    Flag.CAPPED: "capped: LLVM puts 4096 in place of this loop's trip count",
+    Flag.CLAMPED: "clamped: LLVM's integers cannot span these frequencies, so its counts are off",
+    Flag.IRREDUCIBLE: "irreducible: LLVM only approximates a cycle that has several entries",
+}
+
+
+def render_table(analysis: Analysis) -> bytes:
+    guess = static_guess(analysis) if analysis.is_measured else None
+    body = analysis.body
+    labels = [printable(body.label(block)) for block in range(body.cfg.block_count)]
+    rows = [_BLOCK_TITLES + _EDGE_TITLES]
+    for block in range(body.cfg.block_count):
+        lead = _block_cells(analysis, block, labels[block])
+        if not body.cfg.out_degree(block):
+            rows.append(lead + [""] * len(_EDGE_TITLES))
+        for edge in range(body.cfg.first_edge[block], body.cfg.first_edge[block + 1]):
+            target = labels[body.cfg.target[edge]]
+            rows.append([*lead, target, *_edge_cells(analysis, guess, block, edge)])
+            lead = [""] * len(_BLOCK_TITLES)
+    lines = [*align(rows, _SIDES), *_notes(analysis)]
+    return "\n  ".join([_heading(analysis), *lines]).encode() + b"\n"
+
+
+def _heading(analysis: Analysis) -> str:
+    facts: list[str] = []
+    subprogram = analysis.function.read_subprogram()
+    if subprogram is not None:
+        facts.append(f"{subprogram.file}:{subprogram.line}")
+    if analysis.entry_count is not None:
+        facts.append(plural(analysis.entry_count, "call"))
+    measurement = analysis.measurement
+    if measurement is not None and not analysis.is_measured:
+        facts.append(f"a guess: {measurement.detail or f'{measurement.match} in the profile'}")
+    elif measurement is not None and measurement.samples_total:
+        facts.append(
+            f"{measurement.samples_placed / measurement.samples_total:.0%} of samples placed"
+        )
+    return printable(f"{analysis.name}  ({', '.join(facts)})" if facts else analysis.name)
+
+
+def _block_cells(analysis: Analysis, block: i64, label: str) -> list[str]:
+    frequencies = analysis.frequencies
+    measurement = analysis.measurement
+    sampled = None if measurement is None else measurement.sampled
+    location = analysis.body.block_location(block)
+    is_dead = analysis.body.cfg.order().rank[block] < 0
+    return [
+        label,
+        format_frequency(frequencies.freq[block]),
+        "dead" if is_dead else ",".join(FLAG_NAMES[frequencies.flags[block]]),
+        _count(analysis.count_of(block)),
+        "" if sampled is None else _count(sampled[block]) or "-",
+        "" if location is None else printable(str(location)),
+    ]
+
+
+def _edge_cells(analysis: Analysis, guess: Analysis | None, block: i64, edge: i64) -> list[str]:
+    measurement = analysis.measurement
+    counts = None if measurement is None else measurement.edge_counts
+    reason = analysis.probabilities.reason[block]
+    cells = [_percent(analysis, edge), "" if counts is None else _count(counts[edge]), reason.value]
+    if guess is None or reason is not Reason.PROFILE:
+        return [*cells, "", ""]
+    return [*cells, _percent(guess, edge), guess.probabilities.reason[block].value]
+
+
+def _percent(analysis: Analysis, edge: i64) -> str:
+    return format_probability(float(analysis.probabilities.prob[edge]) / DENOMINATOR)
+
+
+def _count(count: int | None) -> str:
+    return "" if count is None else f"{count:,}"
+
+
+def _notes(analysis: Analysis) -> list[str]:
+    flags: i64 = 0
+    for block_flags in analysis.frequencies.flags:
+        flags |= i64(block_flags)
+    notes = [f"{note}; see --solver exact" for flag, note in _NOTES.items() if flags & flag]
+    if flags & Flag.INFINITE:
+        notes.append("infinite: once control gets here, it never leaves")
+    return notes
