@@ -35,6 +35,7 @@ class Frequencies:
         self.exponent = exponent
         self.integer = integer  # what LLVM prints as `int`
         self.flags = flags
+        self.cycle_headers: list[int] = []  # the headers that LLVM's solver gave irreducible cycles
         self.is_exact = False  # if so, counts come from the scaled numbers, not the integers
         self.precision: i64 = 5  # how many significant digits `float` is printed with
 

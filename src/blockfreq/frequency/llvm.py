@@ -50,6 +50,7 @@ def solve_llvm(
     result = _unwrap(nest)
     if len(nest.regions) > natural:
         flag_dependents(cfg, result.flags)
+        result.cycle_headers = solver.cycle_headers
     fill_integers(result, nest.block)
     return result
 
@@ -60,6 +61,7 @@ class _Solver:
     def __init__(self, nest: Nest, header_weights: dict[int, int] | None) -> None:
         self.nest = nest
         self.header_weights = header_weights
+        self.cycle_headers: list[int] = []  # blocks
         self.is_header = vec[u8]([0] * len(nest.mass))  # by node, of the loop being solved
         self.returned = vec[u64]([0] * len(nest.mass))  # by such a header: its back-edge mass
 
@@ -127,6 +129,7 @@ class _Solver:
             nest.home[node] = region.number
         for node in headers:
             self.is_header[node] = 1
+            self.cycle_headers.append(nest.block[node])
         given = [self._header_weight(node) for node in headers]
         self._set_masses(_starting_weights(headers, given))
         self._propagate(region)
