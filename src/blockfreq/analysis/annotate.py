@@ -1,0 +1,76 @@
+"""Writing a profile into textual IR, as the metadata that LLVM 22 would attach."""
+
+from __future__ import annotations
+
+from blockfreq.errors import InputError
+from blockfreq.ir.body import Attachment
+from blockfreq.ir.module import Module
+from blockfreq.ir.text.body import TextBody
+from blockfreq.ir.text.reader import TextFunction, TextModule
+from blockfreq.ir.text.splice import Splicer
+from blockfreq.profile.instrumented.baseline import Baselines, Weights, present_weights
+from blockfreq.profile.measurement import Match, Measurement, Profile
+
+
+def annotate(module: Module, profile: Profile, inference: str = "profi") -> str:
+    """Return the module's text, with only its profile metadata changed.
+
+    Bytes that are not UTF-8 come back as with `errors="surrogateescape"`, and line endings as
+    they are, so write the result with that and `newline=""`.
+    """
+    return annotate_bytes(module, profile, inference).decode("utf-8", "surrogateescape")
+
+
+def annotate_bytes(module: Module, profile: Profile, inference: str) -> bytes:
+    if not isinstance(module, TextModule):
+        raise InputError(
+            module.path,
+            "only textual IR can be annotated, and this is bitcode. Get the text with "
+            "`llvm-dis FILE.bc -o FILE.ll`, or compile with `-S -emit-llvm`",
+        )
+    binding = profile.bind(module, inference)
+    baselines = Baselines(module) if profile.kind == "instrumented" else None
+    splicer = Splicer(module)
+    splicer.set_profile_summary(profile.summary_metadata())
+    for function in module:
+        assert isinstance(function, TextFunction)
+        body = function.read_body()
+        measurement = binding.measure(function, body)
+        if measurement.entry_count is not None:
+            splicer.attach_to_function(function, ("function_entry_count", measurement.entry_count))
+        if measurement.match is not Match.MATCHED:
+            continue
+        weights = _new_weights(body, measurement)
+        if baselines is not None:
+            weights = _over_baseline(weights, function, body, baselines, splicer)
+        for (instruction, kind), node in weights.items():
+            splicer.attach(body, instruction, kind, node)
+    return splicer.finish()
+
+
+def _new_weights(body: TextBody, measurement: Measurement) -> Weights:
+    new: Weights = {}
+    for block, weights in measurement.branch_weights.items():
+        new[body.terminator(block), Attachment.PROF] = ("branch_weights", *weights)
+    for instruction, weights in measurement.instruction_weights.items():
+        new[instruction, Attachment.PROF] = ("branch_weights", *weights)
+    for block, weight in measurement.header_weights.items():
+        new[body.terminator(block), Attachment.IRR_LOOP] = ("loop_header_weight", weight)
+    return new
+
+
+def _over_baseline(
+    new: Weights, function: TextFunction, body: TextBody, baselines: Baselines, splicer: Splicer
+) -> Weights:
+    """Keep a note of the function's own weights, and clear away those of an earlier profile."""
+    original = baselines.original_weights(function, body)
+    note = baselines.new_note(function, body, original)
+    if note is not None:
+        splicer.add(note)
+    if not baselines.is_overwritten(function):
+        return new
+    wanted = original | new
+    for instruction, kind in present_weights(body):
+        if (instruction, kind) not in wanted:
+            splicer.attach(body, instruction, kind, None)
+    return wanted

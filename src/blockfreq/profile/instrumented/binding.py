@@ -1,0 +1,131 @@
+"""Finding each function's record in an instrumented profile, and saying why there is none."""
+
+from __future__ import annotations
+
+from functools import cached_property
+
+from blockfreq.ir.body import Body
+from blockfreq.ir.module import Function, Module
+from blockfreq.profile.instrumented.baseline import Baselines
+from blockfreq.profile.instrumented.hazards import Hazards
+from blockfreq.profile.instrumented.measure import Instrumentation
+from blockfreq.profile.instrumented.records import CALL_TARGETS, Record, Records, Site, Variant
+from blockfreq.profile.instrumented.values import hottest_first
+from blockfreq.profile.measurement import Binding, Match, Measurement
+
+
+class InstrumentedBinding(Binding):
+    def __init__(self, module: Module, records: Records, variant: Variant, path: str) -> None:
+        self._module = module
+        self._records = records
+        self._path = path
+        self._entry_first = Variant.ENTRY_FIRST in variant
+        self._loop_entries = Variant.LOOP_ENTRIES in variant
+        self._is_context_sensitive = Variant.CONTEXT_SENSITIVE in variant
+        self._file = module.source_filename or "<unknown>"
+        self._baselines = Baselines(module)
+        self._hazards = Hazards(module)
+
+    def measure(self, function: Function, body: Body) -> Measurement:
+        records = self._find(function)
+        if not records or not len(body.opcode):
+            return Measurement(Match.MISSING, self._explain_missing(function))
+        plan = Instrumentation(
+            self._baselines.view(function, body), "presplitcoroutine" in function.attributes
+        )
+        hashes = plan.hashes()
+        by_hash = {record.hash: record for record in reversed(records)}
+        record = next((by_hash[hashed] for hashed in hashes if hashed in by_hash), None)
+        if record is None:
+            return Measurement(
+                Match.STALE,
+                f"it was profiled with another control-flow graph (hash {records[0].hash:#x}, "
+                f"and here {hashes[0]:#x})",
+            )
+        if record.is_placeholder:
+            return Measurement(Match.MISSING, "the profile only marks it as hot or warm")
+        result = plan.measure(record.counters, self._entry_first, self._loop_entries, self._hazards)
+        calls, sites = plan.sites.indirect_calls, record.value_sites.get(CALL_TARGETS, [])
+        if result.match is Match.MATCHED and len(calls) == len(sites):
+            for call, site in zip(calls, sites, strict=True):
+                if site and (targets := self._name_targets(site)):
+                    result.call_targets[call] = targets
+        return result
+
+    def explain_no_match(self) -> str:
+        remedy = "Give blockfreq the source file and the build's flags, in place of this IR"
+        if any(
+            name.startswith(("llvm.instrprof.", "__llvm_profile")) for name in self._module.symbols
+        ):
+            return f"This IR is already instrumented, so its graphs have changed. {remedy}"
+        if any(self._find(function) for function in self._module):
+            return (
+                "The profile has these functions, with other graphs. Counters fit only the IR at "
+                "the pass that placed them, from the same source, compiler and flags; plain "
+                f"`-emit-llvm` gives IR from another stage. {remedy}, or run `blockfreq record` "
+                "again if the source or the flags have changed"
+            )
+        if self._is_context_sensitive:
+            return (
+                "Counters from -fcs-profile-generate belong to the IR after inlining, and are not "
+                "read. Build with -fprofile-generate, or use `blockfreq record`"
+            )
+        for function in self._module:
+            if self._other_file(function) is not None:
+                return f"For {function.name}, {self._explain_missing(function)}"
+        return (
+            f"{self._path} has none of these functions, so it seems to come from another program. "
+            "Make one for this program with `blockfreq record SOURCE -o PROFILE -- ARGS`"
+        )
+
+    def _find(self, function: Function) -> list[Record]:
+        symbol = _symbol(function)
+        # Before LLVM 18, a colon stood between a static function's file and its name.
+        names = [f"{self._file}{mark}{symbol}" for mark in ";:"] if function.is_local else [symbol]
+        for name in names:
+            records = [
+                found for found in self._records.find(name) if not found.is_context_sensitive
+            ]
+            if records:
+                return records
+        return []
+
+    def _explain_missing(self, function: Function) -> str:
+        other = self._other_file(function)
+        if other is None:
+            return "the profile has no record of it"
+        return (
+            f"the profile has it as a static function of {other!r}, and this IR was compiled as "
+            f"{self._file!r}. Spell the source's path as the instrumented build did"
+        )
+
+    def _other_file(self, function: Function) -> str | None:
+        return self._misspelled_statics.get(_symbol(function)) if function.is_local else None
+
+    @cached_property
+    def _misspelled_statics(self) -> dict[str, str]:
+        """By symbol, the path under which the profile knows a file of our name elsewhere."""
+        ours = _base_name(self._file)
+        parts = (name.rpartition(";") for name in self._records.names() if ours in name)
+        return {
+            symbol: file
+            for file, _, symbol in parts
+            if file != self._file and _base_name(file) == ours
+        }
+
+    def _name_targets(self, site: Site) -> list[tuple[str, int]]:
+        """Targets that were not instrumented have no name, and are left out."""
+        named = [(self._records.name_of(hashed), count) for hashed, count in hottest_first(site)]
+        return [
+            (name.removeprefix(f"{self._file};").removeprefix(f"{self._file}:"), count)
+            for name, count in named
+            if name is not None and count
+        ]
+
+
+def _symbol(function: Function) -> str:
+    return "" if function.is_unnamed else function.name.removeprefix("\1")
+
+
+def _base_name(path: str) -> str:
+    return path.replace("\\", "/").rpartition("/")[2]

@@ -1,0 +1,175 @@
+"""Indexed profiles (.profdata), up to version 13: a hash table on disk, read and written.
+
+    header     magic, version, unused, hash kind, the offset of the directory, more offsets
+    summary    from version 4; context-sensitive profiles have a second one
+    buckets    u16 items, each: u64 name hash, name size and data size, the name, its records
+    directory  u64 buckets and names, then each bucket's offset, or 0
+
+A record is decoded when it is looked up, so a small module pays little for a huge profile.
+"""
+
+from __future__ import annotations
+
+import struct
+from collections.abc import Iterator, Sequence
+from typing import Final
+
+from blockfreq.profile.cursor import Cursor, name_hash
+from blockfreq.profile.instrumented.records import Record, Records, Variant, split_version
+from blockfreq.profile.instrumented.values import pack_value_sites, read_value_sites
+from blockfreq.profile.summary import Cutoff, Summary
+
+MAGIC: Final = b"\xfflprofi\x81"
+
+_NEWEST_VERSION: Final = 13
+# Later versions add nothing that IR-level counters need, and every LLVM since 12 reads this one.
+_WRITTEN_VERSION: Final = 7
+_WRITTEN_HEADER_BYTES: Final = 40
+_SUMMARY_FIELDS: Final = (
+    "num_functions",
+    "num_counts",
+    "max_function_count",
+    "max_count",
+    "max_internal_count",
+    "total_count",
+)
+# The versions that added an offset to the header: memory profile, binary ids, traces, vtables.
+_SECTION_VERSIONS: Final = (8, 9, 10, 12)
+_SIZED_SECTIONS: Final = (9, 12)  # these start with their size
+
+
+class IndexedRecords(Records):
+    """The records of one file, with its `variant` and its stored `summary`."""
+
+    def __init__(self, data: bytes, path: str) -> None:
+        self._data = data
+        self._path = path
+        cursor = self._cursor_at(len(MAGIC))
+        self._version, self.variant = split_version(cursor.u64())
+        if not 1 <= self._version <= _NEWEST_VERSION:
+            raise cursor.error(
+                f"indexed profile version {self._version} is too new or unknown: versions up to "
+                f"{_NEWEST_VERSION} (LLVM 22) are read. Convert it with the same LLVM's "
+                "`llvm-profdata merge --text`"
+            )
+        _, hash_kind, directory_offset = cursor.u64s(3)
+        if hash_kind != 0:
+            raise cursor.error(f"the profile is damaged or too new: its hash kind is {hash_kind}")
+        self._check_sections(cursor)
+        self.summary = _read_summary(cursor) if self._version >= 4 else None
+        if self.summary is not None and Variant.CONTEXT_SENSITIVE in self.variant:
+            _read_summary(cursor)
+        self._buckets_start = cursor.position
+
+        cursor.seek(directory_offset)
+        self._bucket_count, self._name_count = cursor.u64s(2)
+        if self._bucket_count.bit_count() != 1:
+            raise cursor.error(f"the profile is damaged: it has {self._bucket_count} buckets")
+        self._directory = cursor.position
+        cursor.require(8 * self._bucket_count)
+
+    def find(self, name: str) -> list[Record]:
+        for _, found, data in self._bucket_of(name_hash(name)):
+            if found == name:
+                return list(self._read_records(name, data))
+        return []
+
+    def name_of(self, hashed: int) -> str | None:
+        return next((name for key, name, _ in self._bucket_of(hashed) if key == hashed), None)
+
+    def names(self) -> Iterator[str]:
+        return (name for _, name, _ in self._all_items())
+
+    def __iter__(self) -> Iterator[Record]:
+        for _, name, data in self._all_items():
+            yield from self._read_records(name, data)
+
+    def _cursor_at(self, offset: int) -> Cursor:
+        cursor = Cursor(self._data, self._path)
+        cursor.seek(offset)
+        return cursor
+
+    def _check_sections(self, header: Cursor) -> None:
+        """We need nothing from the sections at the end, but they show if the file is cut off."""
+        for version in _SECTION_VERSIONS:
+            if self._version >= version and (offset := header.u64()):
+                section = self._cursor_at(offset)
+                first_word = section.u64()
+                if version in _SIZED_SECTIONS:
+                    section.require(first_word)
+
+    def _bucket_of(self, hashed: int) -> Iterator[tuple[int, str, Cursor]]:
+        cursor = self._cursor_at(self._directory + 8 * (hashed % self._bucket_count))
+        offset = cursor.u64()
+        cursor.seek(offset)
+        return _read_bucket(cursor) if offset else iter(())
+
+    def _all_items(self) -> Iterator[tuple[int, str, Cursor]]:
+        cursor = self._cursor_at(self._buckets_start)
+        left = self._name_count
+        while left > 0:
+            for item in _read_bucket(cursor):
+                left -= 1
+                yield item
+
+    def _read_records(self, name: str, data: Cursor) -> Iterator[Record]:
+        while not data.at_end():
+            graph_hash = data.u64()
+            counters = data.u64s(data.u64() if self._version >= 2 else data.remaining() // 8)
+            if not counters:
+                raise data.error(f"the profile is damaged: {name!r} has no counters")
+            if self._version >= 11:
+                data.skip(8 * data.u64())  # the MC/DC bitmap, a word to each byte
+            value_sites = read_value_sites(data) if self._version >= 3 else {}
+            yield Record(name, graph_hash, counters, value_sites)
+
+
+def _read_bucket(cursor: Cursor) -> Iterator[tuple[int, str, Cursor]]:
+    for _ in range(cursor.u16()):
+        hashed, name_size, data_size = cursor.u64s(3)
+        name = cursor.take(name_size).decode("utf-8", "surrogateescape")
+        yield hashed, name, cursor.section(data_size)
+
+
+def _read_summary(cursor: Cursor) -> Summary:
+    field_count, cutoff_count = cursor.u64s(2)
+    if field_count < len(_SUMMARY_FIELDS):
+        raise cursor.error(f"the profile is damaged: its summary has {field_count} fields")
+    fields = dict(zip(_SUMMARY_FIELDS, cursor.u64s(field_count), strict=False))
+    cursor.require(24 * cutoff_count)
+    cutoffs = tuple(Cutoff._make(cursor.u64s(3)) for _ in range(cutoff_count))
+    return Summary(**fields, cutoffs=cutoffs)
+
+
+def pack_indexed(records: Sequence[Record], variant: Variant, summaries: list[Summary]) -> bytes:
+    """Return a file's content. The same records give the same bytes, in whatever order."""
+    by_name: dict[str, bytearray] = {}
+    for name, graph_hash, counters, value_sites in sorted(records, key=lambda record: record[:2]):
+        data = by_name.setdefault(name, bytearray())
+        data += _words(graph_hash, len(counters), *counters) + pack_value_sites(value_sites)
+
+    bucket_count = 1 << (len(by_name) * 4 // 3).bit_length()
+    buckets: list[list[bytes]] = [[] for _ in range(bucket_count)]
+    for name, data in by_name.items():
+        hashed, key = name_hash(name), name.encode("utf-8", "surrogateescape")
+        buckets[hashed % bucket_count].append(_words(hashed, len(key), len(data)) + key + data)
+
+    body = bytearray().join(map(_pack_summary, summaries))
+    offsets = []
+    for items in buckets:
+        offsets.append(_WRITTEN_HEADER_BYTES + len(body) if items else 0)
+        if items:
+            body += struct.pack("<H", len(items)) + b"".join(items)
+    body += bytes(-len(body) % 8)
+    header = MAGIC + _words(_WRITTEN_VERSION | variant, 0, 0, _WRITTEN_HEADER_BYTES + len(body))
+    return header + body + _words(bucket_count, len(by_name), *offsets)
+
+
+def _pack_summary(summary: Summary) -> bytes:
+    fields = [getattr(summary, field) for field in _SUMMARY_FIELDS]
+    rows = [word for cutoff in summary.cutoffs for word in cutoff]
+    return _words(len(fields), len(summary.cutoffs), *fields, *rows)
+
+
+def _words(*words: int) -> bytes:
+    return struct.pack(f"<{len(words)}Q", *words)

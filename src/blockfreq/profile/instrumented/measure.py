@@ -1,0 +1,154 @@
+"""One function's counters, read onto its edges as LLVM 22's `pgo-instr-use` reads them.
+
+1. Rebuild the graph that was instrumented, and find the record that has its hash (flow.py).
+2. Lower hints, guess the frequencies, and place the counters by them (placement.py).
+3. Derive every count (counts.py), and see whether a real run could have given them (misfits.py).
+4. Scale the counts down to weights, and correct the entry count (entry_count.py).
+"""
+
+from __future__ import annotations
+
+from typing import Final, final
+
+from mypy_extensions import mypyc_attr
+
+from blockfreq.frequency.llvm import solve_llvm
+from blockfreq.ir.body import Body
+from blockfreq.ir.instructions import Op
+from blockfreq.numeric.weights import count_scale
+from blockfreq.predict.expect import lower_hints
+from blockfreq.predict.metadata import read_header_weights
+from blockfreq.predict.probabilities import predict
+from blockfreq.profile.instrumented.counts import Counts
+from blockfreq.profile.instrumented.edge_weights import EdgeWeights
+from blockfreq.profile.instrumented.entry_count import corrected_entry_count
+from blockfreq.profile.instrumented.flow import FlowGraph, function_hash
+from blockfreq.profile.instrumented.hazards import Hazards
+from blockfreq.profile.instrumented.misfits import find_misfits
+from blockfreq.profile.instrumented.placement import Placement
+from blockfreq.profile.instrumented.sites import Sites
+from blockfreq.profile.measurement import Match, Measurement
+
+_WEIGHED: Final = (Op.BR, Op.SWITCH, Op.INDIRECTBR, Op.INVOKE, Op.CALLBR)
+
+
+@final
+@mypyc_attr(acyclic=True)
+class Instrumentation:
+    """What instrumenting one function would do. It can `measure` once."""
+
+    def __init__(self, body: Body, is_coroutine: bool) -> None:
+        self.sites = Sites(body)
+        self._hint_weights: dict[int, list[int]] = {}
+        if self.sites.has_hints:
+            hints = lower_hints(body)
+            self._hint_weights = hints.weights
+            body = hints.body
+        self._body = body
+        self._is_coroutine = is_coroutine
+        self._graph = FlowGraph(body)
+
+    def hashes(self) -> list[int]:
+        """Return the function's hash, and those that it has if `-fno-builtin` hides `memcmp`s."""
+        sites = self.sites
+        shape = self._graph.shape_checksum()
+        selects, calls, edges = (
+            len(sites.selects),
+            len(sites.indirect_calls),
+            len(self._graph.edges),
+        )
+        return [
+            function_hash(shape, selects, calls, sites.memory_intrinsics + compares, edges)
+            for compares in range(sites.memory_compares, -1, -1)
+        ]
+
+    def measure(
+        self, counters: list[int], entry_first: bool, loop_entries: bool, hazards: Hazards
+    ) -> Measurement:
+        body = self._body
+        old_header_weights = read_header_weights(body)
+        guess = predict(body, self._hint_weights or None)
+        frequencies = solve_llvm(body.cfg, guess, old_header_weights)
+        weights = EdgeWeights(self._graph, guess, frequencies.integer)
+        if entry_first:
+            weights.favour_entry()
+        if loop_entries:
+            weights.favour_loop_entries()
+        weights.prefer_entry_to_exit()
+        placement = Placement(weights, entry_first, self._is_coroutine)
+        needed = len(placement.counter_nodes) + len(self.sites.selects)
+        if len(counters) != needed:
+            return Measurement(
+                Match.STALE, f"the profile has {len(counters)} counters, and this code has {needed}"
+            )
+        if not any(counters):
+            return _never_run(body)
+
+        counts = Counts(placement, counters)
+        result = Measurement(Match.MATCHED)
+        result.calls = counts.of_node[0]
+        result.block_counts = counts.of_node[: body.cfg.block_count]
+        result.edge_counts = counts.of_edge[: body.cfg.edge_count]
+        result.misfits = find_misfits(placement, counts, counters, self.sites.selects, hazards)
+        result.branch_weights = _branch_weights(placement, counts)
+        result.instruction_weights = self._select_weights(counts, counters)
+        header_weights = {}  # by node
+        for block in sorted({*frequencies.cycle_headers, *self._graph.indirect_targets}):
+            node = self._graph.doors.get(block, block)
+            header_weights[node] = result.header_weights[block] = counts.of_node[node]
+        result.entry_count = corrected_entry_count(
+            counts, self._hint_weights | result.branch_weights, old_header_weights | header_weights
+        )
+        return result
+
+    def _select_weights(self, counts: Counts, counters: list[int]) -> dict[int, list[int]]:
+        selects = self.sites.selects
+        weights = {}
+        for select, taken in zip(selects, counters[len(counters) - len(selects) :], strict=True):
+            runs = counts.of_node[self._body.block_of(select)]
+            if taken or runs:
+                weights[select] = _scaled([taken, max(0, runs - taken)], max(taken, runs - taken))
+        return weights
+
+
+def _never_run(body: Body) -> Measurement:
+    result = Measurement(Match.MATCHED)
+    result.calls = result.entry_count = 0
+    result.block_counts = [0] * body.cfg.block_count
+    result.edge_counts = [0] * body.cfg.edge_count
+    return result
+
+
+def _branch_weights(placement: Placement, counts: Counts) -> dict[int, list[int]]:
+    graph = placement.graph
+    first_edge = graph.body.cfg.first_edge
+    written = _as_written(placement, counts) if graph.indirect_targets else counts.of_edge
+    weights: dict[int, list[int]] = {}
+    for block in range(graph.block_count):
+        if graph.out_degree(block) > 1 and counts.of_node[block]:
+            first, end = first_edge[block], first_edge[block + 1]
+            largest = max(counts.of_edge[first:end])
+            if largest and graph.last_opcode(block) in _WEIGHED:
+                weights[block] = _scaled(written[first:end], largest)
+    return weights
+
+
+def _as_written(placement: Placement, counts: Counts) -> list[int]:
+    """An `indirectbr`'s slots to one block stay unsplit, and LLVM writes all into the first."""
+    graph = placement.graph
+    written = list(counts.of_edge)
+    edges = [
+        edge
+        for edge in placement.ranked
+        if edge < graph.body.cfg.edge_count
+        and graph.last_opcode(graph.source[edge]) == Op.INDIRECTBR
+    ]
+    for edge in edges:
+        written[edge] = 0
+        written[placement.weights.first_parallel[edge]] = counts.of_edge[edge]
+    return written
+
+
+def _scaled(counts: list[int], largest: int) -> list[int]:
+    divisor = count_scale(largest)
+    return counts if divisor == 1 else [count // divisor for count in counts]

@@ -1,0 +1,137 @@
+"""An instrumented profile, whichever of the three formats it came in."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import cached_property
+from itertools import chain
+from typing import Final
+
+from blockfreq.errors import InputError
+from blockfreq.files import StrPath, replacing
+from blockfreq.ir.body import Metadata
+from blockfreq.ir.module import Module
+from blockfreq.profile.instrumented import indexed, raw, text
+from blockfreq.profile.instrumented.records import Record, Records, RecordTable, Variant
+from blockfreq.profile.measurement import Binding, Profile
+from blockfreq.profile.summary import Summary, summarize
+
+# These decide what a counter means, so profiles that differ in one cannot be added.
+_MEANINGS: Final = {
+    Variant.IR_LEVEL: "-fprofile-generate rather than -fprofile-instr-generate",
+    Variant.ENTRY_FIRST: "-pgo-instrument-entry",
+    Variant.LOOP_ENTRIES: "-pgo-instrument-loop-entries",
+    Variant.BYTE_COVERAGE: "single-byte coverage",
+    Variant.ENTRY_ONLY: "-pgo-function-entry-coverage",
+}
+
+
+class InstrumentedProfile(Profile):
+    """The counters of a program that was built with `-fprofile-generate`."""
+
+    kind = "instrumented"
+
+    def __init__(
+        self, path: str, variant: Variant, records: Records, summary: Summary | None = None
+    ) -> None:
+        self.path = path
+        self._variant = variant
+        self._records = records
+        self._stored_summary = summary
+
+    @cached_property
+    def functions(self) -> list[Record]:
+        """Each function's `name`, `hash` and `counters`, ordered by name and hash."""
+        return sorted(self._records, key=lambda record: (record.name, record.hash))
+
+    @cached_property
+    def summary(self) -> Summary:
+        """The totals from which LLVM tells hot code from cold."""
+        return self._stored_summary or self._summarize(context_sensitive=False)
+
+    def summary_metadata(self) -> Metadata:
+        return self.summary.metadata("InstrProf")
+
+    def bind(self, module: Module, inference: str = "profi") -> Binding:
+        from blockfreq.profile.instrumented.binding import InstrumentedBinding
+
+        self._require_ir_level()
+        if Variant.BYTE_COVERAGE in self._variant:
+            raise InputError(
+                self.path,
+                "this coverage profile says which code ran, but not how often. Build with plain "
+                "-fprofile-generate, or use `blockfreq record`",
+            )
+        return InstrumentedBinding(module, self._records, self._variant, self.path)
+
+    def save(self, path: StrPath) -> None:
+        """Write an indexed profile, for `clang -fprofile-use` or `rustc -Cprofile-use`."""
+        self._require_ir_level()
+        summaries = [self.summary]
+        if Variant.CONTEXT_SENSITIVE in self._variant:
+            summaries.append(self._summarize(context_sensitive=True))
+        variant = self._variant & ~(Variant.MEMORY | Variant.TEMPORAL | Variant.CORRELATED)
+        with replacing(path) as file:
+            file.write(indexed.pack_indexed(self.functions, variant, summaries))
+
+    def is_empty(self) -> bool:
+        return next(self._records.names(), None) is None
+
+    def _require_ir_level(self) -> None:
+        if Variant.IR_LEVEL not in self._variant:
+            raise InputError(
+                self.path,
+                "this is a front-end profile, from -fprofile-instr-generate, whose counters belong "
+                "to source statements and not to the IR's edges. Build with -fprofile-generate "
+                "instead, or use `blockfreq record`. (A text profile of IR starts with `:ir`.)",
+            )
+
+    def _summarize(self, context_sensitive: bool) -> Summary:
+        has_stages = Variant.IR_LEVEL in self._variant
+        counters = [
+            record.counters
+            for record in self._records
+            if (has_stages and record.is_context_sensitive) == context_sensitive
+            and not record.is_placeholder
+        ]
+        return summarize(
+            chain.from_iterable(counters),
+            num_functions=len(counters),
+            max_function_count=max((counts[0] for counts in counters), default=0),
+            max_internal_count=max(chain([0], *(counts[1:] for counts in counters))),
+        )
+
+    @staticmethod
+    def merged(profiles: Sequence[InstrumentedProfile]) -> InstrumentedProfile:
+        """Return the sum of several profiles. Counts saturate, as in llvm-profdata."""
+        first = profiles[0]
+        table = RecordTable()
+        variant = first._variant
+        for profile in profiles:
+            for flag, meaning in _MEANINGS.items():
+                if flag in first._variant ^ profile._variant:
+                    raise InputError(
+                        profile.path,
+                        f"cannot be merged with {first.path}: only one was built with {meaning}",
+                    )
+            variant |= profile._variant
+            for record in profile._records:
+                table.add(record, profile.path)
+            if isinstance(profile._records, RecordTable):
+                table.called_names |= profile._records.called_names
+        return InstrumentedProfile(f"{first.path} and {len(profiles) - 1} more", variant, table)
+
+    def __repr__(self) -> str:
+        return f"<InstrumentedProfile {self.path!r}>"
+
+
+def read_instrumented_profile(data: bytes, path: str) -> InstrumentedProfile | None:
+    """Return the profile, or None if the content is in none of the three formats."""
+    if data.startswith(indexed.MAGIC):
+        records = indexed.IndexedRecords(data, path)
+        return InstrumentedProfile(path, records.variant, records, records.summary)
+    if data[:8] in raw.MAGICS:
+        return InstrumentedProfile(path, *raw.read_raw(data, path))
+    if text.is_text_profile(data):
+        return InstrumentedProfile(path, *text.read_text(data, path))
+    return None

@@ -1,0 +1,202 @@
+"""Raw profiles (.profraw), versions 8 to 10: the memory of an instrumented program at its exit.
+
+The file is in the byte order and pointer width of that program. It holds a header, binary ids,
+one fixed-size record per function, the counters, MC/DC bitmaps, names, vtables and value
+profiles. Each shared library may append a whole profile of its own.
+"""
+
+from __future__ import annotations
+
+import struct
+from bisect import bisect_right
+from collections.abc import Callable, Iterator
+from typing import Final, NamedTuple
+
+from blockfreq.limits import MAX_COUNTER_SHARING, MAX_DECOMPRESSED_BYTES, MAX_PROFILE_NAMES
+from blockfreq.profile.cursor import MAX_U64, Cursor, name_hash
+from blockfreq.profile.instrumented.records import (
+    CALL_TARGETS,
+    VTABLES,
+    Record,
+    RecordTable,
+    Site,
+    Variant,
+    add_value,
+    split_version,
+)
+from blockfreq.profile.instrumented.values import read_value_sites
+
+# Each gives the byte order and the code of a pointer, as `struct` spells them.
+MAGICS: Final = {
+    b"\x81rforpl\xff": ("<", "Q"),
+    b"\xfflprofr\x81": (">", "Q"),
+    b"\x81Rforpl\xff": ("<", "I"),
+    b"\xfflprofR\x81": (">", "I"),
+}
+
+# By version: name hash, graph hash, pointer to the counters, the function's address, the number
+# of counters, and the numbers of value sites. P is a pointer, and _ is one that we skip.
+_RECORD_FORMATS: Final = {8: "QQPP_I4s", 9: "QQP_P_I4s4x", 10: "QQP_P_I6s6x"}
+_VTABLE_FORMAT: Final = "QPI"  # name hash, address, size
+
+
+class _Header(NamedTuple):
+    """The words after the version, in file order."""
+
+    binary_id_bytes: int
+    functions: int
+    padding_before_counters: int
+    counters: int
+    padding_after_counters: int
+    bitmap_bytes: int
+    padding_after_bitmap: int
+    name_bytes: int
+    counters_delta: int  # the address of the counters, less that of the records
+    bitmap_delta: int
+    names_address: int
+    vtables: int
+    vtable_name_bytes: int
+    last_value_kind: int
+
+
+_FIRST_VERSION_WITH: Final = {
+    "bitmap_bytes": 9,
+    "padding_after_bitmap": 9,
+    "bitmap_delta": 9,
+    "vtables": 10,
+    "vtable_name_bytes": 10,
+}
+
+
+def read_raw(data: bytes, path: str) -> tuple[Variant, RecordTable]:
+    order, pointer = MAGICS[data[:8]]
+    reader = _Reader(Cursor(data, path, order), pointer)
+    cursor = reader.cursor
+    variants = set()
+    while not cursor.at_end():
+        word = cursor.take(8)
+        if word == data[:8]:
+            variants.add(reader.read_one_profile())
+        elif any(word):
+            raise cursor.error("the profile is damaged: other data follows its last function")
+    if len(variants) > 1:
+        raise cursor.error("parts of the program were instrumented with different flags")
+    return variants.pop(), reader.table
+
+
+class _Reader:
+    def __init__(self, cursor: Cursor, pointer: str) -> None:
+        self.cursor = cursor
+        self.pointer = pointer
+        self.pointer_size = struct.calcsize(pointer)
+        self.table = RecordTable()
+        # What is left of the limits, which hold for the whole file.
+        self.name_bytes_left = MAX_DECOMPRESSED_BYTES
+        self.names_left = MAX_PROFILE_NAMES
+        self.counters_left = MAX_COUNTER_SHARING * cursor.remaining()
+
+    def read_one_profile(self) -> Variant:
+        cursor = self.cursor
+        version, variant = split_version(cursor.u64())
+        header = self._read_header(version, variant)
+        cursor.skip(header.binary_id_bytes)
+        layout = self._layout(_RECORD_FORMATS[version])
+        functions = list(layout.iter_unpack(cursor.take(header.functions * layout.size)))
+        cursor.skip(header.padding_before_counters)
+        counters = cursor.section(header.counters * (1 if Variant.BYTE_COVERAGE in variant else 8))
+        counters_start = counters.position
+        cursor.skip(header.padding_after_counters)
+        cursor.skip(header.bitmap_bytes + header.padding_after_bitmap)
+        names = {name_hash(name): name for name in self._read_names(header.name_bytes)}
+        vtable_at = self._read_vtables(header)
+        function_at = {address: hashed for hashed, _, _, address, _, _ in functions if address}
+        read_counters = _counter_reader(variant)
+
+        for index, (hashed, graph_hash, relative, _, length, site_counts) in enumerate(functions):
+            if hashed not in names:
+                raise cursor.error(f"the profile is damaged: function {index} has no name")
+            self.counters_left -= length
+            if self.counters_left < 0:
+                raise cursor.error("the profile is damaged: it declares more counters than it has")
+            offset = relative - header.counters_delta + index * layout.size
+            counters.seek(counters_start + offset % 256**self.pointer_size)
+            counts = read_counters(counters, length)
+            if not counts:
+                raise counters.error(f"the profile is damaged: {names[hashed]!r} has no counters")
+            value_sites = read_value_sites(cursor) if any(site_counts) else {}
+            _name_addresses(value_sites.get(CALL_TARGETS, []), function_at.get)
+            _name_addresses(value_sites.get(VTABLES, []), vtable_at)
+            self.table.add(Record(names[hashed], graph_hash, counts, value_sites), cursor.path)
+        return variant
+
+    def _read_header(self, version: int, variant: Variant) -> _Header:
+        cursor = self.cursor
+        if version not in _RECORD_FORMATS:
+            age = "new" if version > max(_RECORD_FORMATS) else "old"
+            raise cursor.error(
+                f"raw profile version {version} is too {age}: versions 8 to 10 (LLVM 14 to 22) "
+                "are read. Convert it with the same LLVM's `llvm-profdata merge --text`"
+            )
+        header = _Header._make(
+            cursor.u64() if version >= _FIRST_VERSION_WITH.get(field, 0) else 0
+            for field in _Header._fields
+        )
+        if Variant.CORRELATED in variant or (header.counters and not header.functions):
+            raise cursor.error(
+                "this profile's names were left in the program. Fetch them with "
+                "`llvm-profdata merge --debug-info=PROGRAM` or `--binary-file=PROGRAM`"
+            )
+        return header
+
+    def _layout(self, template: str) -> struct.Struct:
+        codes = template.replace("P", self.pointer).replace("_", f"{self.pointer_size}x")
+        padding = -struct.calcsize(self.cursor.order + codes) % 8
+        return struct.Struct(f"{self.cursor.order}{codes}{padding}x")
+
+    def _read_names(self, size: int) -> Iterator[str]:
+        """Read one chunk per object file, packed or not, of names joined by byte 1."""
+        section = self.cursor.section(size)
+        self.cursor.skip(-size % 8)
+        while not section.at_end():
+            plain_size = section.uleb()
+            if not plain_size:
+                continue  # the linker's padding
+            packed_size = section.uleb()
+            self.name_bytes_left -= plain_size
+            if self.name_bytes_left < 0:
+                raise section.error(f"names take more than the limit, {MAX_DECOMPRESSED_BYTES} B")
+            source = section.inflate(packed_size, plain_size) if packed_size else section
+            chunk = source.take(plain_size)
+            self.names_left -= chunk.count(1) + 1
+            if self.names_left < 0:
+                raise section.error(f"there are more names than the limit, {MAX_PROFILE_NAMES}")
+            yield from dict.fromkeys(chunk.decode("utf-8", "surrogateescape").split("\1"))
+
+    def _read_vtables(self, header: _Header) -> Callable[[int], int | None]:
+        """Return a function from an address to the name hash of the vtable that covers it."""
+        layout = self._layout(_VTABLE_FORMAT)
+        rows = layout.iter_unpack(self.cursor.take(header.vtables * layout.size))
+        vtables: list[tuple[int, int, int]] = sorted(
+            (start, start + size, hashed) for hashed, start, size in rows
+        )
+        self.cursor.skip(header.vtable_name_bytes + -header.vtable_name_bytes % 8)
+
+        def vtable_at(address: int) -> int | None:
+            index = bisect_right(vtables, (address, MAX_U64)) - 1
+            return vtables[index][2] if index >= 0 and address < vtables[index][1] else None
+
+        return vtable_at
+
+
+def _counter_reader(variant: Variant) -> Callable[[Cursor, int], list[int]]:
+    stamp_bytes = 8 if Variant.TEMPORAL in variant else 0  # a time stamp comes first
+    if Variant.BYTE_COVERAGE in variant:  # a run clears the byte
+        return lambda cursor, length: [int(byte == 0) for byte in cursor.take(length)[stamp_bytes:]]
+    return lambda cursor, length: cursor.u64s(length)[stamp_bytes // 8 :]
+
+
+def _name_addresses(sites: list[Site], hash_at: Callable[[int], int | None]) -> None:
+    for index, by_address in enumerate(sites):
+        sites[index] = {}
+        for address, count in by_address.items():
+            add_value(sites[index], hash_at(address) or 0, count)

@@ -1,0 +1,57 @@
+"""Loading profiles of either kind, told apart by their content."""
+
+from __future__ import annotations
+
+from functools import reduce
+from typing import TYPE_CHECKING
+
+from blockfreq.errors import InputError, InvalidValueError
+from blockfreq.files import StrPath, display_path, read_bytes
+from blockfreq.profile.instrumented.profile import InstrumentedProfile, read_instrumented_profile
+from blockfreq.profile.measurement import Profile
+
+if TYPE_CHECKING:
+    from blockfreq.profile.sample.profile import SampleProfile
+
+_NO_DATA = (
+    "A program writes its profile as it exits, so a crash, a kill or `_exit` leaves none. "
+    "Run it again to its end"
+)
+
+
+def load_profile(*paths: StrPath) -> Profile:
+    """Read an instrumented or a sampled profile. Several of one kind add up."""
+    if not paths:
+        raise InvalidValueError("load_profile needs the path of a profile")
+    profiles = [_read(path) for path in paths]
+    counted = [profile for profile in profiles if isinstance(profile, InstrumentedProfile)]
+    sampled = [profile for profile in profiles if not isinstance(profile, InstrumentedProfile)]
+    if counted and sampled:
+        raise InputError(
+            sampled[0].path,
+            f"holds samples, which cannot be added to the exact counts of {counted[0].path}",
+        )
+    if sampled:
+        return reduce(lambda total, profile: total.merge(profile), sampled)
+    if all(profile.is_empty() for profile in counted):
+        raise InputError(counted[0].path, "the profile is empty: it holds no functions")
+    return counted[0] if len(counted) == 1 else InstrumentedProfile.merged(counted)
+
+
+def _read(path: StrPath) -> InstrumentedProfile | SampleProfile:
+    data, name = read_bytes(path), display_path(path)
+    if not data:
+        raise InputError(name, f"the profile is empty. {_NO_DATA}")
+    profile = read_instrumented_profile(data, name)
+    if profile is not None:
+        return profile
+
+    from blockfreq.profile.sample.reader import is_sample_profile, read_sample_profile
+
+    if is_sample_profile(data):
+        return read_sample_profile(data, name)
+    raise InputError(
+        name,
+        "this is not a profile, or it is cut off. Expected LLVM's .profraw, .profdata or "
+        ".proftext, or a sample profile",
+    )
