@@ -16,3 +16,5 @@ MAX_PROFILE_NAMES: Final = 2**24
 MAX_COUNTER_SHARING: Final = 4
 # Inlined calls inside one another, in a sample profile.
 MAX_INLINE_DEPTH: Final = 1_000
+# Archives inside one another.
+MAX_ARCHIVE_DEPTH: Final = 8
