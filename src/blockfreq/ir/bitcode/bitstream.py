@@ -16,7 +16,7 @@ from typing import Final, final
 
 from librt.strings import BytesWriter, read_i64_le
 from librt.vecs import append, vec
-from mypy_extensions import i64, mypyc_attr
+from mypy_extensions import i64, mypyc_attr, u8
 
 from blockfreq.errors import InputError
 from blockfreq.graph.adjacency import NONE
@@ -41,7 +41,9 @@ _BLOB: Final = -35
 _NO_TAIL: Final = 0
 
 _CHAR6_ALPHABET: Final = b"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._"
+_LOWEST: Final[i64] = -(2**63)
 _SET_BLOCK_ID: Final = 1
+_WORD_BITS: Final = 57  # what one 64-bit load holds, wherever in a byte it starts
 
 
 @final
@@ -75,6 +77,7 @@ class Cursor:
     def __init__(self, stream: Stream, block_id: i64, start: i64, end: i64, width: i64) -> None:
         self.stream = stream
         self.data = stream.data
+        self.last_word: i64 = len(stream.data) - 8  # reads past it give bits that mean nothing
         self.block_id = block_id
         self.start = start
         self.position = start
@@ -117,13 +120,14 @@ class Cursor:
         """Return the fields from `first` on as bytes, with any array that `skim` left unread."""
         text = BytesWriter()
         for number in range(first, self.count):
-            text.append(self.fields[number] & 0xFF)
-        if self.tail_length:
-            resume = self.position
-            self.position = self.tail_start
-            for _ in range(self.tail_length):
-                text.append(self._scalar(self.tail_step) & 0xFF)
-            self.position = resume
+            text.append(u8(self.fields[number] & 0xFF))
+        is_char6 = self.tail_step == _CHAR6
+        width = _width(self.tail_step)
+        for number in range(self.tail_length):
+            item = self._word_at(self.tail_start + number * width) & ((1 << width) - 1)
+            if is_char6:
+                item = _CHAR6_ALPHABET[item]
+            text.append(u8(item & 0xFF))
         return text.getvalue()
 
     def next(self) -> i64:
@@ -162,20 +166,22 @@ class Cursor:
                 shared = self.stream.abbreviations.setdefault(self.field(0), [])
 
     def fixed(self, width: i64) -> i64:
-        word = self._peek()
-        self.position += width
-        return word & ((1 << width) - 1)
+        position = self.position
+        self.position = position + width
+        byte = min(position >> 3, self.last_word)
+        return (read_i64_le(self.data, byte) >> (position - 8 * byte)) & ((1 << width) - 1)
 
     def variable(self, width: i64) -> i64:
         """Read a number in chunks of `width` bits, whose top bit says that another follows."""
-        word = self._peek()
+        byte = min(self.position >> 3, self.last_word)
+        word = read_i64_le(self.data, byte) >> (self.position - 8 * byte)
         more: i64 = 1 << (width - 1)
         value = word & (more - 1)
         used = width
         shift: i64 = 0
         while word & more:
             used += width
-            if used > 57:
+            if used > _WORD_BITS:
                 return self._long_variable(width)
             word >>= width
             shift += width - 1
@@ -183,16 +189,10 @@ class Cursor:
         self.position += used
         return value
 
-    def _peek(self) -> i64:
-        """Return a word whose low 57 bits come next. Past the end of the data they are zero."""
-        byte = self.position >> 3
-        if byte + 8 > len(self.data):
-            return self._peek_at_end()
-        return read_i64_le(self.data, byte) >> (self.position & 7)
-
-    def _peek_at_end(self) -> i64:
-        word: i64 = int.from_bytes(self.data[self.position >> 3 :], "little")
-        return word >> (self.position & 7)
+    def _word_at(self, position: i64) -> i64:
+        """`fixed` and `variable` spell this out, because C compilers do not inline it."""
+        byte = min(position >> 3, self.last_word)
+        return read_i64_le(self.data, byte) >> (position - 8 * byte)
 
     def _long_variable(self, width: i64) -> i64:
         value = 0
@@ -210,7 +210,10 @@ class Cursor:
             self.place = self.position
             entry = self.fixed(self.width)
             if entry > _UNABBREVIATED:
-                code = self._abbreviated(entry - _UNABBREVIATED - 1, skim)
+                number = entry - _UNABBREVIATED - 1
+                if number >= len(self.abbreviations):
+                    raise self.damaged("a record uses an abbreviation that was never defined")
+                code = self._abbreviated(self.abbreviations[number], skim)
                 break
             if entry == _UNABBREVIATED:
                 code = self._unabbreviated()
@@ -230,18 +233,42 @@ class Cursor:
     def _unabbreviated(self) -> i64:
         code = self.variable(6)
         count = self._length(6)
-        fields = self._reserve(count)
-        for number in range(count):
-            fields[number] = self.variable(6)
-        self.count = count
+        self.count = 0
+        self._add_variables(count, 6)
         return code
 
-    def _abbreviated(self, number: i64, skim: bool) -> i64:
-        if number >= len(self.abbreviations):
-            raise self.damaged("a record uses an abbreviation that was never defined")
-        abbreviation = self.abbreviations[number]
+    def _add_variables(self, count: i64, width: i64) -> None:
+        """Like `variable` in a loop, but one load serves all the short numbers that it holds."""
+        first = self.count
+        fields = self._reserve(first + count)
+        more: i64 = 1 << (width - 1)
+        word = self._word_at(self.position)
+        used: i64 = 0
+        for number in range(first, first + count):
+            if used + 2 * width > _WORD_BITS:
+                self.position += used
+                word = self._word_at(self.position)
+                used = 0
+            low = word >> used
+            if low & more == 0:
+                fields[number] = low & (more - 1)
+                used += width
+            elif 2 * width <= _WORD_BITS and (low >> width) & more == 0:
+                fields[number] = low & (more - 1) | ((low >> width) & (more - 1)) << (width - 1)
+                used += 2 * width
+            else:
+                self.position += used
+                fields[number] = self.variable(width)
+                word = self._word_at(self.position)
+                used = 0
+        self.position += used
+        self.count = first + count
+
+    def _abbreviated(self, abbreviation: Abbreviation, skim: bool) -> i64:
         steps = abbreviation.steps
-        code = self._scalar(steps[0])
+        code = steps[0]
+        if code < 0:
+            code = self._scalar(code)
         count: i64 = len(steps) - 1
         fields = self._reserve(count)
         for number in range(count):
@@ -258,9 +285,12 @@ class Cursor:
             self.tail_start = (self.position + 31) & ~31
             self.position = (self.tail_start + 8 * self.tail_length + 31) & ~31
             return
-        width = 6 if step == _CHAR6 else _VARIABLE - step if step < _VARIABLE else -step
+        width = _width(step)
         length = self._length(width)
-        if skim and step > _VARIABLE:
+        if step < _VARIABLE:
+            self._add_variables(length, width)
+            return
+        if skim:
             self.tail_start = self.position
             self.tail_length = length
             self.tail_step = step
@@ -351,6 +381,12 @@ class Cursor:
         raise self.damaged("an abbreviation has an impossible field")
 
 
+def _width(step: i64) -> i64:
+    if step == _CHAR6:
+        return 6
+    return _VARIABLE - step if step < _VARIABLE else -step
+
+
 def decode_text(text: bytes) -> str:
     return text.decode("utf-8", "surrogateescape")
 
@@ -360,4 +396,4 @@ def unrotate(field: i64) -> i64:
     magnitude = (field >> 1) & 0x7FFF_FFFF_FFFF_FFFF
     if not field & 1:
         return magnitude
-    return -magnitude if magnitude else ~0x7FFF_FFFF_FFFF_FFFF
+    return -magnitude if magnitude else _LOWEST

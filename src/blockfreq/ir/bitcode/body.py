@@ -42,7 +42,7 @@ class BitcodeBody(Body):
         value = absolute(scan.base[branch], scan.record.field(2))
         if value >= scan.next_value:
             raise scan.record.damaged("an operand does not exist")
-        return NONE if value < scan.first_local else scan.definer[value - scan.first_local]
+        return i64(NONE) if value < scan.first_local else scan.definer[value - scan.first_local]
 
     def callee_name(self, call: i64) -> str:
         callee = self._called_global(call)
@@ -96,7 +96,7 @@ class BitcodeBody(Body):
         scan.record.read_at(scan.place[call])
         field = scan.record.fields[call_type_field(scan.record, opcode) + 1]
         callee = scan.constants.folded(absolute(scan.base[call], field))
-        return callee if callee < len(scan.tables.names) else NONE
+        return callee if callee < len(scan.tables.names) else i64(NONE)
 
     def _read_attachments(self) -> None:
         block = self.scan.attachments

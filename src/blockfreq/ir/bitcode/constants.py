@@ -136,8 +136,9 @@ class Constants:
                 value = self.operands(record, code)[0]
             elif _is_gep(code) and code != ConstantCode.INRANGE_GEP:
                 operands = self.operands(record, code)
-                if not all(self._is_zero(index) for index in operands[1:]):
-                    return value
+                for index in operands[1:]:
+                    if not self._is_zero(index):
+                        return value
                 value = operands[0]
             else:
                 return value
@@ -229,10 +230,8 @@ def _integer(record: Cursor, bits: i64) -> int:
     number = int(unrotate(record.field(0)))
     if record.count == 1 and bits <= 64 and (bits == 64 or -1 <= number >> int(bits - 1) <= 0):
         return number
-    words = [
-        int(unrotate(field)) & 0xFFFF_FFFF_FFFF_FFFF for field in record.fields[: record.count]
-    ]
-    number = int.from_bytes(b"".join(word.to_bytes(8, "little") for word in words), "little")
+    words = [struct.pack("<q", unrotate(field)) for field in record.fields[: record.count]]
+    number = int.from_bytes(b"".join(words), "little")
     if number.bit_length() < bits:
         return number
     sign = 1 << int(bits - 1)

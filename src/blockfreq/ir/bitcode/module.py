@@ -94,7 +94,12 @@ class BitcodeModule(Module):
         while (code := block.next()) != END:
             if code == BLOCK:
                 self._inner_block(block)
-            elif code in _NUMBERING:
+            elif code in (
+                ModuleCode.FUNCTION,
+                ModuleCode.VARIABLE,
+                ModuleCode.ALIAS,
+                ModuleCode.IFUNC,
+            ):
                 self._global(block, code)
             elif code == ModuleCode.VERSION:
                 self._version = block.field(0)
@@ -170,7 +175,8 @@ class BitcodeModule(Module):
         elif code == ModuleCode.FUNCTION:
             type = tables.types.function(record, 2)
             lists = tables.attributes.lists
-            attributes = lists[record.fields[6] if 0 < record.field(6) < len(lists) else 0]
+            number = record.field(6)
+            attributes = lists[number] if 0 < number < len(lists) else lists[0]
             if name.startswith("llvm.dbg."):
                 traits = DEBUG_INTRINSIC
             else:

@@ -69,6 +69,8 @@ def _top_level_blocks(stream: Stream) -> list[Cursor]:
         end = byte + i64(read_u32_le(data, 12))
         if end > len(data):
             raise _cut_off(stream)
+    if len(data) < 8:
+        raise _cut_off(stream)
     if byte & 3 or data[byte : byte + 4] != _MAGIC:
         raise stream.error(8 * byte, "this is not LLVM bitcode")
     while byte < end:

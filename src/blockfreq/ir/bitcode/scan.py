@@ -36,15 +36,16 @@ class Scan:
         self.argument_count = tables.types.member_count(function_type) - 1
         self.constants = Constants(tables.types, tables.names, tables.constants)
         self.constants.first = self.first_local + self.argument_count
+        room = (block.end - block.start) >> 6  # a guess at the number of instructions
         # By local value: the arguments, the constants, then the results.
-        self.local_type = vec[i64]()
-        self.definer = vec[i64]()  # the instruction, or NONE
+        self.local_type = vec[i64](capacity=room)
+        self.definer = vec[i64](capacity=room)  # the instruction, or NONE
         self.next_value = self.first_local
         # By instruction.
-        self.opcode = vec[u8]()
-        self.traits = vec[u8]()
-        self.place = vec[i64]()
-        self.base = vec[i64]()  # the id that its operands count back from
+        self.opcode = vec[u8](capacity=room)
+        self.traits = vec[u8](capacity=room)
+        self.place = vec[i64](capacity=room)
+        self.base = vec[i64](capacity=room)  # the id that its operands count back from
         self.location = vec[i64]()  # the place of its location record; missing ones are NONE
         self.debug_calls = vec[i64]()  # for each one dropped, the instruction that follows it
         self.block_count: i64 = 0
@@ -233,7 +234,7 @@ class Scan:
         if traits & DEBUG_INTRINSIC and is_void and opcode == Op.CALL:
             self.debug_calls = append(self.debug_calls, len(self.place))
             return
-        self._add(opcode, NONE if is_void else result)
+        self._add(opcode, i64(NONE) if is_void else result)
         self.traits[len(self.traits) - 1] = u8(traits & (DEBUG_INTRINSIC - 1))
 
     def _gep(self) -> None:
@@ -250,7 +251,7 @@ class Scan:
         type = self._operand_type()
         for number in range(self._field, self.record.count):
             is_array = types.code[type] == TypeCode.ARRAY
-            member = 0 if is_array else self.record.index(number, types.member_count(type))
+            member = i64(0) if is_array else self.record.index(number, types.member_count(type))
             type = types.member(type, member)
         return type
 
@@ -313,4 +314,6 @@ def call_type_field(record: Cursor, opcode: i64) -> i64:
     """Return where a call's function type is. The callee and the arguments follow it."""
     if opcode == Op.CALL:
         return 3 if record.field(1) & _FAST_MATH_FLAG else 2
-    return 4 if opcode == Op.INVOKE else 4 + record.index(3, record.count)
+    if opcode == Op.INVOKE:
+        return 4
+    return 4 + record.index(3, record.count)
