@@ -77,7 +77,8 @@ def static_guess(analysis: Analysis) -> Analysis:
     from blockfreq.predict.expect import lower_hints
 
     body = analysis.body
-    probabilities = predict(body, lower_hints(body).weights, Reason.HINT)
+    hints = lower_hints(body)
+    probabilities = predict(hints.body, hints.weights, Reason.HINT)
     header_weights = read_header_weights(body)
     frequencies = _solver(analysis.solver)(body, probabilities, header_weights)
     return Analysis(

@@ -128,8 +128,8 @@ class Analysis:
             edges = self.body.cfg.out_edges(block)
             is_weighted = use_weights and edges and probabilities.weight[edges[0]] != NO_WEIGHT
             parts = probabilities.weight if is_weighted else probabilities.prob
-            total = sum(parts[edge] for edge in edges)
-            shares += [parts[edge] / total for edge in edges]
+            total = sum(float(parts[edge]) for edge in edges)
+            shares += [float(parts[edge]) / total for edge in edges]
         return shares
 
     def __iter__(self) -> Iterator[Block]:

@@ -37,6 +37,9 @@ class OwnBody(Body):
         # By edge. A block has finite weights with a positive sum, or NO_WEIGHT on every edge.
         self.edge_weights = edge_weights
 
+    def key(self, block: i64) -> Hashable:
+        return self.keys[block]
+
 
 @final
 class OwnFunction(Function):
