@@ -1,0 +1,15 @@
+"""Every code that a finding can carry. Users' CI scripts name them, so a code is never renamed."""
+
+from typing import Final
+
+# What each code means, for `--help` and for SARIF's rules.
+CODES: Final[dict[str, str]] = {
+    # diff
+    "hotter": "a call, store or return runs more often per entry than it did",
+    "colder": "a call, store or return runs less often per entry than it did",
+    # diff and blame
+    "weights-dropped": "a branch lost its weights, and LLVM's guess is not what they said",
+    # blame
+    "weights-distorted": "a pass left weights by which an effect runs more or less often",
+    # check
+}

@@ -1,0 +1,72 @@
+"""What every audit returns: findings, costliest first, and a count of what was looked at."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from blockfreq.ir.debug import Location
+
+
+class Finding(NamedTuple):
+    """One thing that is wrong with a profile, or with what the compiler believes of it."""
+
+    code: str  # a stable name for its kind, such as "weights-dropped"
+    function: str
+    block: str | None
+    location: Location | None  # in the user's source
+    message: str  # whole sentences, with both numbers and the remedy
+    cost: float  # executions affected; per call, where nothing says how often the function ran
+    pass_name: str | None = None  # LLVM's class name, such as "SimplifyCFGPass"
+    file: str | None = None  # the IR file, which stands in where there is no `location`
+    line: int | None = None  # in `file`
+    before: float | None = None  # runs per entry, from `diff` and `blame`
+    after: float | None = None
+
+    def __str__(self) -> str:
+        return f"{self.place}: {self.message} [{self.code}]"
+
+    @property
+    def place(self) -> str:
+        """The best that is known of where it is: in the source, in the IR, or the function."""
+        if self.location is not None:
+            column = f":{self.location.column}" if self.location.column else ""
+            return f"{self.location}{column}"
+        if self.file is not None:
+            return self.file if self.line is None else f"{self.file}:{self.line}"
+        return f"@{self.function}"
+
+
+class Unjudged(NamedTuple):
+    """A function about which an audit can say nothing, or not everything."""
+
+    function: str
+    cause: str  # a phrase that many functions can share, such as "no profile data"
+
+
+class Findings(list[Finding]):
+    """A list of findings, costliest first, that also says how much the audit covered.
+
+    An empty list is good news only for the `judged` functions, and not for those in `not_judged`.
+    """
+
+    def __init__(
+        self, findings: Iterable[Finding] = (), judged: int = 0, not_judged: Iterable[Unjudged] = ()
+    ) -> None:
+        super().__init__(sorted(findings, key=lambda finding: -finding.cost))
+        self.judged = judged
+        self.not_judged = list(not_judged)
+
+    def __repr__(self) -> str:
+        counts = f"{self.judged} functions judged, {len(self.not_judged)} not"
+        return "\n  ".join([f"<Findings: {len(self)}; {counts}>", *map(str, self)])
+
+
+def merge_findings(parts: Iterable[Findings]) -> Findings:
+    """Return one result for several modules."""
+    parts = list(parts)
+    return Findings(
+        (finding for part in parts for finding in part),
+        sum(part.judged for part in parts),
+        (function for part in parts for function in part.not_judged),
+    )
