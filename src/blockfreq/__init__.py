@@ -15,6 +15,7 @@ __version__ = "1.0.0"
 
 if TYPE_CHECKING:
     from blockfreq.analysis.analyze import analyze as analyze
+    from blockfreq.analysis.annotate import annotate as annotate
     from blockfreq.analysis.views import Analysis as Analysis
     from blockfreq.analysis.views import Block as Block
     from blockfreq.analysis.views import Edge as Edge
@@ -26,6 +27,7 @@ if TYPE_CHECKING:
     from blockfreq.ir.load import load as load
     from blockfreq.ir.module import Function as Function
     from blockfreq.ir.module import Module as Module
+    from blockfreq.profile.load import load_profile as load_profile
 
 # The module of each public name. A test holds this and the imports above in step.
 _HOMES = {
@@ -40,7 +42,9 @@ _HOMES = {
     "Module": "ir.module",
     "Reason": "graph.reason",
     "analyze": "analysis.analyze",
+    "annotate": "analysis.annotate",
     "load": "ir.load",
+    "load_profile": "profile.load",
 }
 
 if not TYPE_CHECKING:  # so that a type checker still reports a misspelled name

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from blockfreq.errors import InputError
+from blockfreq.analysis.selection import matches, select_functions
+from blockfreq.analysis.settings import Settings, Tally
+from blockfreq.errors import InputError, InvalidValueError
 from blockfreq.ir.body import Attachment
 from blockfreq.ir.module import Module
 from blockfreq.ir.text.body import TextBody
@@ -18,34 +20,54 @@ def annotate(module: Module, profile: Profile, inference: str = "profi") -> str:
     Bytes that are not UTF-8 come back as with `errors="surrogateescape"`, and line endings as
     they are, so write the result with that and `newline=""`.
     """
-    return annotate_bytes(module, profile, inference).decode("utf-8", "surrogateescape")
+    settings = Settings(profile=profile, inference=inference)
+    return annotate_module(module, settings, Tally()).decode("utf-8", "surrogateescape")
 
 
-def annotate_bytes(module: Module, profile: Profile, inference: str) -> bytes:
+def annotate_module(module: Module, settings: Settings, tally: Tally) -> bytes:
+    """Return the file's new content, and keep the tally."""
+    profile = settings.profile
+    if profile is None:
+        raise InvalidValueError("annotate needs a profile; name one with --profile")
     if not isinstance(module, TextModule):
         raise InputError(
             module.path,
             "only textual IR can be annotated, and this is bitcode. Get the text with "
             "`llvm-dis FILE.bc -o FILE.ll`, or compile with `-S -emit-llvm`",
         )
-    binding = profile.bind(module, inference)
+    binding = profile.bind(module, settings.inference)
     baselines = Baselines(module) if profile.kind == "instrumented" else None
     splicer = Splicer(module)
     splicer.set_profile_summary(profile.summary_metadata())
-    for function in module:
+    for function in select_functions(module, settings.patterns):
         assert isinstance(function, TextFunction)
         body = function.read_body()
         measurement = binding.measure(function, body)
+        tally.functions += 1
+        tally.patterns_matched.update(p for p in settings.patterns if matches(function, p))
+        tally.profile_matches[measurement.match] += 1
+        tally.warnings += _warnings(function, body, measurement)
         if measurement.entry_count is not None:
             splicer.attach_to_function(function, ("function_entry_count", measurement.entry_count))
-        if measurement.match is not Match.MATCHED:
-            continue
-        weights = _new_weights(body, measurement)
-        if baselines is not None:
-            weights = _over_baseline(weights, function, body, baselines, splicer)
-        for (instruction, kind), node in weights.items():
-            splicer.attach(body, instruction, kind, node)
+        if measurement.match is Match.MATCHED:
+            weights = _new_weights(body, measurement)
+            if baselines is not None:
+                weights = _over_baseline(weights, function, body, baselines, splicer)
+            for (instruction, kind), node in weights.items():
+                splicer.attach(body, instruction, kind, node)
+    if not tally.profile_matches[Match.MATCHED]:
+        tally.no_match_advice = binding.explain_no_match()
     return splicer.finish()
+
+
+def _warnings(function: TextFunction, body: TextBody, measurement: Measurement) -> list[str]:
+    if measurement.match is Match.STALE:
+        return [f"{function.name} is stale, and is left as it was: {measurement.detail}"]
+    return [
+        f"{function.name} has counters that do not fit its edges: they leave {count:,} at "
+        f"%{body.label(block)}. If a hint has changed since the run, record it again"
+        for block, count in measurement.misfits[:1]
+    ]
 
 
 def _new_weights(body: TextBody, measurement: Measurement) -> Weights:

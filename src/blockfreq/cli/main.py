@@ -20,6 +20,7 @@ from blockfreq.errors import BlockfreqError
 
 COMMANDS = {
     "show": "how likely each edge is and how often each block runs, and why",
+    "annotate": "write a profile into textual IR, and change nothing else",
 }
 
 EXIT_BAD_INPUT = 2

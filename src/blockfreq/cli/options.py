@@ -21,7 +21,8 @@ def add_inputs(parser: ArgumentParser) -> None:
     )
 
 
-def add_analysis_options(parser: ArgumentParser, solver: str = "llvm") -> None:
+def add_analysis_options(parser: ArgumentParser, solver: str | None = "llvm") -> None:
+    """`solver` is the default, or None for a command that solves nothing."""
     parser.add_argument(
         "-f",
         "--function",
@@ -44,6 +45,9 @@ def add_analysis_options(parser: ArgumentParser, solver: str = "llvm") -> None:
         default=INFERENCES[0],
         help="how samples become edge counts (default: %(default)s)",
     )
+    if solver is None:
+        parser.set_defaults(solver=SOLVERS[0])
+        return
     parser.add_argument(
         "--solver",
         choices=SOLVERS,

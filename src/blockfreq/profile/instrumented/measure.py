@@ -90,8 +90,8 @@ class Instrumentation:
         result.block_counts = counts.of_node[: body.cfg.block_count]
         result.edge_counts = counts.of_edge[: body.cfg.edge_count]
         result.misfits = find_misfits(placement, counts, counters, self.sites.selects, hazards)
+        result.instruction_weights = self._weigh_selects(counts, counters)
         result.branch_weights = _branch_weights(placement, counts)
-        result.instruction_weights = self._select_weights(counts, counters)
         header_weights = {}  # by node
         for block in sorted({*frequencies.cycle_headers, *self._graph.indirect_targets}):
             node = self._graph.doors.get(block, block)
@@ -101,13 +101,15 @@ class Instrumentation:
         )
         return result
 
-    def _select_weights(self, counts: Counts, counters: list[int]) -> dict[int, list[int]]:
+    def _weigh_selects(self, counts: Counts, counters: list[int]) -> dict[int, list[int]]:
+        """This raises a block's count to that of any `select` in it, as LLVM does."""
         selects = self.sites.selects
         weights = {}
         for select, taken in zip(selects, counters[len(counters) - len(selects) :], strict=True):
-            runs = counts.of_node[self._body.block_of(select)]
-            if taken or runs:
-                weights[select] = _scaled([taken, max(0, runs - taken)], max(taken, runs - taken))
+            block = self._body.block_of(select)
+            runs = counts.of_node[block] = max(counts.of_node[block], taken)
+            if runs:
+                weights[select] = _scaled([taken, runs - taken], max(taken, runs - taken))
         return weights
 
 
