@@ -18,3 +18,6 @@ MAX_COUNTER_SHARING: Final = 4
 MAX_INLINE_DEPTH: Final = 1_000
 # Archives inside one another.
 MAX_ARCHIVE_DEPTH: Final = 8
+# Edges that the exact solver may add to one cycle, and nodes in the dense core that is left of it.
+MAX_FILL_EDGES: Final = 2**23
+MAX_DENSE_CORE: Final = 10_000

@@ -99,35 +99,44 @@ def test_counts_do_not_pass_through_the_integers():
     assert block_count(exact([[(1, 1)], [(1, 1)]]), 1, 8) is None
 
 
-def test_a_dense_core_balances_with_and_without_numpy(monkeypatch):
-    dense = pytest.importorskip("blockfreq.frequency.dense", exc_type=ImportError)
+def tangle(size, degree, weights):
+    """Return a graph with no sparse part, and one exit."""
     rng = random.Random(4)
-    size = 260
     graph = [
-        [(target, rng.choice((1, 9, 10**6))) for target in rng.sample(range(size), 16)]
+        [(target, rng.choice(weights)) for target in rng.sample(range(size), degree)]
         for _ in range(size)
     ]
     graph[7].append((size, 1))
-    graph.append([])
-    cores = []
-    solve = dense.solve_dense
-    monkeypatch.setattr(dense, "solve_dense", lambda *core: cores.append(solve(*core)) or cores[0])
-    freq = exact(graph).freq
-    assert len(cores[0]) > 250
-    inflow = [1.0] + [0.0] * size
-    for source, edges in enumerate(graph):
-        for target, weight in edges:
-            inflow[target] += freq[source] * weight / sum(weight for _, weight in edges)
-    assert list(freq) == close_to(inflow)
-    assert freq[size] == pytest.approx(1, rel=1e-12)
+    return [*graph, []]
 
-    # Without NumPy, elimination just goes on.
-    monkeypatch.setitem(sys.modules, "blockfreq.frequency.dense", None)
-    cliques = [
-        [(block // 12 * 12 + k, 1) for k in range(12)] + [((block + 12) % 264, 1), (264, 1)]
-        for block in range(264)
-    ]
-    assert exact([*cliques, []]).freq[264] == pytest.approx(1, rel=1e-12)
+
+def assert_balanced(graph, freq):
+    inflow = [1.0] + [0.0] * (len(graph) - 1)
+    for source, edges in enumerate(graph):
+        total = sum(weight for _, weight in edges)
+        for target, weight in edges:
+            inflow[target] += freq[source] * weight / total
+    assert list(freq) == close_to(inflow)
+    assert freq[-1] == pytest.approx(1, rel=1e-12)
+
+
+def test_a_dense_core_matches_fractions():
+    graph = tangle(24, 18, (1, 9, 10**8))
+    assert list(exact(graph).freq) == close_to(by_fractions(graph))
+
+
+def test_a_core_too_stiff_for_plain_floats_is_still_solved():
+    graph = tangle(24, 18, (1, 9))
+    cfg, probabilities = solver_input(graph)
+    probabilities.weight[cfg.first_edge[8] - 1] = 1e-320
+    assert solve_exact(cfg, probabilities).freq[24] == pytest.approx(1, rel=1e-12)
+
+
+def test_a_large_core_goes_to_numpy():
+    pytest.importorskip("numpy")
+    graph = tangle(720, 30, (1, 9, 10**6))
+    assert_balanced(graph, exact(graph).freq)
+    assert "blockfreq.frequency.dense_numpy" in sys.modules
 
 
 def calls(successors, gains, injected):

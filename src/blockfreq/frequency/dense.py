@@ -1,53 +1,68 @@
-"""The dense core of a tangled graph, eliminated with NumPy and still without subtraction.
+"""The dense core of a tangled graph: the same elimination, on a square array of plain floats.
 
-LAPACK and SuperLU would subtract to find each pivot. Here the matrix is halved again and again, so
-nearly all the work is in matrix products, and a pivot is the sum of its row when its turn comes.
+It takes size**3 / 3 multiplications. A large core goes to NumPy, if that is installed.
 """
 
 from __future__ import annotations
 
-from typing import Final, TypeAlias
+from typing import Final
 
-import numpy as np
-from numpy.typing import NDArray
+from librt.vecs import vec
+from mypy_extensions import i64
 
-Matrix: TypeAlias = NDArray[np.float64]
-
-# Within this range of results, no term that overflowed or underflowed can have mattered.
+# A smaller core is solved sooner than NumPy is imported.
+_LEAST_FOR_NUMPY: Final = 700
+# Within this range of flows and pivots, no term that overflowed or underflowed can have mattered.
 _SAFE: Final = 1e80
 
 
-def solve_dense(
-    edges: list[tuple[int, int, float]], leak: list[float], injected: list[float]
-) -> list[float] | None:
-    """Return each node's flow, or None if floats cannot hold it. Edges are (from, to, gain)."""
-    gain = np.zeros((len(leak), len(leak)))
-    sources, targets, gains = zip(*edges, strict=True)
-    gain[sources, targets] = gains
-    with np.errstate(all="ignore"):
-        _invert(gain, np.array(leak))
-        flow = np.array(injected) @ gain
-    if not (gain.max() < _SAFE and flow.min() > 1 / _SAFE and flow.max() < _SAFE):
-        return None
-    return [float(amount) for amount in flow]
+def solve_dense(gain: vec[float], leak: vec[float], injected: vec[float]) -> vec[float] | None:
+    """Return each node's flow, or None if floats cannot hold it. The arguments are overwritten.
 
-
-def _invert(gain: Matrix, leak: Matrix) -> None:
-    """Overwrite `gain[i, j]` with the visits to j for each unit that enters at i.
-
-    The diagonal is ignored: what neither leaks nor goes elsewhere stays. Recursion is log2(n) deep.
+    `gain[source * size + target]` is conserved with `leak`, and its diagonal is ignored.
     """
-    if len(leak) == 1:
-        gain[0, 0] = 1 / leak[0]
-        return
-    half = len(leak) // 2
-    first, forth = gain[:half, :half], gain[:half, half:]
-    back, second = gain[half:, :half], gain[half:, half:]
-    _invert(first, leak[:half] + forth.sum(axis=1))
-    detour = back @ first  # visits to the first half, per visit to a node of the second
-    second += detour @ forth
-    _invert(second, leak[half:] + detour @ leak[:half])
-    arrival = first @ forth  # where a unit that enters the first half reaches the second
-    back[:] = second @ detour
-    forth[:] = arrival @ second
-    first += arrival @ back
+    if not _eliminate_by_numpy(gain, leak, injected):
+        _eliminate(gain, leak, injected)
+    is_safe = all(1 / _SAFE < flow < _SAFE for flow in injected)
+    return injected if is_safe else None
+
+
+def _eliminate_by_numpy(gain: vec[float], leak: vec[float], flow: vec[float]) -> bool:
+    if len(leak) < _LEAST_FOR_NUMPY:
+        return False
+    try:
+        from blockfreq.frequency.dense_numpy import flows
+    except ImportError:
+        return False
+    for node, amount in enumerate(flows(memoryview(gain), list(leak), list(flow), _SAFE)):
+        flow[node] = amount
+    return True
+
+
+def _eliminate(gain: vec[float], leak: vec[float], flow: vec[float]) -> None:
+    """Turn what is injected into the whole flow, or leave a zero in it on failure."""
+    size: i64 = len(leak)
+    escape = vec[float]([0.0] * size)
+    for step in range(size):
+        pivot = size - 1 - step  # the nodes below it are left
+        pivot_row = pivot * size
+        total = leak[pivot]
+        for target in range(pivot):
+            total += gain[pivot_row + target]
+        if total < 1 / _SAFE:
+            flow[pivot] = 0.0
+            return
+        escape[pivot] = total
+        for source in range(pivot):
+            row = source * size
+            visits = gain[row + pivot] / total
+            if visits != 0.0:
+                leak[source] += visits * leak[pivot]
+                for target in range(pivot):
+                    gain[row + target] += visits * gain[pivot_row + target]
+            flow[source] += flow[pivot] / total * gain[pivot_row + source]
+    for pivot in range(size):
+        total = flow[pivot]
+        for source in range(pivot):
+            total += flow[source] * gain[source * size + pivot]
+        flow[pivot] = total / escape[pivot]

@@ -7,7 +7,7 @@ leaves k, and we use that, after Grassmann, Taksar and Heyman ("Regenerative ana
 state distributions for Markov chains", 1985). Then nothing is ever subtracted.
 
 Pivots are taken cheapest first (sparse.py). A reducible graph never gains an edge. A tangled one
-ends in a dense core, which costs the cube of its size, and goes to NumPy if that is installed.
+ends in a dense core, which costs the cube of its size (dense.py).
 """
 
 from __future__ import annotations
@@ -17,16 +17,19 @@ from typing import Final, final
 from librt.vecs import append, vec
 from mypy_extensions import i64, mypyc_attr, u8
 
+from blockfreq.errors import InvalidValueError
+from blockfreq.frequency.dense import solve_dense
 from blockfreq.frequency.sparse import PivotQueue, SparseMatrix
 from blockfreq.graph.adjacency import NONE
+from blockfreq.limits import MAX_DENSE_CORE, MAX_FILL_EDGES
 from blockfreq.numeric.wide import Wide, WideVector, narrow, over, plus, times, widen
 
 # Gains that are not conserved come rounded, so one this close to 1 may as well be 1.
 _LEAST_ESCAPE: Final = 1e-12
-# A smaller core is solved sooner than NumPy is imported.
-_LEAST_DENSE_CORE: Final = 250
-# The core starts where even the cheapest pivot touches this fraction of the matrix.
-_DENSE_FRACTION: Final = 4000
+# The core starts where even the cheapest pivot has this many predecessors and successors,
+_LEAST_CORE_DEGREE: Final = 10
+# and they are at least one in so many of the nodes that are left.
+_CORE_SPARSENESS: Final = 64
 
 
 @final
@@ -55,21 +58,25 @@ class Elimination:
         """Return False if the flow grows without bound."""
         matrix = self._matrix
         count: i64 = len(self._is_gone)
+        if self._conserving and all(leak == 0.0 for leak in self.leak.value):
+            return False
         for node in range(count):
             self._requeue(node)
         order = vec[i64](capacity=count)
         may_go_dense = self._conserving
+        most_edges: i64 = 3 * len(matrix.source) + MAX_FILL_EDGES
         while len(order) < count:
             node = self._queue.pop()
+            degree = min(matrix.in_degree[node], matrix.out_degree[node])
             left = count - len(order)
-            if may_go_dense and left >= _LEAST_DENSE_CORE:
-                narrower = min(matrix.in_degree[node], matrix.out_degree[node]) - 1
-                if narrower * narrower * _DENSE_FRACTION > left * left and narrower > 8:
-                    if self._solve_core():
-                        break
-                    may_go_dense = False
+            if may_go_dense and degree >= _LEAST_CORE_DEGREE and degree * _CORE_SPARSENESS > left:
+                if self._solve_core():
+                    break
+                may_go_dense = False
             if not self._eliminate(node):
                 return False
+            if len(matrix.source) > most_edges:
+                raise _too_tangled(count)
             order = append(order, node)
         for position in range(len(order)):
             self._substitute(order[len(order) - 1 - position])
@@ -134,23 +141,31 @@ class Elimination:
         self._is_gone[node] = 0
 
     def _solve_core(self) -> bool:
-        """Solve all that is left at once. Return False without NumPy, or beyond plain floats."""
-        try:
-            from blockfreq.frequency.dense import solve_dense
-        except ImportError:
-            return False
+        """Solve all that is left at once. Return False if plain floats cannot hold it."""
         matrix = self._matrix
-        nodes = [node for node in range(len(self._is_gone)) if not self._is_gone[node]]
-        place = {node: index for index, node in enumerate(nodes)}
-        edges = [
-            (place[matrix.source[edge]], place[matrix.target[edge]], narrow(matrix.gain.get(edge)))
-            for edge in range(len(matrix.source))
-            if not self._is_gone[matrix.source[edge]] and not self._is_gone[matrix.target[edge]]
-        ]
-        leak = [narrow(self.leak.get(node)) for node in nodes]
-        flows = solve_dense(edges, leak, [narrow(self.flow.get(node)) for node in nodes])
+        nodes = vec[i64]([node for node in range(len(self._is_gone)) if not self._is_gone[node]])
+        size: i64 = len(nodes)
+        if size > MAX_DENSE_CORE:
+            raise _too_tangled(len(self._is_gone))
+        place = vec[i64]([NONE] * len(self._is_gone))
+        for index in range(size):
+            place[nodes[index]] = index
+        gain = vec[float]([0.0] * (size * size))
+        for edge in range(len(matrix.source)):
+            source = place[matrix.source[edge]]
+            target = place[matrix.target[edge]]
+            if source != NONE and target != NONE:
+                gain[source * size + target] = narrow(matrix.gain.get(edge))
+        leak = vec[float]([narrow(self.leak.get(node)) for node in nodes])
+        flows = solve_dense(gain, leak, vec[float]([narrow(self.flow.get(node)) for node in nodes]))
         if flows is None:
             return False
-        for index, flow in enumerate(flows):
-            self.flow.set(nodes[index], widen(flow, 0))
+        for index in range(size):
+            self.flow.set(nodes[index], widen(flows[index], 0))
         return True
+
+
+def _too_tangled(count: i64) -> InvalidValueError:
+    return InvalidValueError(
+        f"a cycle of {count:,} nodes is too tangled to solve exactly; use the llvm solver"
+    )

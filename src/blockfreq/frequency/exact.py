@@ -39,7 +39,8 @@ def solve_exact(cfg: Cfg, probabilities: Probabilities) -> Frequencies:
         value, steps = flow.wide.get(block)
         result.freq[block] = flow.amount(block)
         if flow.diverges[block]:
-            result.digits[block] = result.integer[block] = U64_MAX
+            result.digits[block] = U64_MAX
+            result.integer[block] = U64_MAX
             result.exponent[block] = MAX_EXPONENT
             result.flags[block] = Flag.INFINITE
         elif value > 0.0:

@@ -42,7 +42,7 @@ def solve_flow(
     A node's gains may add up to more than 1, as calls per call do. With `conserving` they are
     finite weights instead, by which it splits its flow, and no digits are lost in stiff loops.
     """
-    if 0.0 in gain:
+    if any(factor == 0.0 for factor in gain):
         graph, gain = _without_zeros(graph, gain)
     flow = Flow(graph.count)
     roots = vec[i64]()
@@ -56,16 +56,18 @@ def solve_flow(
 
 def _without_zeros(graph: Adjacency, gain: vec[float]) -> tuple[Adjacency, vec[float]]:
     """An edge that is never taken must not make its ends one component."""
-    first = vec[i64]([0])
-    target = vec[i64]()
-    kept = vec[float]()
+    first = graph.first[:]
+    target = graph.item[:]
+    kept = gain[:]
+    count: i64 = 0
     for node in range(graph.count):
         for edge in range(graph.first[node], graph.first[node + 1]):
             if gain[edge] > 0.0:
-                target = append(target, graph.item[edge])
-                kept = append(kept, gain[edge])
-        first = append(first, len(target))
-    return Adjacency(first, target), kept
+                target[count] = graph.item[edge]
+                kept[count] = gain[edge]
+                count += 1
+        first[node + 1] = count
+    return Adjacency(first, target[:count]), kept[:count]
 
 
 @final

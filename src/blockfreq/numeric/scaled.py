@@ -139,8 +139,17 @@ def to_float(digits: u64, exponent: i64) -> float:
 
 def from_float(value: float) -> tuple[u64, i64]:
     """Return a finite float that is not negative, exactly."""
-    fraction, exponent = math.frexp(value)
-    return in_range(int(fraction * 9007199254740992.0), exponent - 53)
+    if value == 0.0:
+        return 0, 0
+    # From 2**52 up, a float is a whole number. These loops beat a call of math.frexp.
+    exponent: i64 = 0
+    while value < 4503599627370496.0:
+        value *= 1024.0
+        exponent -= 10
+    while value >= 4611686018427387904.0:  # 2**62
+        value /= 1024.0
+        exponent += 10
+    return u64(i64(value)), exponent
 
 
 def write_scaled(out: BytesWriter, digits: u64, exponent: i64, precision: i64) -> None:
