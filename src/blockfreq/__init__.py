@@ -16,35 +16,69 @@ __version__ = "1.0.0"
 if TYPE_CHECKING:
     from blockfreq.analysis.analyze import analyze as analyze
     from blockfreq.analysis.annotate import annotate as annotate
+    from blockfreq.analysis.vector import VectorBlock as VectorBlock
+    from blockfreq.analysis.vector import VectorLoop as VectorLoop
+    from blockfreq.analysis.vector import vector_loops as vector_loops
     from blockfreq.analysis.views import Analysis as Analysis
     from blockfreq.analysis.views import Block as Block
     from blockfreq.analysis.views import Edge as Edge
     from blockfreq.analysis.views import Loop as Loop
+    from blockfreq.driver.batch import FileResult as FileResult
+    from blockfreq.driver.batch import analyze_files as analyze_files
+    from blockfreq.driver.inputs import load_all as load_all
     from blockfreq.errors import BlockfreqError as BlockfreqError
     from blockfreq.errors import InputError as InputError
+    from blockfreq.errors import InvalidValueError as InvalidValueError
     from blockfreq.graph.reason import Reason as Reason
     from blockfreq.ir.debug import Location as Location
     from blockfreq.ir.load import load as load
     from blockfreq.ir.module import Function as Function
     from blockfreq.ir.module import Module as Module
+    from blockfreq.numeric.amounts import BlockFrequency as BlockFrequency
+    from blockfreq.numeric.amounts import BlockMass as BlockMass
+    from blockfreq.numeric.branch_probability import BranchProbability as BranchProbability
+    from blockfreq.numeric.scaled_number import ScaledNumber as ScaledNumber
+    from blockfreq.numeric.weights import count_scale as count_scale
+    from blockfreq.numeric.weights import downscale_weights as downscale_weights
+    from blockfreq.numeric.weights import probability_remark as probability_remark
+    from blockfreq.numeric.weights import scale_branch_weights as scale_branch_weights
+    from blockfreq.numeric.weights import scale_count as scale_count
+    from blockfreq.numeric.weights import scale_value_profile as scale_value_profile
     from blockfreq.profile.load import load_profile as load_profile
 
 # The module of each public name. A test holds this and the imports above in step.
 _HOMES = {
     "Analysis": "analysis.views",
     "Block": "analysis.views",
+    "BlockFrequency": "numeric.amounts",
+    "BlockMass": "numeric.amounts",
     "BlockfreqError": "errors",
+    "BranchProbability": "numeric.branch_probability",
     "Edge": "analysis.views",
+    "FileResult": "driver.batch",
     "Function": "ir.module",
     "InputError": "errors",
+    "InvalidValueError": "errors",
     "Location": "ir.debug",
     "Loop": "analysis.views",
     "Module": "ir.module",
     "Reason": "graph.reason",
+    "ScaledNumber": "numeric.scaled_number",
+    "VectorBlock": "analysis.vector",
+    "VectorLoop": "analysis.vector",
     "analyze": "analysis.analyze",
+    "analyze_files": "driver.batch",
     "annotate": "analysis.annotate",
+    "count_scale": "numeric.weights",
+    "downscale_weights": "numeric.weights",
     "load": "ir.load",
+    "load_all": "driver.inputs",
     "load_profile": "profile.load",
+    "probability_remark": "numeric.weights",
+    "scale_branch_weights": "numeric.weights",
+    "scale_count": "numeric.weights",
+    "scale_value_profile": "numeric.weights",
+    "vector_loops": "analysis.vector",
 }
 
 if not TYPE_CHECKING:  # so that a type checker still reports a misspelled name

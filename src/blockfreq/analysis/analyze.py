@@ -41,8 +41,7 @@ def analyze(
     """
     if not isinstance(function, Function):
         raise TypeError(f"analyze takes one function, such as module['main'], not {function!r}")
-    _check_choice("solver", solver, SOLVERS)
-    _check_choice("inference", inference, INFERENCES)
+    check_choices(solver, inference)
     body = function.read_body()
     measurement = None
     if profile is not None:
@@ -116,6 +115,11 @@ def _solver(name: str) -> Callable[[Body, Probabilities, dict[int, int]], Freque
     from blockfreq.frequency.llvm import solve_llvm
 
     return lambda body, probabilities, headers: solve_llvm(body.cfg, probabilities, headers)
+
+
+def check_choices(solver: str, inference: str) -> None:
+    _check_choice("solver", solver, SOLVERS)
+    _check_choice("inference", inference, INFERENCES)
 
 
 def _check_choice(what: str, value: str, choices: tuple[str, ...]) -> None:

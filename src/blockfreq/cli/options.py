@@ -8,16 +8,21 @@ from collections.abc import Iterator, Sequence
 from blockfreq.analysis.analyze import INFERENCES, SOLVERS
 from blockfreq.analysis.settings import Settings, Tally
 from blockfreq.cli.output import say
-from blockfreq.driver.inputs import load_modules
+from blockfreq.driver.inputs import Inputs
 from blockfreq.errors import NotFoundError
 from blockfreq.ir.module import Module
+from blockfreq.report.terminal import plural
 
 _MOST_WARNINGS = 10
 
 
 def add_inputs(parser: ArgumentParser) -> None:
     parser.add_argument(
-        "files", nargs="+", metavar="FILE", help="LLVM IR, as text or bitcode; - is standard input"
+        "files",
+        nargs="+",
+        metavar="FILE",
+        help="LLVM IR as text or bitcode, or an object, archive or directory that holds some; "
+        "- is standard input",
     )
 
 
@@ -74,8 +79,19 @@ def read_settings(arguments: Namespace) -> Settings:
     return Settings(tuple(arguments.function), profile, arguments.solver, arguments.inference)
 
 
+def find_inputs(arguments: Namespace) -> Inputs:
+    return Inputs(arguments.files)
+
+
 def read_inputs(arguments: Namespace) -> Iterator[Module]:
-    return load_modules(arguments.files)
+    inputs = find_inputs(arguments)
+    yield from inputs.modules()
+    report_skipped(inputs)
+
+
+def report_skipped(inputs: Inputs) -> None:
+    if inputs.skipped:
+        say(f"skipped {plural(inputs.skipped, 'file')} without LLVM IR")
 
 
 def report_tally(tally: Tally, settings: Settings) -> None:

@@ -3,32 +3,40 @@
 from __future__ import annotations
 
 from argparse import ArgumentParser, Namespace, RawDescriptionHelpFormatter
+from contextlib import closing
 
-from blockfreq.analysis.settings import Tally, analyze_module
-from blockfreq.cli import options
+from blockfreq.cli import batch, options
+from blockfreq.cli.main import EXIT_BAD_INPUT
 from blockfreq.cli.output import open_output
+from blockfreq.errors import InvalidValueError
 from blockfreq.graph.reason import Reason
-from blockfreq.report.formats import find_format
+from blockfreq.report.formats import TABLE_FORMATS, find_format
 
 
 def configure(parser: ArgumentParser) -> None:
     options.add_inputs(parser)
     options.add_analysis_options(parser)
-    options.add_output_options(parser, ("text", "json", "llvm"))
+    options.add_output_options(parser, ("text", "json", "llvm", *TABLE_FORMATS))
+    parser.add_argument(
+        "--rows",
+        choices=("blocks", "edges"),
+        help="what csv and parquet have a row for (default: blocks)",
+    )
+    batch.add_options(parser)
     parser.formatter_class = RawDescriptionHelpFormatter
     parser.epilog = "reasons:\n" + "\n".join(f"  {why:16}{why.explanation}" for why in Reason)
 
 
 def run(arguments: Namespace) -> int:
+    if arguments.rows and arguments.format not in TABLE_FORMATS:
+        raise InvalidValueError("--rows goes with --format csv or --format parquet")
     settings = options.read_settings(arguments)
-    format = find_format(arguments.format)
-    tally = Tally()
+    format = find_format(arguments.format, arguments.rows or "blocks")
     with open_output(arguments.output) as out:
-        lead = format.opening
-        for module in options.read_inputs(arguments):
-            for analysis in analyze_module(module, settings, tally):
-                out.write(lead + format.render(analysis))
-                lead = format.separator
-        options.report_tally(tally, settings)
-        out.write(format.closing if tally.functions else format.opening + format.closing)
-    return 0
+        if arguments.format == "parquet" and out.isatty():
+            raise InvalidValueError("Parquet is binary; name a file for it with -o")
+        # Results that scroll past on the terminal are their own sign of progress.
+        job = batch.Batch(arguments, settings, shows_progress=not out.isatty())
+        with closing(job.values(format.render)) as values:
+            format.write(out, values)
+    return EXIT_BAD_INPUT if job.failures else 0

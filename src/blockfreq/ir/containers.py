@@ -11,12 +11,17 @@ import os
 import re
 import struct
 from collections.abc import Iterator
-from typing import BinaryIO, Final, NamedTuple
+from typing import BinaryIO, Final, NamedTuple, TypeAlias
 
 from blockfreq.errors import InputError
 from blockfreq.files import STANDARD_STREAM, StrPath, display_path, read_bytes
 from blockfreq.ir import archives
 from blockfreq.limits import MAX_ARCHIVE_DEPTH
+
+HOW_TO_GET_IR: Final = (
+    "build with clang -flto or -emit-llvm (for ELF, -fembed-bitcode too), "
+    "or with rustc -C embed-bitcode=yes"
+)
 
 # Bare, and in the wrapper of Apple's targets. The reader is not imported just to ask.
 BITCODE_MAGICS: Final = (b"BC\xc0\xde", b"\xde\xc0\x17\x0b")
@@ -49,10 +54,13 @@ class Part(NamedTuple):
     """A file, or a member of one, under the name that messages give it: `libz.a(inflate.o)`."""
 
     name: str
-    ir: bytes | None  # bitcode or text; None if it has neither
+    ir: bytes  # bitcode or text
 
 
-def read_parts(path: StrPath, expect_ir: bool) -> Iterator[Part | InputError]:
+Found: TypeAlias = Part | InputError | None  # None stands for a part without IR
+
+
+def read_parts(path: StrPath, expect_ir: bool) -> Iterator[Found]:
     """Yield the parts of a file. A damaged part is yielded as an error, and the rest follow.
 
     With `expect_ir`, a file of no known kind is taken for text, so that its reader can say what
@@ -61,54 +69,45 @@ def read_parts(path: StrPath, expect_ir: bool) -> Iterator[Part | InputError]:
     name = display_path(path)
     has_ir = False
     has_parts = False
-    for part in _parts_of_path(os.fspath(path), name, expect_ir, 0):
+    for part in _parts_of_path(os.fspath(path), name, expect_ir):
         has_parts = True
-        has_ir |= isinstance(part, InputError) or part.ir is not None
+        has_ir |= part is not None
         yield part
     if expect_ir and not has_ir:
-        yield InputError(
-            name,
-            "holds no LLVM IR; build it with clang -flto, -ffat-lto-objects or -fembed-bitcode "
-            "(both for ELF only), or with rustc -C embed-bitcode=yes",
-        )
+        yield InputError(name, f"holds no LLVM IR; {HOW_TO_GET_IR}")
     elif not has_parts:
-        yield Part(name, None)
+        yield None
 
 
-def _parts_of_path(
-    path: str, name: str, expect_ir: bool, depth: int
-) -> Iterator[Part | InputError]:
+def _parts_of_path(path: str, name: str, expect_ir: bool) -> Iterator[Found]:
     try:
-        is_stream = depth == 0 and (path == STANDARD_STREAM or not os.path.isfile(path))
+        is_stream = path == STANDARD_STREAM or not os.path.isfile(path)  # these cannot seek
         with io.BytesIO(read_bytes(path)) if is_stream else open(path, "rb") as file:
-            yield from _parts(file, name, os.path.dirname(path), expect_ir, depth)
+            yield from _parts(file, name, os.path.dirname(path), expect_ir, 0)
     except OSError as error:
         yield InputError(name, f"cannot be read: {error.strerror}")
     except InputError as error:
         yield error
 
 
-def _parts(
-    file: BinaryIO, name: str, folder: str, expect_ir: bool, depth: int
-) -> Iterator[Part | InputError]:
+def _parts(file: BinaryIO, name: str, folder: str, expect_ir: bool, depth: int) -> Iterator[Found]:
     head = file.read(8)
     if head in (archives.MAGIC, archives.THIN_MAGIC):
         if depth == MAX_ARCHIVE_DEPTH:
             raise InputError(name, f"archives are nested more than {MAX_ARCHIVE_DEPTH} deep")
         yield from _archive_parts(file, name, folder, depth + 1)
     elif head.startswith(_ELF_MAGIC):
-        yield Part(name, _embedded_bitcode(file, name))
+        bitcode = _embedded_bitcode(file, name)
+        yield None if bitcode is None else Part(name, bitcode)
     elif head.startswith(_OTHER_OBJECTS):
-        yield Part(name, None)
+        yield None
     elif head.startswith(BITCODE_MAGICS) or expect_ir or _starts_as_text_ir(file):
         yield Part(name, _read(file, 0, file.seek(0, os.SEEK_END)))
     else:
-        yield Part(name, None)
+        yield None
 
 
-def _archive_parts(
-    file: BinaryIO, name: str, folder: str, depth: int
-) -> Iterator[Part | InputError]:
+def _archive_parts(file: BinaryIO, name: str, folder: str, depth: int) -> Iterator[Found]:
     for member in archives.members(file, name):
         label = f"{name}({member.name})"
         if member.name in _RUST_METADATA:

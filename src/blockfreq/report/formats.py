@@ -2,29 +2,53 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from typing import NamedTuple
+from collections.abc import Callable, Iterable
+from functools import partial
+from typing import Any, BinaryIO, NamedTuple
 
 from blockfreq.analysis.views import Analysis
 
+TABLE_FORMATS = ("csv", "parquet")
+
 
 class Format(NamedTuple):
-    render: Callable[[Analysis], bytes]
-    opening: bytes = b""
-    separator: bytes = b""
-    closing: bytes = b""
+    render: Callable[[Analysis], Any]  # it and its results can be pickled
+    write: Callable[[BinaryIO, Iterable[Any]], None]  # takes those results, in order
 
 
-def find_format(name: str) -> Format:
+def find_format(name: str, table: str = "blocks") -> Format:
     """Only the format that is asked for gets imported, since start-up time counts."""
     if name == "llvm":
         from blockfreq.report.llvm import render_llvm
 
-        return Format(render_llvm)
+        return Format(render_llvm, _joining())
     if name == "json":
         from blockfreq.report.json import SCHEMA, render_json
 
-        return Format(render_json, b'{"schema": %d, "functions": [\n' % SCHEMA, b",\n", b"\n]}\n")
+        opening = b'{"schema": %d, "functions": [\n' % SCHEMA
+        return Format(render_json, _joining(opening, b",\n", b"\n]}\n"))
+    if name == "csv":
+        from blockfreq.report.csv import csv_header, render_csv
+
+        return Format(partial(render_csv, table), _joining(csv_header(table)))
+    if name == "parquet":
+        from blockfreq.report.parquet import render_rows, write_parquet
+
+        return Format(partial(render_rows, table), partial(write_parquet, table))
     from blockfreq.report.table import render_table
 
-    return Format(render_table, separator=b"\n")
+    return Format(render_table, _joining(separator=b"\n"))
+
+
+def _joining(
+    opening: bytes = b"", separator: bytes = b"", closing: bytes = b""
+) -> Callable[[BinaryIO, Iterable[bytes]], None]:
+    def write(out: BinaryIO, pieces: Iterable[bytes]) -> None:
+        is_first = True  # nothing is written before then, since the input may yet be refused
+        for piece in pieces:
+            out.write(opening if is_first else separator)
+            out.write(piece)
+            is_first = False
+        out.write(opening + closing if is_first else closing)
+
+    return write

@@ -1,0 +1,26 @@
+"""Settings on their way to workers: packed once, and unpacked once by each."""
+
+from __future__ import annotations
+
+import pickle
+import threading
+
+from blockfreq.analysis.settings import Settings
+
+# Profiles are read lazily and keep what they have read, so threads do not share one.
+_opened = threading.local()
+
+
+class Parcel:
+    def __init__(self, settings: Settings) -> None:
+        self._packed = pickle.dumps(settings)
+
+    def __len__(self) -> int:
+        return len(self._packed)
+
+    def open(self) -> Settings:
+        if getattr(_opened, "packed", None) != self._packed:
+            _opened.settings = pickle.loads(self._packed)
+            _opened.packed = self._packed
+        settings: Settings = _opened.settings
+        return settings

@@ -1,0 +1,28 @@
+"""`show --format csv`."""
+
+from __future__ import annotations
+
+import csv
+import io
+from functools import lru_cache
+
+from blockfreq.analysis.views import Analysis
+from blockfreq.report.rows import TABLES
+from blockfreq.report.terminal import printable
+
+
+def csv_header(table: str) -> bytes:
+    return ",".join(TABLES[table].columns).encode() + b"\n"
+
+
+def render_csv(table: str, analysis: Analysis) -> bytes:
+    text = io.StringIO()
+    csv.writer(text, lineterminator="\n").writerows(TABLES[table].rows(analysis, _as_text))
+    return text.getvalue().encode()
+
+
+@lru_cache(maxsize=1024)
+def _as_text(name: str) -> str:
+    """A spreadsheet would run a name such as `=cmd()` as a formula. An apostrophe stops that."""
+    name = printable(name)
+    return f"'{name}" if name.lstrip().startswith(("=", "+", "-", "@")) else name
