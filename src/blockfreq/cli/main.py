@@ -20,6 +20,7 @@ from blockfreq.errors import BlockfreqError
 
 COMMANDS = {
     "show": "how likely each edge is and how often each block runs, and why",
+    "vector": "how often each block of an innermost loop runs per iteration",
     "annotate": "write a profile into textual IR, and change nothing else",
 }
 
