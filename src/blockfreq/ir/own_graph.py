@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import numbers
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence, Set
 from fractions import Fraction
 from typing import Any, final
 
@@ -53,6 +53,10 @@ class OwnFunction(Function):
 
 def function_from_edges(edges: Iterable[Any], entry: Hashable | None, name: str) -> Function:
     """Do the work of `Function.from_edges`."""
+    if isinstance(edges, dict):  # iterating would drop its values in silence
+        raise InvalidValueError(
+            "give the edges as (source, target[, weight]) tuples, not a mapping"
+        )
     leaving: dict[Hashable, list[tuple[Hashable, object]]] = {}
     for edge in edges:
         source, target, weight = _unpack(edge)
@@ -80,13 +84,21 @@ def function_from_edges(edges: Iterable[Any], entry: Hashable | None, name: str)
 
 
 def _unpack(edge: Any) -> tuple[Hashable, Hashable, object]:
-    if not isinstance(edge, Sequence) or isinstance(edge, str | bytes) or len(edge) not in (2, 3):
+    parts = listed(edge)
+    if parts is None or len(parts) not in (2, 3):
         raise InvalidValueError(
             f"edge {edge!r} is not (source, target) or (source, target, weight)"
         )
-    if not (_is_hashable(edge[0]) and _is_hashable(edge[1])):
+    if not (_is_hashable(parts[0]) and _is_hashable(parts[1])):
         raise InvalidValueError(f"edge {edge!r} has a label that is not hashable")
-    return edge[0], edge[1], edge[2] if len(edge) == 3 else None
+    return parts[0], parts[1], parts[2] if len(parts) == 3 else None
+
+
+def listed(items: Any) -> list[Any] | None:
+    """Return a user's items in order, or None if iterating would not give what they meant."""
+    if isinstance(items, str | bytes | Mapping | Set) or not isinstance(items, Iterable):
+        return None
+    return list(items)
 
 
 def _is_hashable(label: object) -> bool:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Callable, Hashable, Sequence
 from typing import Any, TypeAlias
 
@@ -11,7 +10,7 @@ from blockfreq.graph.cfg import Cfg
 from blockfreq.graph.probabilities import NO_WEIGHT, Probabilities
 from blockfreq.graph.reason import Reason
 from blockfreq.ir.body import Body
-from blockfreq.ir.own_graph import OwnBody
+from blockfreq.ir.own_graph import OwnBody, checked_weights, listed
 from blockfreq.numeric.probability import DENOMINATOR
 
 # Given a block's label and those of its successors, it returns a weight for each, or None to pass.
@@ -34,15 +33,12 @@ def apply_given(probabilities: Probabilities, body: Body, predictor: Predictor |
 def _set_weights(
     probabilities: Probabilities, cfg: Cfg, block: int, weights: list[float], reason: Reason
 ) -> None:
-    """Decide one block by finite weights of any size. If all are zero, it splits evenly."""
+    """Decide one block by finite weights with a positive sum."""
     ratios = [weight.as_integer_ratio() for weight in weights]
     common = max(denominator for _, denominator in ratios)  # all are powers of two
     whole = [numerator * (common // denominator) for numerator, denominator in ratios]
-    if any(whole):
-        for edge, weight in zip(cfg.out_edges(block), weights, strict=True):
-            probabilities.weight[edge] = weight
-    else:
-        whole = [1] * len(whole)
+    for edge, weight in zip(cfg.out_edges(block), weights, strict=True):
+        probabilities.weight[edge] = weight
     total = sum(whole)
     for edge, share in zip(cfg.out_edges(block), whole, strict=True):
         probabilities.prob[edge] = (share * DENOMINATOR + total // 2) // total
@@ -64,21 +60,14 @@ def _ask_predictor(
 
 
 def _checked(answer: Sequence[float], label: Hashable, targets: list[Hashable]) -> list[float]:
-    try:
-        weights = [float(weight) for weight in answer]
-    except (TypeError, ValueError, OverflowError):
+    weights = listed(answer)
+    if weights is None:
         raise InvalidValueError(
             f"the predictor returned {answer!r} for block {label!r}; return a list of numbers"
-        ) from None
+        )
     if len(weights) != len(targets):
         raise InvalidValueError(
             f"the predictor returned {len(weights)} values for block {label!r}, "
             f"which has {len(targets)} successors"
         )
-    for weight, target in zip(weights, targets, strict=True):
-        if not 0 <= weight < math.inf:
-            raise InvalidValueError(
-                f"the predictor gave edge {label!r} -> {target!r} the weight {weight}; "
-                "weights must be finite and not negative"
-            )
-    return weights
+    return checked_weights(label, targets, weights)
