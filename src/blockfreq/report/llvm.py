@@ -14,7 +14,7 @@ from mypy_extensions import i64, u8, u64
 
 from blockfreq.analysis.views import Analysis
 from blockfreq.frequency.counts import block_count
-from blockfreq.frequency.frequencies import Frequencies
+from blockfreq.frequency.frequencies import Flag, Frequencies
 from blockfreq.graph.probabilities import Probabilities
 from blockfreq.graph.reason import Reason
 from blockfreq.ir.body import Body
@@ -23,7 +23,6 @@ from blockfreq.numeric.probability import DENOMINATOR, ratio, write_probability
 from blockfreq.numeric.scaled import write_scaled
 
 _HOT_ABOVE: Final = 0x6666_6666  # four fifths
-_PRECISION: Final = 5
 _IS_PLAIN: Final = bytes([b < 0x80 and (chr(b).isalnum() or chr(b) in "-._") for b in range(256)])
 
 
@@ -74,7 +73,11 @@ def _write_frequencies(
         out.write(b" - ")
         out.write(body.block_names[block])
         out.write(b": float = ")
-        write_scaled(out, frequencies.digits[block], frequencies.exponent[block], _PRECISION)
+        if frequencies.flags[block] & Flag.INFINITE:
+            out.write(b"inf")
+        else:
+            digits = frequencies.digits[block]
+            write_scaled(out, digits, frequencies.exponent[block], frequencies.precision)
         out.write(b", int = ")
         write_decimal(out, frequencies.integer[block])
         count = None if entry_count is None else block_count(frequencies, block, entry_count)
