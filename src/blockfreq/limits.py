@@ -21,3 +21,5 @@ MAX_ARCHIVE_DEPTH: Final = 8
 # Edges that the exact solver may add to one cycle, and nodes in the dense core that is left of it.
 MAX_FILL_EDGES: Final = 2**23
 MAX_DENSE_CORE: Final = 10_000
+# One source file that is shown beside its frequencies.
+MAX_SOURCE_BYTES: Final = 2**28

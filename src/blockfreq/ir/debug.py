@@ -13,6 +13,7 @@ class Subprogram(NamedTuple):
     line: int
     file: str
     directory: str
+    checksum: str = ""  # of `file` as it was compiled, in hex: MD5, SHA-1 or SHA-256
 
 
 class Location(NamedTuple):

@@ -8,6 +8,7 @@ from blockfreq.analysis.analyze import static_guess
 from blockfreq.analysis.views import FLAG_NAMES, Analysis
 from blockfreq.frequency.frequencies import Flag
 from blockfreq.graph.reason import Reason
+from blockfreq.ir.demangle import demangle
 from blockfreq.numeric.probability import DENOMINATOR
 from blockfreq.report.terminal import (
     align,
@@ -59,7 +60,8 @@ def _heading(analysis: Analysis) -> str:
         facts.append(
             f"{measurement.samples_placed / measurement.samples_total:.0%} of samples placed"
         )
-    return printable(f"{analysis.name}  ({', '.join(facts)})" if facts else analysis.name)
+    name = demangle(analysis.name)
+    return printable(f"{name}  ({', '.join(facts)})" if facts else name)
 
 
 def _block_cells(analysis: Analysis, block: i64, label: str) -> list[str]:

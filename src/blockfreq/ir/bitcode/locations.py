@@ -86,7 +86,7 @@ class Locations:
                 node = NONE
         scope = self._scopes[node]
         for node, file, number in reversed(unread):
-            name, directory = self._file(file)
+            name, directory, _ = self._file(file)
             scope = self._scopes[node] = _Scope(name, directory, number, scope.subprogram)
         return scope
 
@@ -94,14 +94,17 @@ class Locations:
         line = record.field(5) & 0xFFFF_FFFF
         name = self._nodes.string(reference(record, 2))
         linkage_name = self._nodes.string(reference(record, 3))
-        file, directory = self._file(reference(record, 4))
-        return _Scope(file, directory, 0, Subprogram(name, linkage_name, line, file, directory))
+        file, directory, checksum = self._file(reference(record, 4))
+        subprogram = Subprogram(name, linkage_name, line, file, directory, checksum)
+        return _Scope(file, directory, 0, subprogram)
 
-    def _file(self, node: i64) -> tuple[str, str]:
+    def _file(self, node: i64) -> tuple[str, str, str]:
         nodes = self._nodes
         if node == NONE or nodes.read(node) != MetadataCode.FILE:
-            return "", ""
-        return nodes.string(reference(nodes.record, 1)), nodes.string(reference(nodes.record, 2))
+            return "", "", ""
+        record = nodes.record
+        checksum = nodes.string(reference(record, 4)) if record.count > 4 else ""
+        return nodes.string(reference(record, 1)), nodes.string(reference(record, 2)), checksum
 
     def _check_depth(self, depth: int) -> None:
         if depth > MAX_SCOPE_DEPTH:

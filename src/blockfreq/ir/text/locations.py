@@ -28,6 +28,7 @@ class _Fields:
         self.name = ""
         self.linkage_name = ""
         self.directory = ""
+        self.checksum = ""
         lexer = nodes.lexer_at(position)
         if lexer.spells(b"distinct"):
             lexer.advance()
@@ -68,6 +69,8 @@ class _Fields:
             self.linkage_name = text
         elif field == b"directory":
             self.directory = text
+        elif field == b"checksum":
+            self.checksum = text
 
 
 class _Scope(NamedTuple):
@@ -85,7 +88,7 @@ class Locations:
         self._nodes = nodes
         self._locations: dict[int, Location] = {}
         self._scopes: dict[int, _Scope] = {NONE: _Scope("", "", 0, None)}
-        self._files: dict[int, tuple[str, str]] = {NONE: ("", "")}
+        self._files: dict[int, tuple[str, str, str]] = {NONE: ("", "", "")}
 
     def location(self, position: i64) -> Location | None:
         unread: list[tuple[int, _Fields]] = []  # from the innermost outward
@@ -114,19 +117,19 @@ class Locations:
             position = NONE if fields.is_subprogram else fields.scope
         scope = self._scopes[position]
         for node, fields in reversed(unread):
-            file, directory = self._file(fields.file)
+            file, directory, checksum = self._file(fields.file)
             subprogram = scope.subprogram
             if fields.is_subprogram:
                 subprogram = Subprogram(
-                    fields.name, fields.linkage_name, fields.line, file, directory
+                    fields.name, fields.linkage_name, fields.line, file, directory, checksum
                 )
             scope = self._scopes[node] = _Scope(file, directory, fields.discriminator, subprogram)
         return scope
 
-    def _file(self, position: i64) -> tuple[str, str]:
+    def _file(self, position: i64) -> tuple[str, str, str]:
         if position not in self._files:
             fields = _Fields(self._nodes, position)
-            self._files[position] = (fields.name, fields.directory)
+            self._files[position] = (fields.name, fields.directory, fields.checksum)
         return self._files[position]
 
     def _read_link(self, position: i64, depth: i64) -> _Fields:

@@ -1,0 +1,107 @@
+"""The flow of calls among the functions that have no recorded count. program.py has the method."""
+
+from __future__ import annotations
+
+from typing import Final
+
+from librt.vecs import append, vec
+from mypy_extensions import i64
+
+from blockfreq.analysis.linkage import Linkage
+from blockfreq.frequency.flow import solve_flow
+from blockfreq.graph.adjacency import Adjacency
+from blockfreq.graph.components import find_components
+
+# A cycle that diverges is bounded to 32 calls for each entry, as LLVM gives a loop 32 trips.
+_MOST_GAIN: Final = 31 / 32
+
+
+class CallGraph:
+    """A node for each function, and a last one through which unknown indirect calls pass."""
+
+    def __init__(self, linkage: Linkage) -> None:
+        self._linkage = linkage
+        self._pointer: i64 = len(linkage.functions)
+        self._edges: list[dict[int, float]] = [{} for _ in range(self._pointer + 1)]
+        for caller, function in enumerate(linkage.functions):
+            if linkage.is_kept(caller):
+                edges = self._edges[caller]
+                for name, amount in function.callees.items():
+                    callee = linkage.resolve(linkage.home[caller], name)
+                    if callee is not None:
+                        edges[callee] = edges.get(callee, 0.0) + amount
+
+    def solve(self, roots: list[int], with_callbacks: bool) -> tuple[list[float], list[bool]]:
+        """Return, by function, its estimated calls and whether its recursion was bounded."""
+        functions = self._linkage.functions
+        injected = vec[float]([0.0] * (self._pointer + 1))
+        for root in roots:
+            injected[root] = 1.0
+        is_counted = any(function.calls for function in functions)
+        unnamed = [] if is_counted else self._never_called_by_name(injected)
+        for callee in unnamed:
+            self._edges[self._pointer][callee] = 1.0 / len(unnamed)
+            if with_callbacks and functions[callee].linkage != "external":
+                injected[callee] = 1.0  # it was only emitted because its address is taken
+        for caller, function in enumerate(functions):
+            if function.indirect and self._linkage.is_kept(caller):
+                self._edges[caller][self._pointer] = function.indirect
+            if function.calls is not None:
+                for callee, amount in self._edges[caller].items():
+                    injected[callee] += amount
+                self._edges[caller] = {}
+
+        graph, gain = _pack(self._edges)
+        is_bounded = [False] * graph.count
+        while True:
+            flow = solve_flow(graph, gain, injected)
+            if 1 not in flow.diverges:
+                return [flow.amount(node) for node in range(graph.count)], is_bounded
+            component = find_components(graph, vec[i64](range(graph.count))).component
+            for node in range(graph.count):
+                if flow.diverges[node]:
+                    is_bounded[node] = True
+                    _bound(graph, gain, component, node)
+
+    def _never_called_by_name(self, injected: vec[float]) -> list[int]:
+        """Return the functions that no other calls, bar those in the same cycle, and no root."""
+        graph, _ = _pack(self._edges)
+        components = find_components(graph, vec[i64](range(graph.count)))
+        component = components.component
+        is_called = [False] * components.count
+        for caller in range(graph.count):
+            if injected[caller] > 0.0:
+                is_called[component[caller]] = True
+            for callee in graph.of(caller):
+                if component[callee] != component[caller]:
+                    is_called[component[callee]] = True
+        return [
+            node
+            for node in range(self._pointer)
+            if not is_called[component[node]] and self._linkage.is_kept(node)
+        ]
+
+
+def _pack(edges: list[dict[int, float]]) -> tuple[Adjacency, vec[float]]:
+    first = vec[i64]([0])
+    target = vec[i64]()
+    gain = vec[float]()
+    for leaving in edges:
+        for callee, amount in leaving.items():
+            target = append(target, callee)
+            gain = append(gain, amount)
+        first = append(first, len(target))
+    return Adjacency(first, target), gain
+
+
+def _bound(graph: Adjacency, gain: vec[float], component: vec[i64], node: i64) -> None:
+    """Scale down a function's calls into its own cycle, which keeps their proportions."""
+    inner = [
+        edge
+        for edge in range(graph.first[node], graph.first[node + 1])
+        if component[graph.item[edge]] == component[node]
+    ]
+    total = sum([gain[edge] for edge in inner])
+    if total > _MOST_GAIN:
+        for edge in inner:
+            gain[edge] *= _MOST_GAIN / total
