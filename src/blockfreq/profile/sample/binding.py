@@ -131,7 +131,7 @@ class SampleBinding(Binding):
 
     def _entry_count_without_samples(self, function: Function) -> int | None:
         """A function is cold, and not just unknown, if it was there to be sampled."""
-        if self.inference == "llvm2015" or function.entry_count is not None:
+        if not self.needs_opt_in or function.entry_count is not None:
             return None
         if "profile-sample-accurate" in function.attributes:
             return 0

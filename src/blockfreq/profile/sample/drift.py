@@ -113,7 +113,7 @@ def _survey(
                 frame = frame.inlined_at
             copy: FunctionSamples | None = record
             while frames and copy is not None and (origin := frames[-1].subprogram) is not None:
-                site = locator.site(frames.pop())
+                site = locator.inlining_site(frames.pop())
                 lines = sources.setdefault(copy, _Source(origin)).lines
                 line = lines.setdefault(offset_of(site), _Line(block))
                 if frames:

@@ -7,7 +7,7 @@ may hold further such calls, so callers go first. What comes after a function's 
 
 from __future__ import annotations
 
-from typing import final
+from typing import Final, final
 
 from mypy_extensions import i64, mypyc_attr
 
@@ -15,7 +15,10 @@ from blockfreq.ir.module import Function, Module
 from blockfreq.profile.sample.call_order import callers_first
 from blockfreq.profile.sample.contents import Contents
 from blockfreq.profile.sample.records import MAX_DISCRIMINATOR, FunctionSamples
-from blockfreq.profile.sample.sites import FLOW_SENSITIVE_BASE, Locator, first_line, is_call
+from blockfreq.profile.sample.sites import Locator, first_line, is_call
+
+# The bits of a flow-sensitive discriminator that exist before the back end adds its own.
+_BASE_BITS: Final = 0xFF
 
 
 @final
@@ -81,7 +84,7 @@ class ModuleRecords:
         if key not in self._copies:
             copy = self._copies[key] = FunctionSamples(key)
             if key in self._contents.functions:
-                mask = FLOW_SENSITIVE_BASE if self._locator.is_flow_sensitive else MAX_DISCRIMINATOR
+                mask = _BASE_BITS if self._contents.is_flow_sensitive else MAX_DISCRIMINATOR
                 copy.absorb(self._contents.functions[key], None, mask)
         return self._copies[key]
 

@@ -60,6 +60,7 @@ class FunctionSamples:
         self.counts: dict[int, int] = {}  # by site
         self.targets: dict[int, dict[str, int]] = {}  # by site, then by the function called
         self.callees: dict[int, dict[str, FunctionSamples]] = {}  # likewise, for inlined calls
+        self.callee_count = 0
         self.is_duplicate = False  # an inlined copy that the callee's own record includes
 
     @property
@@ -92,7 +93,10 @@ class FunctionSamples:
 
     def open_callee(self, site: int, name: str) -> FunctionSamples:
         """Return the record of an inlined call, which is made if it is new."""
-        return open_record(self.callees.setdefault(site, {}), name)
+        callees = self.callees.setdefault(site, {})
+        if name not in callees:
+            self.callee_count += 1
+        return open_record(callees, name)
 
     def absorb(
         self,
@@ -102,27 +106,38 @@ class FunctionSamples:
     ) -> None:
         """Add another record to this one, sharing nothing with it.
 
-        The order is LLVM's, depth first by site. It matters when `other` lies inside this record.
+        A recursive function takes in copies that lie inside itself, which then grow while they
+        are read. So the order matters, and it is LLVM's: depth first, by site and name.
         """
         mask = ~MAX_DISCRIMINATOR | discriminator_mask
-        pending = [(self, other)]
-        while pending:
-            ours, theirs = pending.pop()
-            ours.total = add_counts(ours.total, theirs.total)
-            ours.head = add_counts(ours.head, theirs.head)
-            ours.is_duplicate = ours.is_duplicate or theirs.is_duplicate
-            if ours.counts or mask != -1:
-                for site, count in theirs.counts.items():
-                    ours.add_samples(site & mask, count)
-            else:
-                ours.counts = theirs.counts.copy()
-            for site, targets in theirs.targets.items():
-                for name, count in targets.items():
-                    ours.add_target(site & mask, rename(name) if rename else name, count)
-            for site in sorted(theirs.callees, reverse=True):
-                for name, callee in theirs.callees[site].items():
-                    copy = ours.open_callee(site & mask, rename(name) if rename else name)
-                    pending.append((copy, callee))
+        self._add_lines(other, rename, mask)
+        path = [(self, _CalleeWalk(other))]
+        while path:
+            ours, walk = path[-1]
+            theirs = walk.advance()
+            if theirs is None:
+                path.pop()
+                continue
+            site, name = walk.latest
+            copy = ours.open_callee(site & mask, rename(name) if rename else name)
+            copy._add_lines(theirs, rename, mask)
+            if theirs.callees:
+                path.append((copy, _CalleeWalk(theirs)))
+
+    def _add_lines(
+        self, other: FunctionSamples, rename: Callable[[str], str] | None, mask: int
+    ) -> None:
+        self.total = add_counts(self.total, other.total)
+        self.head = add_counts(self.head, other.head)
+        self.is_duplicate = self.is_duplicate or other.is_duplicate
+        if self.counts or mask != -1:
+            for site, count in other.counts.items():
+                self.add_samples(site & mask, count)
+        else:
+            self.counts = other.counts.copy()
+        for site, targets in other.targets.items():
+            for name, count in targets.items():
+                self.add_target(site & mask, rename(name) if rename else name, count)
 
     def with_inlined(self) -> list[FunctionSamples]:
         """Return this record and all inside it, each before its own callees."""
@@ -155,6 +170,29 @@ class FunctionSamples:
 
     def __repr__(self) -> str:
         return f"<FunctionSamples {self.name!r}: {self.total} samples, {self.head} at the head>"
+
+
+@final
+@mypyc_attr(acyclic=True)
+class _CalleeWalk:
+    """Visits a record's inlined calls in order, and also those that appear ahead on the way."""
+
+    def __init__(self, record: FunctionSamples) -> None:
+        self.record = record
+        self.latest = (-1, "")  # a site and a name
+        self.ahead: list[tuple[int, str]] = []  # the next one last
+        self.known_count = 0
+
+    def advance(self) -> FunctionSamples | None:
+        callees = self.record.callees
+        if self.known_count != self.record.callee_count:
+            self.known_count = self.record.callee_count
+            calls = [(site, name) for site, names in callees.items() for name in names]
+            self.ahead = sorted([call for call in calls if call > self.latest], reverse=True)
+        if not self.ahead:
+            return None
+        site, name = self.latest = self.ahead.pop()
+        return callees[site][name]
 
 
 def open_record(records: dict[str, FunctionSamples], name: str) -> FunctionSamples:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Final, final
+from typing import final
 
 from mypy_extensions import i64, mypyc_attr
 
@@ -11,10 +11,7 @@ from blockfreq.ir.debug import Location
 from blockfreq.ir.instructions import Kind, Op
 from blockfreq.ir.module import Function
 from blockfreq.profile.sample.names import Spelling
-from blockfreq.profile.sample.records import MAX_OFFSET, FunctionSamples, site_at
-
-# The bits of a flow-sensitive discriminator that exist before the back end adds its own.
-FLOW_SENSITIVE_BASE: Final = 0xFF
+from blockfreq.profile.sample.records import MAX_OFFSET, FunctionSamples, offset_of, site_at
 
 
 def first_line(function: Function) -> int:
@@ -60,9 +57,12 @@ class Locator:
         subprogram = location.subprogram
         offset = (location.line - (0 if subprogram is None else subprogram.line)) & MAX_OFFSET
         raw: i64 = location.discriminator & 0xFFFF_FFFF
-        if raw:
-            raw = raw & FLOW_SENSITIVE_BASE if self.is_flow_sensitive else base_discriminator(raw)
-        return site_at(offset, raw)
+        return site_at(offset, base_discriminator(raw) if raw else 0)
+
+    def inlining_site(self, call: Location) -> int:
+        """Here alone, LLVM takes a flow-sensitive profile to have discriminators as they stand."""
+        site = self.site(call)
+        return site_at(offset_of(site), call.discriminator) if self.is_flow_sensitive else site
 
     def record(self, function: FunctionSamples, location: Location) -> FunctionSamples | None:
         """Return the function's own record, or that of the inlined copy that holds this code."""
@@ -77,7 +77,7 @@ class Locator:
         call = frames.pop()
         while frames and record is not None:
             inner = frames.pop()
-            record = self.inlined_copy(record, self.site(call), inlined_name(inner))
+            record = self.inlined_copy(record, self.inlining_site(call), inlined_name(inner))
             call = inner
         return record
 

@@ -117,8 +117,12 @@ class _Reader:
         """Read `offset[.discriminator]: `, or return _NO_NUMBER if the line starts otherwise."""
         offset = self._read_number()
         discriminator = self._read_number() if self._take(_DOT) else 0
-        if offset < 0 or discriminator < 0 or not self._take(_COLON) or not self._skip_blanks():
+        if offset < 0 or discriminator < 0 or not self._take(_COLON):
             return _NO_NUMBER
+        if not self._skip_blanks():
+            if self.position == self.end or not _is_blank(self.data[self.start]):
+                return _NO_NUMBER
+            self.position += 1  # LLVM takes any byte for the space, so ` 1:100` counts 0
         if offset > (MAX_DISCRIMINATOR if discriminator else MAX_OFFSET):
             raise self._error(f"a line offset can be at most {MAX_OFFSET}")
         if discriminator > MAX_DISCRIMINATOR:
@@ -237,4 +241,4 @@ class _Reader:
 
 
 def _is_blank(byte: i64) -> bool:
-    return byte == _SPACE or byte == _TAB
+    return byte in (_SPACE, _TAB)
