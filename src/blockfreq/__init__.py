@@ -25,13 +25,14 @@ if TYPE_CHECKING:
     from blockfreq.analysis.views import Loop as Loop
     from blockfreq.driver.batch import FileResult as FileResult
     from blockfreq.driver.batch import analyze_files as analyze_files
+    from blockfreq.driver.inputs import load as load
     from blockfreq.driver.inputs import load_all as load_all
+    from blockfreq.driver.record import record as record
     from blockfreq.errors import BlockfreqError as BlockfreqError
     from blockfreq.errors import InputError as InputError
     from blockfreq.errors import InvalidValueError as InvalidValueError
     from blockfreq.graph.reason import Reason as Reason
     from blockfreq.ir.debug import Location as Location
-    from blockfreq.ir.load import load as load
     from blockfreq.ir.module import Function as Function
     from blockfreq.ir.module import Module as Module
     from blockfreq.numeric.amounts import BlockFrequency as BlockFrequency
@@ -71,10 +72,11 @@ _HOMES = {
     "annotate": "analysis.annotate",
     "count_scale": "numeric.weights",
     "downscale_weights": "numeric.weights",
-    "load": "ir.load",
+    "load": "driver.inputs",
     "load_all": "driver.inputs",
     "load_profile": "profile.load",
     "probability_remark": "numeric.weights",
+    "record": "driver.record",
     "scale_branch_weights": "numeric.weights",
     "scale_count": "numeric.weights",
     "scale_value_profile": "numeric.weights",

@@ -21,6 +21,7 @@ from blockfreq.errors import BlockfreqError
 COMMANDS = {
     "show": "how likely each edge is and how often each block runs, and why",
     "vector": "how often each block of an innermost loop runs per iteration",
+    "record": "build a program with counters, run it, and save its profile",
     "annotate": "write a profile into textual IR, and change nothing else",
 }
 
@@ -63,7 +64,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     words = list(sys.argv[1:] if argv is None else argv)
     # What follows `--` is for the user's own program or compiler, and is not ours to parse.
     split = words.index("--") if "--" in words else len(words)
-    arguments = build_parser(words[:1]).parse_args(words[:split])
+    arguments = build_parser(words[:1]).parse_args(_attach_flags(words[:split]))
     arguments.passed_on = words[split + 1 :]
     try:
         return int(arguments.run(arguments))
@@ -78,6 +79,17 @@ def main(argv: Sequence[str] | None = None) -> int:
         return 0
     except KeyboardInterrupt:
         return EXIT_INTERRUPTED
+
+
+def _attach_flags(words: list[str]) -> list[str]:
+    """argparse would take the value in `--flags -lm` for an option of ours."""
+    attached: list[str] = []
+    for word in words:
+        if attached[-1:] == ["--flags"]:
+            attached[-1] += f"={word}"
+        else:
+            attached.append(word)
+    return attached
 
 
 def run() -> NoReturn:

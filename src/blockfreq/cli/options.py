@@ -12,6 +12,7 @@ from blockfreq.driver.inputs import Inputs
 from blockfreq.errors import NotFoundError
 from blockfreq.ir.module import Module
 from blockfreq.report.terminal import plural
+from blockfreq.toolchain.sources import Build, as_words
 
 _MOST_WARNINGS = 10
 
@@ -22,8 +23,21 @@ def add_inputs(parser: ArgumentParser) -> None:
         nargs="+",
         metavar="FILE",
         help="LLVM IR as text or bitcode, or an object, archive or directory that holds some; "
-        "- is standard input",
+        "a C, C++ or Rust source, or a compile_commands.json; - is standard input",
     )
+    add_compiler_options(parser)
+
+
+def add_compiler_options(
+    parser: ArgumentParser, about: str = "flags for compiling sources, as are the words after --"
+) -> None:
+    parser.add_argument(
+        "--flags", action="append", default=[], help=f"{about}; may be repeated, or quoted as one"
+    )
+    parser.add_argument(
+        "--compiler", metavar="PROGRAM", help="the clang or rustc to use (default: PATH's newest)"
+    )
+    parser.set_defaults(for_samples=False)
 
 
 def add_analysis_options(parser: ArgumentParser, solver: str | None = "llvm") -> None:
@@ -76,11 +90,18 @@ def read_settings(arguments: Namespace) -> Settings:
         from blockfreq.profile.load import load_profile
 
         profile = load_profile(*arguments.profile)
+        arguments.for_samples = profile.kind == "sample"
     return Settings(tuple(arguments.function), profile, arguments.solver, arguments.inference)
 
 
+def read_build(arguments: Namespace, more_flags: Sequence[str] = ()) -> Build:
+    """Call `read_settings` first, since the kind of profile decides how far sources compile."""
+    flags = [word for words in arguments.flags for word in as_words(words)]
+    return Build((*flags, *more_flags), arguments.compiler, arguments.for_samples)
+
+
 def find_inputs(arguments: Namespace) -> Inputs:
-    return Inputs(arguments.files)
+    return Inputs(arguments.files, read_build(arguments, arguments.passed_on))
 
 
 def read_inputs(arguments: Namespace) -> Iterator[Module]:

@@ -21,7 +21,8 @@ from blockfreq.driver.inputs import Inputs
 from blockfreq.errors import BlockfreqError, InputError, InvalidValueError
 from blockfreq.files import StrPath
 from blockfreq.ir.containers import Part
-from blockfreq.ir.load import read_modules
+from blockfreq.ir.load import read_part
+from blockfreq.toolchain.sources import Build
 
 if TYPE_CHECKING:
     from concurrent.futures import Executor, Future
@@ -83,7 +84,8 @@ def analyze_files(
         raise InvalidValueError(f"max_pending must be at least 1, not {max_pending}")
     patterns = (functions,) if isinstance(functions, str) else tuple(functions)
     settings = Settings(patterns, profile, solver, inference)
-    parts = Inputs([paths] if isinstance(paths, str | os.PathLike) else paths).parts()
+    build = Build(for_samples=profile is not None and profile.kind == "sample")
+    parts = Inputs([paths] if isinstance(paths, str | os.PathLike) else paths, build).parts()
     if executor is None:
         return run_here(parts, task, settings)
     return run_on(executor, max_pending or 2 * (os.cpu_count() or 1), parts, task, settings)
@@ -92,7 +94,7 @@ def analyze_files(
 def values_of(
     part: Part, task: Callable[[Analysis], T], settings: Settings, tally: Tally
 ) -> Iterator[T]:
-    for module in read_modules(part.ir, part.name):
+    for module in read_part(part):
         yield from map(task, analyze_module(module, settings, tally))
 
 

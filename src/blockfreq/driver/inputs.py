@@ -3,22 +3,28 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import groupby
 
 from blockfreq.errors import InputError
-from blockfreq.files import STANDARD_STREAM, StrPath
+from blockfreq.files import STANDARD_STREAM, StrPath, display_path
 from blockfreq.ir.containers import HOW_TO_GET_IR, Found, Part, read_parts
-from blockfreq.ir.load import read_modules
+from blockfreq.ir.load import read_part
 from blockfreq.ir.module import Module
+from blockfreq.toolchain.sources import Build, as_words, is_source
+
+_Listing = tuple[str, list[str | InputError] | None]  # a path, and its files if it is a directory
 
 
 class Inputs:
     """The IR in some files and directories, read a part at a time.
 
     Paths keep the order in which they are named, and a directory's files are sorted by path.
+    A source file that is named is compiled, and one inside a directory is not.
     """
 
-    def __init__(self, paths: Iterable[StrPath]) -> None:
+    def __init__(self, paths: Iterable[StrPath], build: Build | None = None) -> None:
+        self._build = build or Build()
         names = [os.fspath(path) for path in paths]
         self._listings = [(path, _list_directory(path)) for path in names]
         self.file_count = sum(1 if found is None else len(found) for _, found in self._listings)
@@ -27,9 +33,23 @@ class Inputs:
 
     def parts(self) -> Iterator[Part | InputError]:
         """Yield the parts that have IR, and an error in place of each that cannot be read."""
-        for path, found in self._listings:
+        for are_sources, listings in groupby(self._listings, _is_source_file):
+            yield from (self._compiled if are_sources else self._read)(listings)
+
+    def _compiled(self, listings: Iterable[_Listing]) -> Iterator[Part | InputError]:
+        from blockfreq.toolchain.capture import capture_ir
+        from blockfreq.toolchain.units import list_units
+
+        paths = [path for path, _ in listings]
+        units = [unit for unit in list_units(paths) if unit.language is not None]
+        self.file_count += len(units) - len(paths)
+        for parts in capture_ir(units, self._build):
+            yield from self._with_ir(parts)
+
+    def _read(self, listings: Iterable[_Listing]) -> Iterator[Part | InputError]:
+        for path, found in listings:
             if found is None:
-                yield from self._with_ir(self._named_file(path))
+                yield from self._with_ir(read_parts(path, True))
                 continue
             is_empty = True
             for file in found:
@@ -45,10 +65,7 @@ class Inputs:
         for part in self.parts():
             if isinstance(part, InputError):
                 raise part
-            yield from read_modules(part.ir, part.name)
-
-    def _named_file(self, path: str) -> Iterable[Found]:
-        return read_parts(path, True)
+            yield from read_part(part)
 
     def _with_ir(self, parts: Iterable[Found]) -> Iterator[Part | InputError]:
         for part in parts:
@@ -59,12 +76,44 @@ class Inputs:
         self.files_read += 1
 
 
-def load_all(*paths: StrPath) -> Iterator[Module]:
+def load(
+    path: StrPath,
+    *,
+    flags: str | Sequence[str] = (),
+    compiler: str | None = None,
+    for_samples: bool = False,
+) -> Module:
+    """Index the module in textual IR, bitcode, an object or an archive. `-` is standard input.
+
+    A body is read when it is first analysed, so that is when a fault inside it is reported.
+
+    A C, C++ or Rust source is compiled with `flags`, as far as the pass that an instrumented
+    profile belongs to, or with `for_samples` a sample profile.
+    """
+    modules = load_all(path, flags=flags, compiler=compiler, for_samples=for_samples)
+    module = next(modules)
+    if next(modules, None) is not None:
+        raise InputError(display_path(path), "holds several modules; read it with `load_all`")
+    return module
+
+
+def load_all(
+    *paths: StrPath,
+    flags: str | Sequence[str] = (),
+    compiler: str | None = None,
+    for_samples: bool = False,
+) -> Iterator[Module]:
     """Yield each module in these files, directories, archives and objects, one at a time.
 
     A file without IR is skipped inside a directory or an archive, and is an error otherwise.
+    Sources and a `compile_commands.json` are compiled, as by `load`.
     """
-    return Inputs(paths).modules()
+    return Inputs(paths, Build(as_words(flags), compiler, for_samples)).modules()
+
+
+def _is_source_file(listing: _Listing) -> bool:
+    path, found = listing
+    return found is None and is_source(path)
 
 
 def _list_directory(path: str) -> list[str | InputError] | None:

@@ -16,6 +16,7 @@ from typing import BinaryIO, Final, NamedTuple, TypeAlias
 from blockfreq.errors import InputError
 from blockfreq.files import STANDARD_STREAM, StrPath, display_path, read_bytes
 from blockfreq.ir import archives
+from blockfreq.ir.origin import Origin
 from blockfreq.limits import MAX_ARCHIVE_DEPTH
 
 HOW_TO_GET_IR: Final = (
@@ -55,6 +56,7 @@ class Part(NamedTuple):
 
     name: str
     ir: bytes  # bitcode or text
+    origin: Origin | None = None
 
 
 Found: TypeAlias = Part | InputError | None  # None stands for a part without IR

@@ -6,7 +6,7 @@ import codecs
 
 from blockfreq.errors import InputError
 from blockfreq.files import StrPath, display_path
-from blockfreq.ir.containers import BITCODE_MAGICS, read_parts
+from blockfreq.ir.containers import BITCODE_MAGICS, Part, read_parts
 from blockfreq.ir.module import Module
 
 
@@ -24,6 +24,13 @@ def load(path: StrPath) -> Module:
         if len(modules) > 1:
             raise InputError(display_path(path), "holds several modules; read it with `load_all`")
     return modules[0]
+
+
+def read_part(part: Part) -> list[Module]:
+    modules = read_modules(part.ir, part.name)
+    for module in modules:
+        module.origin = part.origin
+    return modules
 
 
 def read_modules(data: bytes, path: str) -> list[Module]:

@@ -11,6 +11,7 @@ from blockfreq.errors import NotFoundError
 from blockfreq.ir.body import Body, Metadata
 from blockfreq.ir.debug import Subprogram
 from blockfreq.ir.instructions import Trait
+from blockfreq.ir.origin import Origin
 
 # LLVM gives intrinsics their attributes itself, whatever the file says.
 _INTRINSIC_TRAITS: Final = {
@@ -100,6 +101,7 @@ class Module:
         self.path = path
         self.source_filename = path
         self.triple = ""
+        self.origin: Origin | None = None  # if we compiled it from source
         self.functions: list[Function] = []  # the definitions
         self.symbols: dict[str, Function] = {}  # declarations too, in file order
         self.aliases: dict[str, str] = {}  # the global behind each alias, where it is plain

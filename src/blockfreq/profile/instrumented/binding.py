@@ -10,6 +10,7 @@ from blockfreq.profile.instrumented.baseline import Baselines
 from blockfreq.profile.instrumented.hazards import Hazards
 from blockfreq.profile.instrumented.measure import Instrumentation
 from blockfreq.profile.instrumented.records import CALL_TARGETS, Record, Records, Site, Variant
+from blockfreq.profile.instrumented.spelling import profiled_spelling
 from blockfreq.profile.instrumented.values import hottest_first
 from blockfreq.profile.measurement import Binding, Match, Measurement
 
@@ -22,7 +23,7 @@ class InstrumentedBinding(Binding):
         self._entry_first = Variant.ENTRY_FIRST in variant
         self._loop_entries = Variant.LOOP_ENTRIES in variant
         self._is_context_sensitive = Variant.CONTEXT_SENSITIVE in variant
-        self._file = module.source_filename or "<unknown>"
+        self._file = profiled_spelling(module, records)
         self._baselines = Baselines(module)
         self._hazards = Hazards(module)
 

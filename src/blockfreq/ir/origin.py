@@ -1,0 +1,10 @@
+"""What is known of a module that blockfreq compiled itself."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+
+class Origin(NamedTuple):
+    source: str  # an absolute path
+    front_end: bytes | None  # the textual IR before any pass, if it has `llvm.expect` hints

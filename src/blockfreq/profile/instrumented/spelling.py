@@ -1,0 +1,51 @@
+"""How the instrumented build spelled a source's path, which its static functions are named by.
+
+The user may name the same file another way later, from another folder or in a moved tree. This
+serves only modules that we compiled. IR states its own path, and LLVM takes it at its word.
+"""
+
+from __future__ import annotations
+
+import os
+import re
+from collections import defaultdict
+from functools import lru_cache
+from itertools import takewhile
+
+from blockfreq.ir.module import Module
+from blockfreq.profile.instrumented.records import Records
+
+
+def profiled_spelling(module: Module, records: Records) -> str:
+    """Return the profile's path for a file of this name, or the module's own if there is none.
+
+    Among namesakes, the one with most of the module's static functions wins, and then the one
+    whose path is most like the module's.
+    """
+    own = module.source_filename or "<unknown>"
+    if module.origin is None:
+        return own
+    namesakes = _statics(records).get(os.path.basename(own), {})
+    symbols = {function.name for function in module if function.is_local}
+    ours = _backwards(module.origin.source)
+
+    def likeness(path: str) -> tuple[int, bool, bool, int]:
+        theirs = _backwards(path)
+        shared = sum(takewhile(bool, map(str.__eq__, ours, theirs)))
+        return len(symbols & namesakes[path]), path == own, shared == len(theirs), shared
+
+    return max(sorted(namesakes), key=likeness, default=own)
+
+
+@lru_cache(maxsize=1)
+def _statics(records: Records) -> dict[str, dict[str, set[str]]]:
+    """By base name and then by path, the static functions of each file."""
+    found: dict[str, dict[str, set[str]]] = defaultdict(lambda: defaultdict(set))
+    # Before LLVM 18, a colon stood between the two.
+    for match in filter(None, map(re.compile(r"(.*)[;:](.*)").fullmatch, records.names())):
+        found[os.path.basename(match[1])][match[1]].add(match[2])
+    return found
+
+
+def _backwards(path: str) -> list[str]:
+    return [part for part in reversed(os.path.normpath(path).split(os.sep)) if part != ".."]

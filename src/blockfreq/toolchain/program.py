@@ -1,0 +1,81 @@
+"""Building a program with counters, in a scratch folder."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Sequence
+from pathlib import Path
+
+from blockfreq.errors import InvalidValueError, ToolError
+from blockfreq.toolchain import runtime
+from blockfreq.toolchain.commands import compile_command, compiler_for, llvm_options, user_flags
+from blockfreq.toolchain.process import run_tool
+from blockfreq.toolchain.sources import CXX, RUST, Build, Unit
+from blockfreq.toolchain.units import for_each_unit
+
+# Neither option moves a counter. The first keeps a loop's counts out of registers, where `exit`
+# and `longjmp` would lose them. The second keeps threads from losing each other's, but is slow.
+_UNCACHED = "-do-counter-promotion=false"
+_ATOMIC = "-instrprof-atomic-counter-update-all"
+_STARTS_THREADS = re.compile(rb"pthread_create|thrd_create|_M_start_thread|__kmpc_fork|GOMP_para")
+# Of a database's flags, which are for compiling, those that the link needs too.
+_LINKED_TOO = re.compile(r"-pthread|-fopenmp.*|-fsanitize=.*|-stdlib=.*|-m32|-flto.*|--sysroot=.*")
+
+
+def build_program(units: Sequence[Unit], build: Build, scratch: Path) -> Path:
+    """Return the path of the instrumented executable."""
+    is_rust = any(unit.language == RUST for unit in units)
+    if is_rust and len(units) > 1:
+        raise InvalidValueError(
+            "a Rust program is recorded from its one root file, which names its modules itself"
+        )
+    make = _build_rust if is_rust else _build_with_clang
+    program = scratch / "bin" / Path(units[0].path).stem
+    program.parent.mkdir()
+    make(units, build, program, [_UNCACHED])
+    if _STARTS_THREADS.search(program.read_bytes()):
+        make(units, build, program, [_UNCACHED, _ATOMIC])
+    return program
+
+
+def _build_rust(units: Sequence[Unit], build: Build, program: Path, options: list[str]) -> None:
+    [unit] = units
+    command = compile_command(unit, build)
+    if "--crate-type=lib" in command:
+        raise InvalidValueError(f"{unit.full_path} has no `fn main`, so there is nothing to run")
+    command += ["-Cprofile-generate", *llvm_options(unit, *options), "-o", str(program)]
+    run_tool(command, doing=f"to compile {unit.full_path}", directory=unit.directory)
+
+
+def _build_with_clang(
+    units: Sequence[Unit], build: Build, program: Path, options: list[str]
+) -> None:
+    scratch = program.parent.parent
+    objects = {unit: str(scratch / f"{number}.o") for number, unit in enumerate(units)}
+
+    def compile_unit(unit: Unit) -> None:
+        command = [*compile_command(unit, build), "-fprofile-generate", "-o", objects[unit]]
+        command += llvm_options(unit, *options) if unit.language else []
+        run_tool(command, doing=f"to compile {unit.full_path}", directory=unit.directory)
+
+    list(for_each_unit(compile_unit, units))
+    leader = next((unit for unit in units if unit.language == CXX), units[0])
+    linker = [compiler_for(leader, build), "-Qunused-arguments"]
+    linker += ["--driver-mode=g++"] if leader.language == CXX else []
+    flags = [flag for unit in units for flag in unit.flags if _LINKED_TOO.fullmatch(flag)]
+    flags = [*dict.fromkeys(flags), *user_flags(leader._replace(flags=()), build)]
+    support = str(scratch / "runtime.o")
+    target = [flag for flag in flags if flag == "-m32" or flag.startswith("--target=")]
+    run_tool([*linker, *target, "-fPIC", "-c", "-xc", "-", "-o", support], input=runtime.SOURCE)
+    ours = [*runtime.LINK_FLAGS, "-fprofile-generate", "-lm", "-o", os.fspath(program)]
+    try:
+        run_tool([*linker, *objects.values(), support, *flags, *ours], doing="to link the program")
+    except ToolError as error:
+        raise ToolError(f"{error}\n{_link_remedy(str(error))}") from error
+
+
+def _link_remedy(message: str) -> str:
+    if "clang_rt.profile" in message:
+        return "Install clang's profile runtime (in Debian, libclang-rt-VERSION-dev)."
+    return "Name every source of one program, and give its libraries as in --flags=-lz."

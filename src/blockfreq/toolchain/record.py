@@ -1,0 +1,101 @@
+"""Recording a profile: build with counters, run, add up what each process wrote, and save."""
+
+from __future__ import annotations
+
+import os
+import subprocess
+from collections.abc import Sequence
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import NamedTuple
+
+from blockfreq.errors import InputError, InvalidValueError, ToolError
+from blockfreq.files import STANDARD_STREAM
+from blockfreq.profile.instrumented.profile import InstrumentedProfile
+from blockfreq.profile.load import load_profile
+from blockfreq.toolchain.process import describe_exit, starting
+from blockfreq.toolchain.program import build_program
+from blockfreq.toolchain.sources import Build, is_source
+from blockfreq.toolchain.units import list_units
+
+
+class Workload(NamedTuple):
+    arguments: Sequence[str] = ()
+    input: bytes | None = None  # None hands on our own standard input
+
+
+class Recording(NamedTuple):
+    profile: InstrumentedProfile
+    warning: str | None  # if the program said that it failed
+
+
+def record_profile(
+    sources: Sequence[str], build: Build, workload: Workload, output: str | None, force: bool
+) -> Recording:
+    """Build, run and save. A run that fails never replaces a profile, unless by `force`."""
+    _check_paths(sources, output)
+    units = list_units(sources)
+    with TemporaryDirectory(prefix="blockfreq-") as folder:
+        scratch = Path(folder)
+        program = build_program(units, build, scratch)
+        status = _run(program, workload, scratch)
+        ending = f"the program {describe_exit(status)}"
+        untouched = "" if output is None else f", so {output} was not written"
+        if status < 0:
+            raise ToolError(f"{ending}. A profile needs a normal exit{untouched}")
+        raw_files = sorted(path for path in scratch.glob("*.profraw") if path.stat().st_size)
+        if not raw_files:
+            raise ToolError(
+                f"{ending} and left no counts, as after `exec` or a raw exit call{untouched}"
+            )
+        profile = load_profile(*raw_files)
+    assert isinstance(profile, InstrumentedProfile)
+    profile.path = output or "the recorded profile"
+    if output is not None:
+        if status and not force and os.path.isfile(output):
+            raise ToolError(
+                f"{ending}, so {output} was left as it was. If that status is normal for this "
+                "program, add --force"
+            )
+        profile.save(output)
+    return Recording(profile, f"{ending}; the profile is of that run" if status else None)
+
+
+def _check_paths(sources: Sequence[str], output: str | None) -> None:
+    """Refuse now what would otherwise fail only after a long run."""
+    if not sources:
+        raise InvalidValueError("there is no source to record")
+    for source in sources:
+        if not is_source(source):
+            raise InputError(
+                source,
+                "`record` takes C, C++ or Rust sources, or a compile_commands.json. Give objects "
+                "and libraries with --flags, and the program's own arguments after `--`",
+            )
+    if output is None:
+        return
+    if output == STANDARD_STREAM:
+        raise InvalidValueError("standard output is the program's own; name a file for the profile")
+    if is_source(output):
+        raise InputError(output, "is named like a source; call the profile NAME.profdata")
+    if os.path.isdir(output):
+        raise InputError(output, "cannot be written: it is a folder")
+    folder = os.path.dirname(os.path.realpath(output))
+    if not os.path.exists(output) and not os.access(folder, os.W_OK):
+        raise InputError(output, "cannot be written: its folder is missing or read-only")
+
+
+def _run(program: Path, workload: Workload, scratch: Path) -> int:
+    # With %m, all of the program's processes add their counts to one file, under a lock.
+    environment = {**os.environ, "LLVM_PROFILE_FILE": str(scratch / "%m.profraw")}
+    stdin = None if workload.input is None else subprocess.PIPE
+    with starting(program.name):
+        process = subprocess.Popen([program, *workload.arguments], stdin=stdin, env=environment)
+    try:
+        try:
+            process.communicate(workload.input)
+        except KeyboardInterrupt:  # the program got it too, and that is how a server is stopped
+            process.wait()
+    finally:
+        process.kill()
+    return process.returncode

@@ -1,0 +1,71 @@
+"""Telling sources from IR, and what a user can say of how to build them.
+
+Every command imports this, so it imports nothing that takes time.
+"""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from blockfreq.errors import InvalidValueError
+from blockfreq.files import StrPath
+
+C, CXX, RUST = "C", "C++", "Rust"
+
+_LANGUAGES = {
+    **dict.fromkeys((".c", ".i", ".m"), C),
+    **dict.fromkeys((".cpp", ".cc", ".cxx", ".c++", ".cp", ".C", ".CPP", ".ii", ".mm"), CXX),
+    ".rs": RUST,
+}
+
+
+class Build(NamedTuple):
+    """How to turn sources into IR."""
+
+    flags: tuple[str, ...] = ()
+    compiler: str | None = None  # in place of the one on PATH
+    for_samples: bool = False  # stop where a sample profile is read, not where counters are placed
+
+
+class Unit(NamedTuple):
+    """One run of a compiler."""
+
+    path: str  # as the compiler is given it, since the names of static functions hold this spelling
+    language: str | None  # None for assembly and the like, which are only linked
+    flags: tuple[str, ...] = ()  # from a compilation database
+    directory: str | None = None
+    compiler: str | None = None  # the one that the database names
+
+    @property
+    def full_path(self) -> str:
+        """The path as seen from our own working directory."""
+        if self.directory is None:
+            return self.path
+        return os.path.normpath(os.path.join(self.directory, self.path))
+
+
+def as_words(words: str | Sequence[StrPath]) -> tuple[str, ...]:
+    """One string is split at spaces and quotes as a shell would, but nothing in it is expanded."""
+    if not isinstance(words, str):
+        return tuple(os.fspath(word) for word in words)
+    import shlex
+
+    try:
+        return tuple(shlex.split(words))
+    except ValueError as error:
+        raise InvalidValueError(f"cannot split {words!r} into words: {error}") from error
+
+
+def language_of(path: str) -> str | None:
+    return _LANGUAGES.get(os.path.splitext(path)[1])
+
+
+def is_database(path: str) -> bool:
+    return path.endswith(".json")
+
+
+def is_source(path: str) -> bool:
+    """Compilers go by a file's name, and so do we."""
+    return language_of(path) is not None or is_database(path)
