@@ -7,7 +7,7 @@ from typing import Final, final
 from librt.vecs import vec
 from mypy_extensions import i64, mypyc_attr
 
-NONE: Final = -1
+NONE: Final[i64] = -1
 
 
 @final

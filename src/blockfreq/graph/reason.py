@@ -4,7 +4,10 @@ from __future__ import annotations
 
 from enum import StrEnum
 
+from mypy_extensions import mypyc_attr
 
+
+@mypyc_attr(native_class=False)  # compiled, so that hot code loads a member as a constant
 class Reason(StrEnum):
     """The source or the rule that decided a block's edges. Members equal their JSON names."""
 

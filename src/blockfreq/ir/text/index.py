@@ -7,7 +7,7 @@ a global or a declaration, runs until the next one visibly begins.
 from __future__ import annotations
 
 import codecs
-from typing import final
+from typing import Final, final
 
 from librt.vecs import append, vec
 from mypy_extensions import i64, mypyc_attr
@@ -28,6 +28,8 @@ from blockfreq.ir.text.values import (
 )
 from blockfreq.ir.text.words import Word
 
+DEBUG_INTRINSICS: Final = "llvm.dbg."
+
 
 @final
 @mypyc_attr(acyclic=True)
@@ -46,6 +48,7 @@ class Header:
         self.attributes: dict[str, str] = {}
         self.groups: list[int] = []
         self.traits: i64 = 0
+        self.is_debug_intrinsic = False
 
 
 @final
@@ -247,6 +250,7 @@ class Index:
                 group = self._groups.get(number, {})
                 header.attributes = header.attributes | group if header.attributes else group
             header.traits = callee_traits(header.name, header.attributes)
+            header.is_debug_intrinsic = header.name.startswith(DEBUG_INTRINSICS)
 
 
 def _at_entity(lexer: Lexer) -> bool:

@@ -8,16 +8,27 @@ from __future__ import annotations
 from typing import Final, final
 
 from librt.vecs import vec
-from mypy_extensions import i64, mypyc_attr
+from mypy_extensions import i64, mypyc_attr, u64
 
 from blockfreq.graph.adjacency import NONE
-from blockfreq.ir.text.source import Source, is_digit, skip_name, small_number, unquote
+from blockfreq.ir.text.source import (
+    BYTE_CLASS,
+    NAME,
+    Source,
+    first_bytes,
+    is_digit,
+    skip_name,
+    small_number,
+    unquote,
+)
 
 # The fields of a slot.
-_KEY: Final = 0  # 0 if the slot is free, a name's positive hash, or -1 - number
+_KEY: Final = 0  # 0 if the slot is free, positive for a name, or -1 - number
 _START: Final = 1
 _ID: Final = 2
 _FIELDS: Final = 3
+
+_HASHED: Final = 1 << 60  # keys from here up do not tell names apart on their own
 
 
 @final
@@ -56,11 +67,13 @@ class NameTable:
 
     def _slot(self, key: i64, start: i64) -> i64:
         slots = self._slots
-        index = ((key ^ (key >> 29)) & 0x7FFF_FFFF) * 0x9E37_79B1 >> 20
+        index = ((key ^ (key >> 29)) & 0x7FFF_FFFF) * 0x9E37_79B1 >> 30
         while True:
             slot = (index & self._mask) * _FIELDS
             held = slots[slot + _KEY]
-            if held == 0 or (held == key and (key < 0 or self._same(slots[slot + _START], start))):
+            if held == 0:
+                return slot
+            if held == key and (key < _HASHED or self._same(slots[slot + _START], start)):
                 return slot
             index += 1
 
@@ -68,32 +81,45 @@ class NameTable:
         data = self._source.data
         if data[start] == ord('"'):
             name = self._quoted(start)
-            return _hash(name, 0, len(name))
+            return _key_of_name(name, 0, len(name))
         end = skip_name(data, start)
         if is_digit(data[start]):
             number = small_number(data, start, end)
             if number >= 0:
                 return -1 - number
-        return _hash(data, start, end)
+        return _key_of_name(data, start, end)
 
     def _same(self, one: i64, other: i64) -> bool:
         data = self._source.data
         if data[one] == ord('"') or data[other] == ord('"'):
             return self._quoted(one) == self._quoted(other)
-        length = skip_name(data, one) - one
-        if skip_name(data, other + min(length, len(data) - other)) - other != length:
-            return False
-        for offset in range(length):  # noqa: SIM110 (a generator is slow when compiled)
-            if data[one + offset] != data[other + offset]:
-                return False
-        return True
+        return is_name_at(data, one, skip_name(data, one) - one, other)
 
     def _quoted(self, start: i64) -> bytes:
         return unquote(self._source.data, start, self._source.skip_sigil_name(start - 1))
 
 
-def _hash(data: bytes, start: i64, end: i64) -> i64:
-    value: i64 = 0
-    for position in range(start, end):
-        value = (value * 131 + data[position]) & 0xFF_FFFF_FFFF_FFFF
-    return value + 1
+def is_name_at(data: bytes, name: i64, length: i64, position: i64) -> bool:
+    """Tell whether an unquoted name of this length is also the one at `position`."""
+    if position + length >= len(data):
+        return False
+    offset: i64 = 0
+    while offset < length:
+        rest = length - offset
+        if first_bytes(data, name + offset, rest) != first_bytes(data, position + offset, rest):
+            return False
+        offset += 8
+    return BYTE_CLASS[data[position + length]] != NAME
+
+
+def _key_of_name(data: bytes, start: i64, end: i64) -> i64:
+    """A name of up to seven bytes is its own key, and a longer one is hashed."""
+    length = end - start
+    if length < 8:
+        return i64(first_bytes(data, start, length)) << 4 | length + 1
+    value: u64 = 0
+    while start < end:
+        word = first_bytes(data, start, end - start) ^ value
+        value = (word & 0xFFFF_FFFF) * 0x0165_67B1 + (word >> 32) * 0x00EB_CA77
+        start += 8
+    return _HASHED | i64(value)

@@ -2,17 +2,17 @@
 
 from __future__ import annotations
 
-from typing import final
+from typing import Final, final
 
 from mypy_extensions import i64, mypyc_attr
 
 from blockfreq.graph.adjacency import NONE
 from blockfreq.ir.instructions import Instruction, Kind, Op, Type, Value
 from blockfreq.ir.text.lexer import Lexer, Token
-from blockfreq.ir.text.names import NameTable
+from blockfreq.ir.text.names import NameTable, is_name_at
 from blockfreq.ir.text.scan import FIELDS, LIMIT, NUMBER, START, Scan
 from blockfreq.ir.text.signatures import Parameters
-from blockfreq.ir.text.source import Source
+from blockfreq.ir.text.source import Source, first_bytes
 from blockfreq.ir.text.values import (
     at_type,
     read_constant,
@@ -21,6 +21,9 @@ from blockfreq.ir.text.values import (
     skip_to_value,
 )
 from blockfreq.ir.text.words import Word
+
+# Past this much searching, the table of names is cheaper.
+_SEARCH_STEPS_PER_INSTRUCTION: Final = 8
 
 
 @final
@@ -37,9 +40,12 @@ class Decoder:
         self._blocks = blocks
         self._values: NameTable | None = None  # instructions by id, then parameters
         self._count: i64 = len(scan.opcode)
+        self._user: i64 = 0  # the instruction being decoded
+        self._steps_left: i64 = _SEARCH_STEPS_PER_INSTRUCTION * self._count
 
     def operands_of(self, instruction: i64) -> Lexer:
         """Return a lexer that stands just after the opcode."""
+        self._user = instruction
         row = instruction * FIELDS
         lexer = Lexer(self._source, self._rows[row + START], self._rows[row + LIMIT])
         if lexer.take(Token.LOCAL):
@@ -158,14 +164,37 @@ class Decoder:
 
     def value_at(self, lexer: Lexer) -> i64:
         """Step over a local name. Return its instruction, or a parameter counted on from them."""
-        if self._values is None:
-            self._values = self._name_values()
-        found = self._values.find(lexer.start + 1)
+        found = self._search_backward(lexer.start, lexer.end - lexer.start)
+        if found == NONE:
+            if self._values is None:
+                self._values = self._name_values()
+                self._steps_left = 0
+            found = self._values.find(lexer.start + 1)
         if found == NONE:
             cause = f"{self._source.quote(lexer.start, lexer.end)} is used but never defined"
             raise self._source.error(lexer.start, cause)
         lexer.advance()
         return found
+
+    def _search_backward(self, name: i64, length: i64) -> i64:
+        """Most operands are defined just above, so few functions need a table of all names."""
+        data = self._source.data
+        if self._steps_left <= 0 or data[name + 1] == ord('"'):
+            return NONE
+        head = first_bytes(data, name, length)
+        instruction = self._user - 1
+        while instruction >= 0:
+            start = self._rows[instruction * FIELDS + START]
+            if first_bytes(data, start, length) == head and is_name_at(data, name, length, start):
+                break
+            instruction -= 1
+        self._steps_left -= self._user - instruction
+        if instruction == NONE:
+            for position in range(len(self._parameters.name_at)):
+                start = self._parameters.name_at[position]
+                if start != NONE and is_name_at(data, name, length, start):
+                    return self._count + position
+        return instruction
 
     def _name_values(self) -> NameTable:
         data = self._source.data

@@ -9,14 +9,15 @@ from __future__ import annotations
 
 from typing import Final, final
 
-from librt.vecs import append, pop, vec
+from librt.vecs import append, extend, pop, vec
 from mypy_extensions import i64, mypyc_attr, u8
 
 from blockfreq.errors import InputError
 from blockfreq.graph.adjacency import NONE
 from blockfreq.ir.instructions import OPCODE_NAMES, Op, Trait
 from blockfreq.ir.module import callee_traits
-from blockfreq.ir.text.index import Header, Index
+from blockfreq.ir.text.index import DEBUG_INTRINSICS, Header, Index
+from blockfreq.ir.text.landmarks import next_landmark
 from blockfreq.ir.text.lexer import Lexer, Token, illegal_byte
 from blockfreq.ir.text.source import (
     BYTE_CLASS,
@@ -26,6 +27,7 @@ from blockfreq.ir.text.source import (
     as_text,
     is_digit,
     skip_name,
+    skip_name_backward,
     small_number,
     unquote,
 )
@@ -50,16 +52,18 @@ class Scan:
     def __init__(self, index: Index, header: Header, numbers_used: i64, slots_used: i64) -> None:
         self._index = index
         self._source = index.source
-        self.rows = vec[i64]()
-        self.opcode = vec[u8]()
-        self.traits = vec[u8]()
-        self.first_instruction = vec[i64]()
-        self.first_edge = vec[i64]()
-        self.target_at = vec[i64]()  # by edge: the `%`
-        self.label_at = vec[i64]()  # by block; NONE if it has no label
+        instructions = (header.end - header.body) // 48 + 4  # a guess, to save most regrowing
+        blocks = instructions // 4 + 2
+        self.rows = vec[i64]([0] * (instructions * FIELDS))  # with room to spare at the end
+        self.opcode = vec[u8](capacity=instructions)
+        self.traits = vec[u8](capacity=instructions)
+        self.first_instruction = vec[i64](capacity=blocks)
+        self.first_edge = vec[i64](capacity=blocks)
+        self.target_at = vec[i64](capacity=2 * blocks)  # by edge: the `%`
+        self.label_at = vec[i64](capacity=blocks)  # by block; NONE if it has no label
         self.block_names: list[bytes] = []
-        self.block_numbers = vec[i64]()  # by block: what the file calls an unnamed one
-        self.block_slots = vec[i64]()
+        self.block_numbers = vec[i64](capacity=blocks)  # by block: an unnamed one's, in the file
+        self.block_slots = vec[i64](capacity=blocks)
         self.cast_calls = vec[i64]()  # calls whose callee may hide in a `bitcast`
         self.use_orders = vec[i64]()  # the `%block` of each `uselistorder`
 
@@ -67,7 +71,10 @@ class Scan:
         self._next_number = numbers_used
         self._next_slot = slots_used
         self._in_block = False
-        self._last_token: i64 = header.body
+        # The last of each, since neither can be stepped over backward.
+        self._string_start: i64 = NONE
+        self._comments_start: i64 = NONE
+        self._comments_end: i64 = NONE
         # The instruction being read.
         self._current: i64 = NONE
         self._start: i64 = NONE
@@ -78,78 +85,76 @@ class Scan:
         self._fewest_edges: i64 = 0
         self._most_edges: i64 = 0
 
-        self._read_tokens(header.body + 1, header.end - 1)
+        self._read_landmarks(header.body + 1, header.end - 1)
         self._end_block(header.end - 1)
         if not self.block_names:
             raise self._source.error(header.body, f"@{header.name} has no blocks")
         self.first_instruction = append(self.first_instruction, len(self.opcode))
         self.first_edge = append(self.first_edge, len(self.target_at))
 
-    def _read_tokens(self, position: i64, end: i64) -> None:
-        source = self._source
-        data = source.data
-        classes = BYTE_CLASS
-        keywords = KEYWORDS
-        previous = position - 1
-        while position < end:
-            start = position
-            byte: u8 = data[start]
-            kind: u8 = classes[byte]
-            position += 1
-            if kind == SPACE:
-                continue
-            if kind == NAME:
-                position = skip_name(data, position)
-                if data[position] == ord(":"):
-                    self._last_token = previous
-                    self._read_label(start, position)
-                    position += 1
-                else:
-                    code = keywords.find(data, start, position)
-                    if 0 <= code <= Word.LAST_IN_BODY:
-                        position = self._read_keyword(code, start, position)
-            elif byte == ord("%") or byte == ord("@"):
-                position = source.skip_sigil_name(start)
-            elif byte == ord(","):
-                pass
-            elif byte == ord("="):
-                if data[previous] == ord("%"):
-                    position = self._read_opcode(previous, source.skip_trivia(position))
-            elif byte == ord(";") or byte == ord("/"):
-                position = source.skip_comment(start)
-                continue
-            else:
-                position = self._read_punctuation(start, previous)
-            previous = start
-        self._last_token = previous
+    def _read_landmarks(self, position: i64, end: i64) -> None:
+        data = self._source.data
+        while True:
+            stop = next_landmark(data, position)
+            byte: u8 = data[stop]
+            if stop > position and BYTE_CLASS[data[stop - 1]] == NAME and byte != ord(":"):
+                word = skip_name_backward(data, stop)
+                code = KEYWORDS.find(data, word, stop)
+                if 0 <= code <= Word.LAST_IN_BODY and not _is_sigil(data[word - 1]):
+                    position = self._read_keyword(code, word, stop)
+                    continue
+            if stop >= end:
+                return
+            position = self._read_punctuation(byte, stop)
 
-    def _read_punctuation(self, start: i64, previous: i64) -> i64:
+    def _read_punctuation(self, byte: u8, start: i64) -> i64:
         source = self._source
         data = source.data
-        byte: u8 = data[start]
-        if byte == ord("!"):
+        if byte == ord("="):
+            name = self._token_before(start)
+            if data[name] == ord("%"):
+                return self._read_opcode(name, source.skip_trivia(start + 1))
+        elif byte == ord(":"):
+            self._read_label(self._token_before(start), start)
+        elif byte == ord(";") or byte == ord("/"):
+            self._comments_start = start
+            self._comments_end = source.skip_trivia(start)
+            return self._comments_end
+        elif byte == ord("!"):
             return self._read_metadata(start)
-        if byte == ord("(") or byte == ord("{"):
-            if byte == ord("(") and data[previous] == ord("@") and self._is_call():
-                self._read_callee(previous)
+        elif byte == ord("(") or byte == ord("{"):
+            if byte == ord("(") and self._is_call():
+                callee = self._token_before(start)
+                if data[callee] == ord("@"):
+                    self._read_callee(callee)
             return source.skip_group(start)
-        if byte == ord("#"):
+        elif byte == ord("#"):
             end = skip_name(data, start + 1)
             if is_digit(data[start + 1]):
                 self._traits |= self._index.group_traits.get(small_number(data, start + 1, end), 0)
             else:
                 self._end_instruction(start)  # a debug record
             return end
-        if byte == ord('"'):
-            end = source.skip_string(start)
-            if data[end] != ord(":"):
-                return end
-            self._last_token = previous
-            self._read_label(start, end)
-            return end + 1
-        if BYTE_CLASS[byte] == ILLEGAL or byte == ord(")") or byte == ord(":"):
+        elif byte == ord('"'):
+            self._string_start = start
+            return source.skip_string(start)
+        elif BYTE_CLASS[byte] == ILLEGAL or byte == ord(")"):
             raise illegal_byte(source, start)
         return start + 1
+
+    def _token_before(self, position: i64) -> i64:
+        """Return where the last token before a position starts, with its sigil."""
+        data = self._source.data
+        while True:
+            if position == self._comments_end:
+                position = self._comments_start
+            elif BYTE_CLASS[data[position - 1]] == SPACE:
+                position -= 1
+            else:
+                break
+        is_string = data[position - 1] == ord('"')
+        start = self._string_start if is_string else skip_name_backward(data, position)
+        return start - 1 if start == position or _is_sigil(data[start - 1]) else start
 
     def _read_metadata(self, start: i64) -> i64:
         data = self._source.data
@@ -248,8 +253,9 @@ class Scan:
         index = self._index
         place = index.globals.find(sigil + 1)
         if place != NONE:
-            name = index.headers[place].name
-            self._traits |= index.headers[place].traits
+            callee = index.headers[place]
+            self._traits |= callee.traits
+            is_debug = callee.is_debug_intrinsic
         else:
             name = as_text(
                 unquote(index.source.data, sigil + 1, index.source.skip_sigil_name(sigil))
@@ -258,7 +264,8 @@ class Scan:
                 cause = f"@{name} is called but never declared; is the file cut off?"
                 raise index.source.error(sigil, cause)
             self._traits |= callee_traits(name, {})
-        self._is_debug_call = self._current == Op.CALL and name.startswith("llvm.dbg.")
+            is_debug = name.startswith(DEBUG_INTRINSICS)
+        self._is_debug_call = is_debug and self._current == Op.CALL
 
     def _read_target(self, start: i64, end: i64) -> i64:
         source = self._source
@@ -271,8 +278,12 @@ class Scan:
         return source.skip_sigil_name(sigil)
 
     def _read_label(self, start: i64, end: i64) -> None:
-        self._end_block(start)
         data = self._source.data
+        if BYTE_CLASS[data[start]] != NAME and data[start] != ord('"'):
+            raise self._source.error(end, "a label must come before ':'")
+        self._end_block(start)
+        if BYTE_CLASS[data[end - 1]] == SPACE:
+            raise self._source.error(end, "no space may come between a label and its ':'")
         number = small_number(data, start, end)
         self._begin_block(start, b"" if number >= 0 else unquote(data, start, end), number)
 
@@ -280,8 +291,8 @@ class Scan:
         self._in_block = True
         self.label_at = append(self.label_at, label)
         self.block_names.append(name)
-        self.block_slots = append(self.block_slots, NONE if name else self._next_slot)
-        self.block_numbers = append(self.block_numbers, NONE if name else self._number(number))
+        self.block_slots = append(self.block_slots, NONE if len(name) else self._next_slot)
+        self.block_numbers = append(self.block_numbers, NONE if len(name) else self._number(number))
         self.first_instruction = append(self.first_instruction, len(self.opcode))
         self.first_edge = append(self.first_edge, len(self.target_at))
 
@@ -295,7 +306,7 @@ class Scan:
     def _end_block(self, limit: i64) -> None:
         self._end_instruction(limit)
         if self._in_block:
-            raise self._no_terminator(self._last_token)
+            raise self._no_terminator(self._token_before(limit))
 
     def _end_instruction(self, limit: i64) -> None:
         code = self._current
@@ -314,8 +325,13 @@ class Scan:
                 number = self._number(NONE)
         elif is_digit(data[start + 1]):
             number = self._number(small_number(data, start + 1, skip_name(data, start + 1)))
-        rows = append(append(self.rows, start), limit)
-        self.rows = append(append(rows, self._attachments), number)
+        row = len(self.opcode) * FIELDS
+        if row == len(self.rows):
+            self.rows = extend(self.rows, vec[i64]([0] * (row + FIELDS)))
+        self.rows[row + START] = start
+        self.rows[row + LIMIT] = limit
+        self.rows[row + ATTACHMENTS] = self._attachments
+        self.rows[row + NUMBER] = number
         self.opcode = append(self.opcode, u8(code))
         self.traits = append(self.traits, u8(self._traits if is_call else 0))
         if code <= Op.LAST_TERMINATOR:
@@ -355,3 +371,7 @@ def _is_always_void(code: i64) -> bool:
     if code <= Op.LAST_TERMINATOR:
         return code != Op.INVOKE and code != Op.CALLBR and code != Op.CATCHSWITCH
     return code == Op.STORE or code == Op.FENCE
+
+
+def _is_sigil(byte: u8) -> bool:
+    return byte == ord("%") or byte == ord("@") or byte == ord("!") or byte == ord("#")

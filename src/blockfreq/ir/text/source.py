@@ -31,9 +31,9 @@ def _class_of(byte: int) -> int:
 
 BYTE_CLASS: Final = bytes([_class_of(byte) for byte in range(256)])
 
-_LOW_BITS: Final = 0x7F7F_7F7F_7F7F_7F7F
-_HIGH_BITS: Final = 0x8080_8080_8080_8080
-_EACH_BYTE: Final = 0x0101_0101_0101_0101
+_LOW_BITS: Final[u64] = 0x7F7F_7F7F_7F7F_7F7F
+_HIGH_BITS: Final[u64] = 0x8080_8080_8080_8080
+_EACH_BYTE: Final[u64] = 0x0101_0101_0101_0101
 
 
 @final
@@ -153,6 +153,22 @@ def skip_name(data: bytes, position: i64) -> i64:
     return position
 
 
+def skip_name_backward(data: bytes, end: i64) -> i64:
+    """Return the start of the run of name bytes that ends here. Something must come before it."""
+    classes = BYTE_CLASS
+    while classes[data[end - 1]] == NAME:
+        end -= 1
+    return end
+
+
+def first_bytes(data: bytes, start: i64, length: i64) -> u64:
+    """Return the first eight bytes of a span, or all of a shorter one, as one integer."""
+    if start + 8 > len(data):
+        return read_u64_le(data[start : start + length].ljust(8, b"\0"), 0)
+    word = read_u64_le(data, start)
+    return word if length >= 8 else word & ((u64(1) << u64(8 * length)) - 1)
+
+
 def is_digit(byte: u8) -> bool:
     return ord("0") <= byte <= ord("9")
 
@@ -195,15 +211,18 @@ def _differing(word: u64, byte: u8) -> u64:
     return ((difference & _LOW_BITS) + _LOW_BITS) | difference
 
 
+def _any_equal(marks: u64) -> bool:
+    return (marks & _HIGH_BITS) ^ _HIGH_BITS != 0
+
+
 def _has_byte(word: u64, byte: u8) -> bool:
-    return _differing(word, byte) & _HIGH_BITS != _HIGH_BITS
+    return _any_equal(_differing(word, byte))
 
 
 def _may_end_line(word: u64) -> bool:
-    return _differing(word, ord("\n")) & _differing(word, ord("\r")) & _HIGH_BITS != _HIGH_BITS
+    return _any_equal(_differing(word, ord("\n")) & _differing(word, ord("\r")))
 
 
 def _matters_in_group(word: u64, opener: u8, closer: u8) -> bool:
     others = _differing(word, opener) & _differing(word, closer) & _differing(word, ord('"'))
-    others &= _differing(word, ord(";")) & _differing(word, ord("/"))
-    return others & _HIGH_BITS != _HIGH_BITS
+    return _any_equal(others & _differing(word, ord(";")) & _differing(word, ord("/")))

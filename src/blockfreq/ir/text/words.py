@@ -10,6 +10,7 @@ from mypy_extensions import i64, mypyc_attr, u64
 
 from blockfreq.graph.adjacency import NONE
 from blockfreq.ir.instructions import OPCODE_NAMES, Op
+from blockfreq.ir.text.source import first_bytes
 
 
 class Word:
@@ -107,7 +108,7 @@ class Keywords:
 
     def _add(self, word: bytes, code: i64) -> None:
         length: i64 = len(word)
-        head = _first_bytes(word, 0, length)
+        head = first_bytes(word, 0, length)
         slot = i64(head % _SLOTS)
         while self._head[slot]:
             slot = (slot + 1) % _SLOTS
@@ -119,7 +120,7 @@ class Keywords:
     def find(self, data: bytes, start: i64, end: i64) -> i64:
         """Return the code of `data[start:end]`, or NONE."""
         length = end - start
-        head = _first_bytes(data, start, length)
+        head = first_bytes(data, start, length)
         slot = i64(head % _SLOTS)
         while self._head[slot]:
             if (
@@ -132,11 +133,10 @@ class Keywords:
         return NONE
 
 
-def _first_bytes(data: bytes, start: i64, length: i64) -> u64:
-    if start + 8 > len(data):
-        return read_u64_le(data[start : start + length].ljust(8, b"\0"), 0)
-    word = read_u64_le(data, start)
-    return word if length >= 8 else word & ((u64(1) << u64(8 * length)) - 1)
+def body_keywords() -> list[bytes]:
+    """Return the words that the scan of a body acts on."""
+    others = " ".join(words for code, words in _SPELLINGS.items() if code <= Word.LAST_IN_BODY)
+    return [word.encode() for word in (*OPCODE_NAMES[: Op.UNKNOWN], *others.split())]
 
 
 KEYWORDS: Final = Keywords()
