@@ -23,3 +23,7 @@ MAX_FILL_EDGES: Final = 2**23
 MAX_DENSE_CORE: Final = 10_000
 # One source file that is shown beside its frequencies.
 MAX_SOURCE_BYTES: Final = 2**28
+# Blocks in one picture. Of a larger function, the hottest are drawn.
+MAX_DRAWN_BLOCKS: Final = 800
+# How long Graphviz may take over one graph, before a tenth of that graph is tried instead.
+MAX_LAYOUT_SECONDS: Final = 20
