@@ -16,6 +16,9 @@ __version__ = "1.0.0"
 if TYPE_CHECKING:
     from blockfreq.analysis.analyze import analyze as analyze
     from blockfreq.analysis.annotate import annotate as annotate
+    from blockfreq.analysis.hot import HotSpots as HotSpots
+    from blockfreq.analysis.hot import Spot as Spot
+    from blockfreq.analysis.hot import hot as hot
     from blockfreq.analysis.vector import VectorBlock as VectorBlock
     from blockfreq.analysis.vector import VectorLoop as VectorLoop
     from blockfreq.analysis.vector import vector_loops as vector_loops
@@ -58,6 +61,7 @@ _HOMES = {
     "Edge": "analysis.views",
     "FileResult": "driver.batch",
     "Function": "ir.module",
+    "HotSpots": "analysis.hot",
     "InputError": "errors",
     "InvalidValueError": "errors",
     "Location": "ir.debug",
@@ -65,6 +69,7 @@ _HOMES = {
     "Module": "ir.module",
     "Reason": "graph.reason",
     "ScaledNumber": "numeric.scaled_number",
+    "Spot": "analysis.hot",
     "VectorBlock": "analysis.vector",
     "VectorLoop": "analysis.vector",
     "analyze": "analysis.analyze",
@@ -72,6 +77,7 @@ _HOMES = {
     "annotate": "analysis.annotate",
     "count_scale": "numeric.weights",
     "downscale_weights": "numeric.weights",
+    "hot": "analysis.hot",
     "load": "driver.inputs",
     "load_all": "driver.inputs",
     "load_profile": "profile.load",

@@ -21,9 +21,9 @@ from typing import NamedTuple
 
 from blockfreq.analysis.call_graph import CallGraph
 from blockfreq.analysis.linkage import LOCAL, Linkage, ModuleOutline
-from blockfreq.analysis.outline import block_runs, outline_function, recorded_calls
 from blockfreq.analysis.selection import matches_symbol
-from blockfreq.analysis.settings import Settings, Tally, analyze_module
+from blockfreq.analysis.settings import Settings, Tally
+from blockfreq.analysis.survey import Request, group_surveys, survey_modules
 from blockfreq.errors import NotFoundError
 from blockfreq.ir.module import Module
 
@@ -53,15 +53,7 @@ def analyze_program(
     modules: Iterable[Module], settings: Settings, roots: Sequence[str] = ()
 ) -> Program:
     """Rank every function of these modules, whatever the patterns in `settings`."""
-    everything = settings._replace(patterns=())
-    is_sampled = settings.profile is not None and settings.profile.kind == "sample"
-    outlines = []
-    for module in modules:
-        outline = ModuleOutline(module.path, module.source_filename, module.aliases, [])
-        for analysis in analyze_module(module, everything, Tally()):
-            calls = recorded_calls(analysis, is_sampled)
-            outline.functions.append(outline_function(analysis, calls, block_runs(analysis, calls)))
-        outlines.append(outline)
+    outlines, _ = group_surveys(survey_modules(modules, Request(), settings, Tally()))
     return solve_program(outlines, roots)
 
 

@@ -6,7 +6,7 @@ from collections.abc import Hashable, Iterator, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Self
 
-from blockfreq.errors import NotFoundError
+from blockfreq.errors import BlockfreqError, NotFoundError
 from blockfreq.frequency.counts import block_count
 from blockfreq.frequency.frequencies import Flag, Frequencies
 from blockfreq.graph.adjacency import NONE
@@ -14,10 +14,14 @@ from blockfreq.graph.probabilities import NO_WEIGHT, Probabilities
 from blockfreq.graph.reason import Reason
 from blockfreq.ir.body import Body
 from blockfreq.ir.debug import Location
+from blockfreq.ir.demangle import demangle
 from blockfreq.ir.module import Function
 from blockfreq.numeric.probability import DENOMINATOR
 
 if TYPE_CHECKING:
+    import networkx
+    import pandas
+
     from blockfreq.numeric.branch_probability import BranchProbability
     from blockfreq.profile.measurement import Measurement
 
@@ -111,6 +115,18 @@ class Analysis:
             return sorted(self, key=lambda block: -(block.count or 0))[:count]
         return sorted(self, key=lambda block: -block.frequency)[:count]
 
+    def to_pandas(self, rows: str = "blocks") -> pandas.DataFrame:
+        """Return a row for each of the "blocks" or "edges", as in `show --format csv`."""
+        from blockfreq.report.pandas import analysis_frame
+
+        return analysis_frame(self, rows)
+
+    def to_networkx(self) -> networkx.MultiDiGraph[Hashable]:
+        """Return the graph, with block names for nodes and the numbers as attributes."""
+        from blockfreq.report.networkx import analysis_graph
+
+        return analysis_graph(self)
+
     def count_of(self, block: int) -> int | None:
         """Return `Block.count`, by id."""
         if self.measurement is not None and self.measurement.block_counts is not None:
@@ -147,7 +163,22 @@ class Analysis:
         return Block(self, self._ids[name])
 
     def __repr__(self) -> str:
-        return f"<Analysis of {self.name!r}: {len(self)} blocks, solver {self.solver!r}>"
+        return f"<Analysis of {demangle(self.name)!r}: {len(self)} blocks, solver {self.solver!r}>"
+
+    def __str__(self) -> str:
+        """The table that `blockfreq show` prints."""
+        from blockfreq.report.table import render_table
+
+        return render_table(self).decode().rstrip()
+
+    def _repr_mimebundle_(self, **_: object) -> dict[str, str]:
+        """A notebook shows the heat map, or else the table and why there is no picture."""
+        from blockfreq.report.svg import to_svg
+
+        try:
+            return {"image/svg+xml": to_svg(self)}
+        except BlockfreqError as error:
+            return {"text/plain": f"{self}\n\n{error}"}
 
     @cached_property
     def _ids(self) -> dict[Hashable, int]:

@@ -20,9 +20,11 @@ from blockfreq.errors import BlockfreqError
 
 COMMANDS = {
     "show": "how likely each edge is and how often each block runs, and why",
+    "hot": "which functions, loops, blocks or lines of the whole program are hottest",
     "vector": "how often each block of an innermost loop runs per iteration",
     "record": "build a program with counters, run it, and save its profile",
     "annotate": "write a profile into textual IR, and change nothing else",
+    "completion": "print a script that completes commands and options in bash, zsh or fish",
 }
 
 EXIT_BAD_INPUT = 2

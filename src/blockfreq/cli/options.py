@@ -84,6 +84,16 @@ def add_output_options(parser: ArgumentParser, formats: Sequence[str]) -> None:
     parser.add_argument("-o", "--output", metavar="FILE", help="write here, not to standard output")
 
 
+def add_source_folders(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--source-dir",
+        action="append",
+        default=[],
+        metavar="DIR",
+        help="look here for source files that have moved since the build; may be repeated",
+    )
+
+
 def read_settings(arguments: Namespace) -> Settings:
     profile = None
     if arguments.profile:

@@ -10,7 +10,7 @@ from typing import BinaryIO
 
 from blockfreq.errors import InputError
 from blockfreq.files import STANDARD_STREAM, replacing
-from blockfreq.report.terminal import printable
+from blockfreq.report.terminal import PLAIN, Style, printable
 
 _BUFFER_SIZE = 1 << 18
 
@@ -19,6 +19,18 @@ def say(message: str) -> None:
     """Tell the user something. It may quote their names, so it is made harmless first."""
     lines = map(printable, f"blockfreq: {message}".expandtabs().splitlines())
     print(*lines, sep="\n", file=sys.stderr, flush=True)
+
+
+def output_style(path: str | None) -> Style:
+    """Only a terminal gets a width and colour. COLUMNS, NO_COLOR and FORCE_COLOR have their say."""
+    if path is not None and path != STANDARD_STREAM:
+        return PLAIN
+    may_color = not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
+    if not sys.stdout.isatty():
+        return Style(None, may_color and bool(os.environ.get("FORCE_COLOR")))
+    from shutil import get_terminal_size
+
+    return Style(get_terminal_size().columns, may_color)
 
 
 @contextmanager

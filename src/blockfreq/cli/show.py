@@ -7,7 +7,7 @@ from contextlib import closing
 
 from blockfreq.cli import batch, options
 from blockfreq.cli.main import EXIT_BAD_INPUT
-from blockfreq.cli.output import open_output
+from blockfreq.cli.output import open_output, output_style
 from blockfreq.errors import InvalidValueError
 from blockfreq.graph.reason import Reason
 from blockfreq.report.formats import TABLE_FORMATS, find_format
@@ -16,12 +16,13 @@ from blockfreq.report.formats import TABLE_FORMATS, find_format
 def configure(parser: ArgumentParser) -> None:
     options.add_inputs(parser)
     options.add_analysis_options(parser)
-    options.add_output_options(parser, ("text", "json", "llvm", *TABLE_FORMATS))
+    options.add_output_options(parser, ("text", "source", "json", "llvm", *TABLE_FORMATS))
     parser.add_argument(
         "--rows",
         choices=("blocks", "edges"),
         help="what csv and parquet have a row for (default: blocks)",
     )
+    options.add_source_folders(parser)
     batch.add_options(parser)
     parser.formatter_class = RawDescriptionHelpFormatter
     parser.epilog = "reasons:\n" + "\n".join(f"  {why:16}{why.explanation}" for why in Reason)
@@ -31,7 +32,9 @@ def run(arguments: Namespace) -> int:
     if arguments.rows and arguments.format not in TABLE_FORMATS:
         raise InvalidValueError("--rows goes with --format csv or --format parquet")
     settings = options.read_settings(arguments)
-    format = find_format(arguments.format, arguments.rows or "blocks")
+    style = output_style(arguments.output)
+    folders = tuple(arguments.source_dir)
+    format = find_format(arguments.format, arguments.rows or "blocks", style, folders)
     with open_output(arguments.output) as out:
         if arguments.format == "parquet" and out.isatty():
             raise InvalidValueError("Parquet is binary; name a file for it with -o")

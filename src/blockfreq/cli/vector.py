@@ -7,7 +7,7 @@ from argparse import ArgumentParser, Namespace
 from blockfreq.analysis.settings import Tally, analyze_module
 from blockfreq.analysis.vector import vector_loops
 from blockfreq.cli import options
-from blockfreq.cli.output import say, write_output
+from blockfreq.cli.output import output_style, say, write_output
 from blockfreq.report.json import dump_json
 from blockfreq.report.vector import loop_fields, loop_table
 
@@ -39,7 +39,8 @@ def run(arguments: Namespace) -> int:
     if arguments.format == "json":
         report = dump_json(loops=[loop_fields(*found) for found in loops])
     else:
-        report = "\n".join(loop_table(*found) for found in loops).encode()
+        style = output_style(arguments.output)
+        report = "\n".join(loop_table(*found, style) for found in loops).encode()
     options.report_tally(tally, settings)
     if not report:
         say("no loops found")

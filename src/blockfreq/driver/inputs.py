@@ -5,15 +5,25 @@ from __future__ import annotations
 import os
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby
+from typing import Protocol, runtime_checkable
 
 from blockfreq.errors import InputError
 from blockfreq.files import STANDARD_STREAM, StrPath, display_path
-from blockfreq.ir.containers import HOW_TO_GET_IR, Found, Part, read_parts
+from blockfreq.ir.containers import HOW_TO_GET_IR, Found, Part, parts_in_memory, read_parts
 from blockfreq.ir.load import read_part
 from blockfreq.ir.module import Module
 from blockfreq.toolchain.sources import Build, as_words, is_source
 
 _Listing = tuple[str, list[str | InputError] | None]  # a path, and its files if it is a directory
+
+
+@runtime_checkable
+class LlvmliteModule(Protocol):
+    """What `llvmlite.ir.Module` and `llvmlite.binding.ModuleRef` share. Both print as IR."""
+
+    name: str
+    triple: str
+    data_layout: str
 
 
 class Inputs:
@@ -77,7 +87,7 @@ class Inputs:
 
 
 def load(
-    path: StrPath,
+    source: StrPath | bytes | bytearray | memoryview | LlvmliteModule,
     *,
     flags: str | Sequence[str] = (),
     compiler: str | None = None,
@@ -85,16 +95,39 @@ def load(
 ) -> Module:
     """Index the module in textual IR, bitcode, an object or an archive. `-` is standard input.
 
+    `source` is a path, or the IR itself: bytes, a module of llvmlite's, or a string that has
+    several lines or starts with `define`.
+
     A body is read when it is first analysed, so that is when a fault inside it is reported.
 
     A C, C++ or Rust source is compiled with `flags`, as far as the pass that an instrumented
     profile belongs to, or with `for_samples` a sample profile.
     """
-    modules = load_all(path, flags=flags, compiler=compiler, for_samples=for_samples)
+    if isinstance(source, os.PathLike) or (isinstance(source, str) and not _is_ir_text(source)):
+        name = display_path(source)
+        modules = load_all(source, flags=flags, compiler=compiler, for_samples=for_samples)
+    else:
+        name, content = _in_memory(source)
+        modules = (module for part in parts_in_memory(content, name) for module in read_part(part))
     module = next(modules)
     if next(modules, None) is not None:
-        raise InputError(display_path(path), "holds several modules; read it with `load_all`")
+        raise InputError(name, "holds several modules; read its file with `load_all`")
     return module
+
+
+def _is_ir_text(text: str) -> bool:
+    return "\n" in text or text.lstrip().startswith("define ")
+
+
+def _in_memory(source: object) -> tuple[str, bytes]:
+    """Return a name for messages, and the content."""
+    if isinstance(source, bytes | bytearray | memoryview):
+        return "<bytes>", bytes(source)
+    if isinstance(source, str):
+        return "<string>", source.encode("utf-8", "surrogateescape")
+    if isinstance(source, LlvmliteModule):
+        return f"<llvmlite {source.name}>" if source.name else "<llvmlite>", str(source).encode()
+    raise TypeError(f"load takes a path, IR as text or bytes, or an llvmlite module: {source!r}")
 
 
 def load_all(

@@ -81,6 +81,19 @@ def read_parts(path: StrPath, expect_ir: bool) -> Iterator[Found]:
         yield None
 
 
+def parts_in_memory(data: bytes, name: str) -> list[Part]:
+    """Return the parts with IR, given what a file would hold. There is at least one."""
+    parts = []
+    for part in _parts(io.BytesIO(data), name, "", True, 0):
+        if isinstance(part, InputError):
+            raise part
+        if part is not None:
+            parts.append(part)
+    if not parts:
+        raise InputError(name, f"holds no LLVM IR; {HOW_TO_GET_IR}")
+    return parts
+
+
 def _parts_of_path(path: str, name: str, expect_ir: bool) -> Iterator[Found]:
     try:
         is_stream = path == STANDARD_STREAM or not os.path.isfile(path)  # these cannot seek

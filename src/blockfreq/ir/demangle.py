@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import re
+
 # Itanium C++ and legacy Rust, Rust v0, and Microsoft C++. Apple's targets add an underscore.
 _MANGLED = ("_Z", "__Z", "_R", "__R", "?")
 
@@ -15,3 +17,38 @@ def demangle(symbol: str, *, parameters: bool = True, return_type: bool = False)
 
     plain = demangle_symbol(name, DemangleOptions(parameters=parameters, return_type=return_type))
     return symbol if plain == name else plain
+
+
+def is_source_name(symbol: str, name: str) -> bool:
+    """Tell whether `name` is what the source calls a mangled symbol.
+
+    As in a debugger, outer scopes, template arguments and parameters may each be left out.
+    """
+    spellings = source_names(symbol)
+    if spellings and "(" in name:
+        for signature in (demangle(symbol), demangle(symbol, return_type=True)):
+            spellings += [_compact(signature), _compact(signature.removesuffix(" const"))]
+    return any(spelling.endswith(_compact(name)) for spelling in spellings)
+
+
+def source_names(symbol: str) -> list[str]:
+    """Return a mangled symbol's `::full::name`, with its template arguments and without."""
+    name = demangle(symbol, parameters=False)
+    return [] if name == symbol else [_compact(name), _compact(_without_arguments(name))]
+
+
+def _compact(name: str) -> str:
+    """Demanglers differ in their spaces, as in `> >`, and so do people."""
+    return "::" + name.replace(" ", "").removeprefix("::")
+
+
+def _without_arguments(name: str) -> str:
+    """Drop template arguments and ABI tags. Rust's `<Type as Trait>::f` becomes `Type::f`."""
+    scope, keyword, operator = name.removesuffix(" const").partition("::operator")
+    if scope.startswith("operator"):
+        return scope
+    scope = re.sub(r"\[abi:\w+\]|->", "", scope)
+    count = 1
+    while count:
+        scope, count = re.subn(r"(?<=\w)(::)?<[^<>]*>", "", scope)
+    return re.sub(r"^<(.*?)( as .*)?>", r"\1", scope) + keyword + operator

@@ -3,15 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Iterable, Iterator
-from typing import Final
+from typing import Any, Final
 
 from mypy_extensions import i64, mypyc_attr
 
 from blockfreq.errors import NotFoundError
 from blockfreq.ir.body import Body, Metadata
 from blockfreq.ir.debug import Subprogram
+from blockfreq.ir.demangle import demangle, is_source_name
 from blockfreq.ir.instructions import Trait
 from blockfreq.ir.origin import Origin
+
+_MOST_CHOICES: Final = 5  # of overloads, in a message
 
 # LLVM gives intrinsics their attributes itself, whatever the file says.
 _INTRINSIC_TRAITS: Final = {
@@ -65,6 +68,24 @@ class Function:
 
         return function_from_edges(edges, entry, name)
 
+    @staticmethod
+    def from_networkx(
+        graph: Any, entry: Hashable | None = None, weight: str = "weight"
+    ) -> Function:
+        """Return a function with the nodes and edges of a directed networkx graph.
+
+        `weight` names an attribute of the edges. Unless `entry` is given, it is the graph's own
+        attribute "entry", or else its first node.
+        """
+        from blockfreq.ir.own_graph import function_from_networkx
+
+        return function_from_networkx(graph, entry, weight)
+
+    @property
+    def demangled(self) -> str:
+        """Its name as C++ or Rust spells it. Any other name is as it stands."""
+        return demangle(self.name)
+
     @property
     def is_local(self) -> bool:
         """Whether other modules cannot see it."""
@@ -91,7 +112,7 @@ class Function:
         return None
 
     def __repr__(self) -> str:
-        return f"<Function {self.name!r}>"
+        return f"<Function {self.demangled!r}>"
 
 
 class Module:
@@ -122,14 +143,22 @@ class Module:
         return len(self.functions)
 
     def __contains__(self, name: object) -> bool:
+        """Tell whether a symbol is defined here."""
         function = self.symbols.get(name) if isinstance(name, str) else None
         return function is not None and not function.is_declaration
 
     def __getitem__(self, name: str) -> Function:
+        """Find a function by its symbol, or by a C++ or Rust name that fits only one."""
         function = self.symbols.get(name)
-        if function is None or function.is_declaration:
+        if function is not None and not function.is_declaration:
+            return function
+        found = [f for f in self.functions if function is None and is_source_name(f.name, name)]
+        if len(found) == 1:
+            return found[0]
+        if not found:
             raise NotFoundError(f"{self.path} does not define a function named {name!r}")
-        return function
+        choices = "; ".join([f"{f.demangled} is {f.name}" for f in found[:_MOST_CHOICES]])
+        raise NotFoundError(f"{name!r} names {len(found)} functions in {self.path}: {choices}")
 
     def __repr__(self) -> str:
         return f"<Module {self.path!r}: {len(self.functions)} functions>"

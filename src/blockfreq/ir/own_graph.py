@@ -51,13 +51,23 @@ class OwnFunction(Function):
         return self._body
 
 
-def function_from_edges(edges: Iterable[Any], entry: Hashable | None, name: str) -> Function:
-    """Do the work of `Function.from_edges`."""
+def function_from_networkx(graph: Any, entry: Hashable | None, weight: str) -> Function:
+    """Do the work of `Function.from_networkx`."""
+    if not (hasattr(graph, "is_directed") and graph.is_directed()):
+        raise InvalidValueError(f"expected a networkx DiGraph or MultiDiGraph, not {graph!r}")
+    entry = graph.graph.get("entry") if entry is None else entry
+    return function_from_edges(graph.edges(data=weight), entry, str(graph.name or "graph"), graph)
+
+
+def function_from_edges(
+    edges: Iterable[Any], entry: Hashable | None, name: str, nodes: Iterable[Hashable] = ()
+) -> Function:
+    """Do the work of `Function.from_edges`. `nodes` come first, and need no edges."""
     if isinstance(edges, dict):  # iterating would drop its values in silence
         raise InvalidValueError(
             "give the edges as (source, target[, weight]) tuples, not a mapping"
         )
-    leaving: dict[Hashable, list[tuple[Hashable, object]]] = {}
+    leaving: dict[Hashable, list[tuple[Hashable, object]]] = {node: [] for node in nodes}
     for edge in edges:
         source, target, weight = _unpack(edge)
         leaving.setdefault(source, []).append((target, weight))

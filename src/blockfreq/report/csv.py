@@ -7,7 +7,7 @@ import io
 from functools import lru_cache
 
 from blockfreq.analysis.views import Analysis
-from blockfreq.report.rows import TABLES
+from blockfreq.report.rows import TABLES, Row
 from blockfreq.report.terminal import printable
 
 
@@ -16,13 +16,17 @@ def csv_header(table: str) -> bytes:
 
 
 def render_csv(table: str, analysis: Analysis) -> bytes:
+    return csv_rows(TABLES[table].rows(analysis, as_text))
+
+
+def csv_rows(rows: list[Row]) -> bytes:
     text = io.StringIO()
-    csv.writer(text, lineterminator="\n").writerows(TABLES[table].rows(analysis, _as_text))
+    csv.writer(text, lineterminator="\n").writerows(rows)
     return text.getvalue().encode()
 
 
 @lru_cache(maxsize=1024)
-def _as_text(name: str) -> str:
+def as_text(name: str) -> str:
     """A spreadsheet would run a name such as `=cmd()` as a formula. An apostrophe stops that."""
     name = printable(name)
     return f"'{name}" if name.lstrip().startswith(("=", "+", "-", "@")) else name

@@ -7,6 +7,7 @@ from functools import partial
 from typing import Any, BinaryIO, NamedTuple
 
 from blockfreq.analysis.views import Analysis
+from blockfreq.report.terminal import PLAIN, Style
 
 TABLE_FORMATS = ("csv", "parquet")
 
@@ -16,7 +17,9 @@ class Format(NamedTuple):
     write: Callable[[BinaryIO, Iterable[Any]], None]  # takes those results, in order
 
 
-def find_format(name: str, table: str = "blocks") -> Format:
+def find_format(
+    name: str, table: str = "blocks", style: Style = PLAIN, source_folders: tuple[str, ...] = ()
+) -> Format:
     """Only the format that is asked for gets imported, since start-up time counts."""
     if name == "llvm":
         from blockfreq.report.llvm import render_llvm
@@ -35,9 +38,13 @@ def find_format(name: str, table: str = "blocks") -> Format:
         from blockfreq.report.parquet import render_rows, write_parquet
 
         return Format(partial(render_rows, table), partial(write_parquet, table))
+    if name == "source":
+        from blockfreq.report.source import render_source
+
+        return Format(partial(render_source, source_folders, style), _joining(separator=b"\n"))
     from blockfreq.report.table import render_table
 
-    return Format(render_table, _joining(separator=b"\n"))
+    return Format(partial(render_table, style=style), _joining(separator=b"\n"))
 
 
 def _joining(

@@ -11,16 +11,27 @@ from blockfreq.graph.reason import Reason
 from blockfreq.ir.demangle import demangle
 from blockfreq.numeric.probability import DENOMINATOR
 from blockfreq.report.terminal import (
+    BOLD,
+    DIM,
+    PLAIN,
+    YELLOW,
+    Style,
     align,
     format_frequency,
     format_probability,
+    heat_ink,
     plural,
     printable,
+    shorten,
 )
 
 _BLOCK_TITLES = ["block", "frequency", "note", "count", "sampled", "source"]
 _EDGE_TITLES = ["edge to", "probability", "taken", "reason", "guess", ""]
 _SIDES = "<><>><" + "<>><><"
+_FREQUENCY, _NOTE, _COUNT, _SAMPLED, _SOURCE = range(1, 6)
+_PROBABILITY, _TAKEN, _REASON, _GUESS, _GUESS_REASON = range(7, 12)
+# What a narrow terminal goes without, first to last.
+_SPARE = (_TAKEN, _GUESS_REASON, _SAMPLED, _SOURCE, _COUNT, _GUESS)
 
 _NOTES = {
     Flag.CAPPED: "capped: LLVM puts 4096 in place of this loop's trip count",
@@ -29,7 +40,7 @@ _NOTES = {
 }
 
 
-def render_table(analysis: Analysis) -> bytes:
+def render_table(analysis: Analysis, style: Style = PLAIN) -> bytes:
     guess = static_guess(analysis) if analysis.is_measured else None
     body = analysis.body
     labels = [printable(body.label(block)) for block in range(body.cfg.block_count)]
@@ -42,11 +53,33 @@ def render_table(analysis: Analysis) -> bytes:
             target = labels[body.cfg.target[edge]]
             rows.append([*lead, target, *_edge_cells(analysis, guess, block, edge)])
             lead = [""] * len(_BLOCK_TITLES)
-    lines = [*align(rows, _SIDES), *_notes(analysis)]
-    return "\n  ".join([_heading(analysis), *lines]).encode() + b"\n"
+    inner = style.indented()
+    inks = _inks(analysis) if style.has_color else None
+    lines = [*align(rows, _SIDES, inner, inks, _SPARE), *describe_flags(analysis, inner)]
+    return "\n  ".join([heading(analysis, style), *lines]).encode() + b"\n"
 
 
-def _heading(analysis: Analysis) -> str:
+def _inks(analysis: Analysis) -> dict[tuple[int, int], str]:
+    """Hot blocks and warnings stand out, and edges that involve no choice step back."""
+    cfg = analysis.body.cfg
+    freq = analysis.frequencies.freq
+    hottest = max(freq)
+    inks: dict[tuple[int, int], str] = {}
+    row: i64 = 1
+    for block in range(cfg.block_count):
+        inks[row, _NOTE] = YELLOW
+        inks[row, _SOURCE] = DIM
+        if freq[block] > 1.0:
+            inks[row, _FREQUENCY] = heat_ink(
+                1.0 if freq[block] == hottest else freq[block] / hottest
+            )
+        if cfg.out_degree(block) == 1:
+            inks[row, _PROBABILITY] = inks[row, _REASON] = DIM
+        row += max(1, cfg.out_degree(block))
+    return inks
+
+
+def heading(analysis: Analysis, style: Style) -> str:
     facts: list[str] = []
     subprogram = analysis.function.read_subprogram()
     if subprogram is not None:
@@ -60,8 +93,13 @@ def _heading(analysis: Analysis) -> str:
         facts.append(
             f"{measurement.samples_placed / measurement.samples_total:.0%} of samples placed"
         )
-    name = demangle(analysis.name)
-    return printable(f"{name}  ({', '.join(facts)})" if facts else name)
+    name = printable(demangle(analysis.name))
+    details = printable(f"({', '.join(facts)})") if facts else ""
+    if style.width is not None and len(name) + 2 + len(details) > style.width:
+        name = shorten(printable(demangle(analysis.name, parameters=False)), style.width)
+        if len(name) + 2 + len(details) > style.width:
+            return "\n  ".join([style.paint(name, BOLD), *style.indented().wrap(details)])
+    return f"{style.paint(name, BOLD)}  {details}" if details else style.paint(name, BOLD)
 
 
 def _block_cells(analysis: Analysis, block: i64, label: str) -> list[str]:
@@ -98,11 +136,11 @@ def _count(count: int | None) -> str:
     return "" if count is None else f"{count:,}"
 
 
-def _notes(analysis: Analysis) -> list[str]:
+def describe_flags(analysis: Analysis, style: Style) -> list[str]:
     flags: i64 = 0
     for block_flags in analysis.frequencies.flags:
         flags |= i64(block_flags)
     notes = [f"{note}; see --solver exact" for flag, note in _NOTES.items() if flags & flag]
     if flags & Flag.INFINITE:
         notes.append("infinite: once control gets here, it never leaves")
-    return notes
+    return [line for note in notes for line in style.wrap(note, YELLOW)]

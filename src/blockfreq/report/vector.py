@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from blockfreq.analysis.vector import VectorBlock, VectorLoop
 from blockfreq.analysis.views import Analysis
-from blockfreq.report.terminal import align, format_probability, printable
+from blockfreq.ir.demangle import demangle
+from blockfreq.report.terminal import BOLD, PLAIN, Style, align, format_probability, printable
 
 _TITLES = ["block", "probability", "numerator", "divisor", "flat", "note", "source"]
 _VERDICTS = {
@@ -14,13 +15,15 @@ _VERDICTS = {
 }
 
 
-def loop_table(analysis: Analysis, loop: VectorLoop) -> str:
+def loop_table(analysis: Analysis, loop: VectorLoop, style: Style = PLAIN) -> str:
     location = loop.header.location
-    heading = f"{analysis.name}: loop at {loop.header.name}"
+    heading = f"{demangle(analysis.name, parameters=False)}: loop at {loop.header.name}"
     if location is not None:
         heading += f"  ({location})"
-    lines = align([_TITLES, *map(_cells, loop.blocks)], "<>>>><<")
-    return "\n  ".join([printable(heading), *lines, _VERDICTS[loop.cross_check]]) + "\n"
+    inner = style.indented()
+    table = align([_TITLES, *map(_cells, loop.blocks)], "<>>>><<", inner, spare=(4, 2, 6))
+    title = style.wrap(printable(heading), BOLD)
+    return "\n  ".join([*title, *table, *inner.wrap(_VERDICTS[loop.cross_check])]) + "\n"
 
 
 def _cells(row: VectorBlock) -> list[str]:

@@ -1,0 +1,176 @@
+"""What is kept of each function on the one pass over a program. Any process can make it.
+
+Scaling a function by its calls keeps the order of its blocks and loops, so only its hottest few
+can reach the top of the whole program, and the rest are dropped at once.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from typing import Final, NamedTuple
+
+from librt.vecs import vec
+from mypy_extensions import i64
+
+from blockfreq.analysis.lines import weigh_lines
+from blockfreq.analysis.linkage import ModuleOutline
+from blockfreq.analysis.outline import Outline, block_runs, outline_function, recorded_calls
+from blockfreq.analysis.selection import matches
+from blockfreq.analysis.settings import Settings, Tally, analyze_module
+from blockfreq.analysis.views import Analysis
+from blockfreq.graph.adjacency import NONE
+from blockfreq.ir.debug import Location
+from blockfreq.ir.module import Module
+
+UNITS: Final = ("function", "loop", "block", "line")
+
+
+class Request(NamedTuple):
+    by: str = "function"  # one of `UNITS`
+    top: int | None = None
+    patterns: tuple[str, ...] = ()  # the functions whose pieces are wanted; none means all
+
+
+class Piece(NamedTuple):
+    """A function, or a loop, block or line of it. Amounts are in the unit of its `Outline`."""
+
+    block: str | None
+    location: Location | None
+    runs: float
+    instructions: float
+    own_instructions: float
+    trips: float | None = None
+
+
+class Survey(NamedTuple):
+    module: ModuleOutline | None  # on the first function of each, with `functions` still empty
+    outline: Outline
+    pieces: list[Piece]
+
+
+def survey_function(request: Request, is_sampled: bool, analysis: Analysis) -> Survey:
+    function = analysis.function
+    calls = recorded_calls(analysis, is_sampled)
+    runs = block_runs(analysis, calls)
+    outline = outline_function(analysis, calls, runs)
+    module = function.module
+    opening = None
+    if module is not None and function is module.functions[0]:
+        opening = ModuleOutline(module.path, module.source_filename, module.aliases, [])
+    if request.patterns and not any(matches(function, pattern) for pattern in request.patterns):
+        return Survey(opening, outline, [])
+    if request.by == "function":
+        pieces = [_whole(analysis, outline)]
+    elif request.by == "loop":
+        pieces = _loops(analysis, runs, request.top)
+    elif request.by == "block":
+        pieces = _blocks(analysis, runs, request.top)
+    else:
+        pieces = _lines(analysis, runs)
+    return Survey(opening, outline, pieces)
+
+
+def survey_modules(
+    modules: Iterable[Module], request: Request, settings: Settings, tally: Tally
+) -> Iterator[Survey]:
+    """Every function has its part in the call graph, whatever the patterns in `settings`."""
+    for module in modules:
+        for analysis in analyze_module(module, settings._replace(patterns=()), tally):
+            yield survey_function(request, is_sampled(settings), analysis)
+
+
+def is_sampled(settings: Settings) -> bool:
+    return settings.profile is not None and settings.profile.kind == "sample"
+
+
+def group_surveys(surveys: Iterable[Survey]) -> tuple[list[ModuleOutline], list[list[list[Piece]]]]:
+    """Return the modules, and the pieces by module and function."""
+    modules: list[ModuleOutline] = []
+    pieces: list[list[list[Piece]]] = []
+    for survey in surveys:
+        if survey.module is not None:
+            modules.append(survey.module)
+            pieces.append([])
+        modules[-1].functions.append(survey.outline)
+        pieces[-1].append(survey.pieces)
+    return modules, pieces
+
+
+def _whole(analysis: Analysis, outline: Outline) -> Piece:
+    source = analysis.function.read_subprogram()
+    location = None
+    if source is not None:
+        location = Location(source.file, source.directory, source.line, 0, 0, source, None)
+    calls = 1.0 if outline.calls is None else float(outline.calls)
+    return Piece(None, location, calls, outline.instructions, outline.instructions)
+
+
+def _executed(analysis: Analysis, runs: vec[float]) -> list[float]:
+    first = analysis.body.first_instruction
+    return [runs[block] * float(first[block + 1] - first[block]) for block in range(len(runs))]
+
+
+def _hottest(amounts: list[float], top: int | None) -> list[int]:
+    return sorted(range(len(amounts)), key=amounts.__getitem__, reverse=True)[:top]
+
+
+def _blocks(analysis: Analysis, runs: vec[float], top: int | None) -> list[Piece]:
+    body = analysis.body
+    executed = _executed(analysis, runs)
+    return [
+        Piece(body.label(b), body.block_location(b), runs[b], executed[b], executed[b])
+        for b in _hottest(executed, top)
+    ]
+
+
+def _loops(analysis: Analysis, runs: vec[float], top: int | None) -> list[Piece]:
+    body = analysis.body
+    loops = body.cfg.loops()
+    if loops.count == 0:
+        return []
+    own = [0.0] * loops.count
+    for block, amount in enumerate(_executed(analysis, runs)):
+        if loops.innermost[block] != NONE:
+            own[loops.innermost[block]] += amount
+    whole = list(own)
+    for loop in reversed(range(len(own))):
+        if loops.parent[loop] != NONE:
+            whole[loops.parent[loop]] += whole[loop]
+    pieces = []
+    for loop in _hottest(whole, top):
+        header = loops.header[loop]
+        entries = _entries(analysis, runs, loop)
+        trips = runs[header] / entries if entries else None
+        location = body.block_location(header)
+        pieces.append(
+            Piece(body.label(header), location, runs[header], whole[loop], own[loop], trips)
+        )
+    return pieces
+
+
+def _entries(analysis: Analysis, runs: vec[float], loop: i64) -> float:
+    cfg = analysis.body.cfg
+    loops = cfg.loops()
+    header = loops.header[loop]
+    counts = None if analysis.measurement is None else analysis.measurement.edge_counts
+    entries = 0.0
+    for source in dict.fromkeys(cfg.predecessors().of(header)):
+        if not loops.contains(loop, source):
+            for edge in cfg.out_edges(source):
+                if cfg.target[edge] != header:
+                    continue
+                entries += float(counts[edge]) if counts else runs[source] * analysis.shares[edge]
+    return entries
+
+
+def _lines(analysis: Analysis, runs: vec[float]) -> list[Piece]:
+    return [
+        Piece(
+            None,
+            line.location._replace(column=0, discriminator=0, inlined_at=None),
+            line.runs,
+            line.instructions,
+            line.own_instructions,
+        )
+        for line in weigh_lines(analysis.body, runs)
+    ]

@@ -1,0 +1,1 @@
+"""The command line: each command is one API call and one report."""

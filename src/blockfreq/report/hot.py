@@ -1,0 +1,186 @@
+"""What `blockfreq hot` prints: a table for people, JSON, or CSV."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+
+from blockfreq.analysis.hot import HotSpots, Spot
+from blockfreq.ir.demangle import demangle
+from blockfreq.report.terminal import (
+    DIM,
+    PLAIN,
+    YELLOW,
+    Style,
+    align,
+    format_amount,
+    format_frequency,
+    heat_ink,
+    plural,
+    printable,
+)
+
+FORMATS = ("text", "json", "csv")
+
+# Each column's name and Arrow type, as in rows.py.
+SPOT_COLUMNS = {
+    "file": "string",
+    "function": "string",
+    "demangled": "string",
+    "block": "string",
+    "source_file": "string",
+    "source_line": "int64",
+    "runs": "float64",
+    "trips": "float64",
+    "instructions": "float64",
+    "own_instructions": "float64",
+    "share": "float64",
+    "is_estimate": "bool",
+    "flags": "string",
+}
+
+_SPOTS_IN_REPR = 10
+_ROOTS_NAMED = 3
+_NOTES = {
+    "recursive": "recursive: its recursion would never end by these guesses, so it was bounded",
+    "capped": "capped: a loop that is never left, or a chain of calls, was cut short",
+}
+
+
+def render_spots(spots: HotSpots, format: str, style: Style = PLAIN) -> bytes:
+    if format == "json":
+        return _json(spots)
+    if format == "csv":
+        from blockfreq.report.csv import as_text, csv_rows
+
+        return csv_rows([tuple(SPOT_COLUMNS), *(spot_row(spot, as_text) for spot in spots)])
+    return "".join(f"{line}\n" for line in _table(spots, spots, style)).encode()
+
+
+def summarize_spots(spots: HotSpots) -> str:
+    heading = f"<HotSpots: {plural(len(spots), spots.by)}>"
+    return "\n".join([heading, *_table(spots, spots[:_SPOTS_IN_REPR], PLAIN)])
+
+
+def spot_row(spot: Spot, spell: Callable[[str], str]) -> tuple[object, ...]:
+    """Return a row of `SPOT_COLUMNS`. The user's own text goes through `spell`."""
+    return (
+        spell(spot.file),
+        spell(spot.function),
+        spell(spot.demangled),
+        None if spot.block is None else spell(spot.block),
+        None if spot.location is None else spell(spot.location.file),
+        None if spot.location is None else spot.location.line,
+        _number(spot.runs),
+        spot.trips,
+        _number(spot.instructions),
+        _number(spot.own_instructions),
+        spot.share,
+        spot.is_estimate,
+        " ".join(spot.flags),
+    )
+
+
+def _number(amount: float) -> float:
+    """A count is written as a whole number."""
+    return int(amount) if amount < 2**63 and amount == int(amount) else amount
+
+
+def _json(spots: HotSpots) -> bytes:
+    from blockfreq.report.json import dump_json
+
+    rows = [
+        {
+            "file": spot.file,
+            "function": spot.function,
+            "demangled": spot.demangled,
+            "block": spot.block,
+            "location": None if spot.location is None else str(spot.location),
+            "runs": _number(spot.runs),
+            "trips": spot.trips,
+            "instructions": _number(spot.instructions),
+            "own_instructions": _number(spot.own_instructions),
+            "share": spot.share,
+            "is_estimate": spot.is_estimate,
+            "flags": spot.flags,
+        }
+        for spot in spots
+    ]
+    return dump_json(
+        by=spots.by,
+        instructions=_number(spots.instructions),
+        roots=spots.roots,
+        is_sampled=spots.is_sampled,
+        spots=rows,
+    )
+
+
+def _table(spots: HotSpots, shown: Sequence[Spot], style: Style) -> list[str]:
+    if not shown:
+        return [f"no {spots.by}s"]
+    runs = "calls" if spots.by == "function" else "runs"
+    block = "header" if spots.by == "loop" else "block"
+    titles = [
+        "share",
+        "",
+        "instructions",
+        "own",
+        runs,
+        "trips",
+        "function",
+        block,
+        "source",
+        "note",
+    ]
+    # Without debug information, only its module tells one static function from another.
+    names_modules = any(spot.file != shown[0].file for spot in shown)
+    has_inner = any(spot.own_instructions != spot.instructions for spot in shown)
+    names = _names(shown)
+    rows = [titles]
+    inks: dict[tuple[int, int], str] = {}
+    for row, spot in enumerate(shown, 1):
+        mark = "~" if spot.is_estimate else ""
+        heat = spot.share / shown[0].share if spot.share else 0.0
+        place = spot.location or (spot.file if names_modules else "")
+        cells = [
+            f"{spot.share:.1%}",
+            style.bar(heat) if style.width else "",
+            mark + format_amount(spot.instructions),
+            mark + format_amount(spot.own_instructions) if has_inner else "",
+            mark + format_amount(spot.runs),
+            "" if spot.trips is None else format_frequency(spot.trips),
+            printable(names[spot.function]),
+            printable(spot.block or ""),
+            printable(str(place)),
+            ",".join(spot.flags),
+        ]
+        rows.append(cells)
+        inks |= {(row, 1): heat_ink(heat), (row, 9): YELLOW}
+    table = align(rows, "><>>>><<<<", style, inks, spare=(1, 3, 5, 2))
+    notes = [line for note in _notes(spots, shown) for line in style.wrap(printable(note), DIM)]
+    return [*table, "", *notes]
+
+
+def _names(shown: Sequence[Spot]) -> dict[str, str]:
+    """Parameters are given only where they tell overloads apart."""
+    short = {spot.function: demangle(spot.function, parameters=False) for spot in shown}
+    uses = Counter(short.values())
+    return {symbol: name if uses[name] == 1 else demangle(symbol) for symbol, name in short.items()}
+
+
+def _notes(spots: HotSpots, shown: Sequence[Spot]) -> list[str]:
+    unit = "sampled IR instructions" if spots.is_sampled else "IR instructions executed"
+    notes = [f"Shares are of {format_amount(spots.instructions)} {unit}."]
+    if any(spot.is_estimate for spot in shown):
+        notes.append(f"~ is an estimate, {_describe_roots(spots.roots)}.")
+    flags = {flag for spot in shown for flag in spot.flags}
+    return notes + [note for flag, note in _NOTES.items() if flag in flags]
+
+
+def _describe_roots(roots: list[str]) -> str:
+    if not roots:
+        return "from the function's callers"
+    if len(roots) > _ROOTS_NAMED:
+        return f"for one call of each of {len(roots):,} roots"
+    names = ", ".join(demangle(root, parameters=False) for root in roots)
+    return f"for one call of {'each of ' if len(roots) > 1 else ''}{names}"
