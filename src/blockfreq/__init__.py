@@ -49,6 +49,8 @@ if TYPE_CHECKING:
     from blockfreq.numeric.weights import scale_count as scale_count
     from blockfreq.numeric.weights import scale_value_profile as scale_value_profile
     from blockfreq.profile.load import load_profile as load_profile
+    from blockfreq.report.dot import to_dot as to_dot
+    from blockfreq.report.svg import to_svg as to_svg
 
 # The module of each public name. A test holds this and the imports above in step.
 _HOMES = {
@@ -86,6 +88,8 @@ _HOMES = {
     "scale_branch_weights": "numeric.weights",
     "scale_count": "numeric.weights",
     "scale_value_profile": "numeric.weights",
+    "to_dot": "report.dot",
+    "to_svg": "report.svg",
     "vector_loops": "analysis.vector",
 }
 

@@ -1,0 +1,77 @@
+"""Running Graphviz on many graphs. It gets its own process, so that it can be timed out."""
+
+from __future__ import annotations
+
+import json
+import os
+import re
+import shutil
+import subprocess
+import sys
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from importlib.util import find_spec
+from typing import Any, TypeAlias
+
+from blockfreq.errors import MissingExtraError
+from blockfreq.limits import MAX_LAYOUT_SECONDS
+
+Placed: TypeAlias = dict[str, Any]  # a graph in Graphviz's JSON
+
+_BATCH_CHARACTERS = 80_000  # about a second of work, against a twentieth for starting a process
+_MOST_PROCESSES = 8
+
+
+def find_graphviz() -> list[str]:
+    """Return the command that lays out graphs. The wheel comes first, as the likelier to be new."""
+    if find_spec("pygraphviz") is not None:
+        return [sys.executable, "-P", os.path.join(os.path.dirname(__file__), "bundled_dot.py")]
+    if dot := shutil.which("dot"):
+        return [dot, "-Tjson0"]
+    raise MissingExtraError(
+        "drawing a graph needs Graphviz; put its `dot` on PATH, or in blockfreq's source folder, "
+        "run: pip install '.[view]'"
+    )
+
+
+def place_graphs(graphs: Sequence[str]) -> list[Placed | None]:
+    """Lay out graphs, each one line of DOT. None stands for one that Graphviz failed on."""
+    command = find_graphviz()
+    with ThreadPoolExecutor(min(_MOST_PROCESSES, os.cpu_count() or 1)) as pool:
+        batches = pool.map(lambda batch: _place_batch(command, batch), _batches(graphs))
+        return [placed for batch in batches for placed in batch]
+
+
+def _batches(graphs: Sequence[str]) -> Iterator[Sequence[str]]:
+    start = size = 0
+    for end, graph in enumerate(graphs, 1):
+        size += len(graph)
+        if size >= _BATCH_CHARACTERS or end == len(graphs):
+            yield graphs[start:end]
+            start, size = end, 0
+
+
+def _place_batch(command: list[str], graphs: Sequence[str]) -> list[Placed | None]:
+    """A graph is given up only if it fails when it comes first, with the whole time to itself."""
+    placed: list[Placed | None] = []
+    while len(placed) < len(graphs):
+        placed += _run(command, graphs[len(placed) :]) or [None]
+    return placed
+
+
+def _run(command: list[str], graphs: Sequence[str]) -> list[Placed]:
+    """Return the layouts that were finished before any crash or timeout."""
+    text = "".join(f"{graph}\n" for graph in graphs).encode()
+    try:
+        output = subprocess.run(
+            command, input=text, capture_output=True, timeout=MAX_LAYOUT_SECONDS
+        ).stdout
+    except subprocess.TimeoutExpired as expired:
+        output = expired.stdout or b""
+    placed: list[Placed] = []
+    for document in re.split(rb"(?<=\n})", output)[:-1]:  # only a graph's own brace is not indented
+        graph = json.loads(document)
+        if "bb" not in graph:  # after an error, `dot` prints the graph without positions
+            break
+        placed.append(graph)
+    return placed
