@@ -42,7 +42,17 @@ def _link_postgres(path):
 
 
 def _compile_cpp(path):
-    run("clang++-22", "-O2", "-g", "-c", "-emit-llvm", HERE / "workloads/library.cpp", "-o", path)
+    run(
+        "clang++-22",
+        "-O2",
+        "-g",
+        "-w",
+        "-c",
+        "-emit-llvm",
+        HERE / "workloads/library.cpp",
+        "-o",
+        path,
+    )
     _name_blocks(path)
 
 
