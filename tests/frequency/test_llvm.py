@@ -5,6 +5,7 @@ import pytest
 from librt.strings import BytesWriter
 
 from blockfreq.frequency.counts import profile_count
+from blockfreq.frequency.exact import solve_exact
 from blockfreq.frequency.frequencies import Flag
 from blockfreq.frequency.llvm import solve_llvm
 from blockfreq.numeric.scaled import write_scaled
@@ -86,6 +87,15 @@ def test_irreducible_flow_is_flagged_until_its_exits_meet():
     cycle = [[(1, 1), (2, 1)], [(2, 3), (3, 1)], [(1, 9), (4, 1)]]
     after = [[(5, 1)], [(5, 1)], [(6, 1), (7, 1)], [], []]
     assert flagged(cycle + after, Flag.IRREDUCIBLE) == [1, 2, 3, 4]
+
+
+def test_blocks_without_a_flag_are_right():
+    rng = random.Random(3)
+    for _ in range(150):
+        graph = random_graph(rng, 25, weights=(1, 2, 5), backward=0.12, degree=2)
+        ours, exact = solve_llvm(*solver_input(graph)), solve_exact(*solver_input(graph))
+        for block, flags in enumerate(ours.flags):
+            assert flags or ours.freq[block] == pytest.approx(exact.freq[block], rel=1e-4), graph
 
 
 def test_counts_round_half_up_and_saturate():

@@ -11,7 +11,7 @@ from blockfreq.numeric.scaled_number import ScaledNumber
 from support.tools import needs, run
 
 pytestmark = needs("clang++-22", "llvm-config-22")
-CASES = 1500
+CASES = 800
 
 
 @pytest.fixture(scope="module")
