@@ -65,7 +65,7 @@ def _warnings(function: TextFunction, body: TextBody, measurement: Measurement) 
         return [f"{function.name} is stale, and is left as it was: {measurement.detail}"]
     return [
         f"{function.name} has counters that do not fit its edges: they leave {count:,} at "
-        f"%{body.label(block)}. If a hint has changed since the run, record it again"
+        f"%{body.label(block)}. If a hint or the compiler has changed, record the run again"
         for block, count in measurement.misfits[:1]
     ]
 

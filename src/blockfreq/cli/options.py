@@ -100,6 +100,8 @@ def read_settings(arguments: Namespace) -> Settings:
         from blockfreq.profile.load import load_profile
 
         profile = load_profile(*arguments.profile)
+        for warning in profile.warnings[:_MOST_WARNINGS]:
+            say(f"warning: {warning}")
         arguments.for_samples = profile.kind == "sample"
     return Settings(tuple(arguments.function), profile, arguments.solver, arguments.inference)
 

@@ -7,7 +7,7 @@ one `icmp eq` or `ne` with a constant. A hint on a phi also marks as unlikely th
 send an unexpected constant into the phi, which is how `a && b` gets weights on both tests.
 
 So a hint is lost if it is stored, returned, negated or combined, or if its branch is in a later
-block. We keep that order of events, in time linear in the function.
+block. We keep that order of events.
 """
 
 from __future__ import annotations

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import struct
+from hashlib import md5
 from typing import Final, final
 
 from mypy_extensions import i64
@@ -15,8 +16,6 @@ MAX_U64: Final = 2**64 - 1
 
 def name_hash(name: str) -> int:
     """Return the key by which profiles know a name: the first 8 bytes of its MD5."""
-    from hashlib import md5
-
     digest = md5(name.encode("utf-8", "surrogateescape"), usedforsecurity=False).digest()
     return int.from_bytes(digest[:8], "little")
 

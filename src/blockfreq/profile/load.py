@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import codecs
 from functools import reduce
 from typing import TYPE_CHECKING
 
@@ -42,6 +43,8 @@ def _read(path: StrPath) -> InstrumentedProfile | SampleProfile:
     data, name = read_bytes(path), display_path(path)
     if not data:
         raise InputError(name, f"the profile is empty. {_NO_DATA}")
+    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        raise InputError(name, "is saved as UTF-16, but text profiles are UTF-8; save it as that")
     profile = read_instrumented_profile(data, name)
     if profile is not None:
         return profile

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from enum import StrEnum
 from typing import NamedTuple
 
@@ -81,6 +82,7 @@ class Profile:
 
     kind = ""  # "instrumented" or "sample"
     path = ""
+    warnings: Sequence[str] = ()  # a sentence for each part of the files that was left out
 
     def bind(self, module: Module, inference: str = "profi") -> Binding:
         """Raise `BlockfreqError` if this kind of profile cannot apply to this module at all."""

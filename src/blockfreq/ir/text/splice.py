@@ -108,12 +108,13 @@ class Splicer:
     def finish(self) -> bytes:
         """Return the edited file."""
         data = self._source.data
-        pieces: list[bytes] = []
+        view = memoryview(data)  # so that the file is copied only once
+        pieces: list[bytes | memoryview] = []
         done = 0
         for start, end, text in sorted(self._edits, key=lambda edit: edit[0]):
-            pieces += [data[done:start], text]
+            pieces += [view[done:start], text]
             done = end
-        pieces.append(data[done:])
+        pieces.append(view[done:])
         if self._new_lines:
             first_break = re.search(rb"\r\n?|\n", data)
             newline = first_break[0] if first_break else b"\n"

@@ -7,8 +7,9 @@ from functools import cached_property
 from blockfreq.ir.body import Body
 from blockfreq.ir.module import Function, Module
 from blockfreq.profile.instrumented.baseline import Baselines
+from blockfreq.profile.instrumented.before_18 import is_from_old_compiler
 from blockfreq.profile.instrumented.hazards import Hazards
-from blockfreq.profile.instrumented.measure import Instrumentation
+from blockfreq.profile.instrumented.measure import Instrumentation, Mode
 from blockfreq.profile.instrumented.records import CALL_TARGETS, Record, Records, Site, Variant
 from blockfreq.profile.instrumented.spelling import profiled_spelling
 from blockfreq.profile.instrumented.values import hottest_first
@@ -20,8 +21,11 @@ class InstrumentedBinding(Binding):
         self._module = module
         self._records = records
         self._path = path
-        self._entry_first = Variant.ENTRY_FIRST in variant
-        self._loop_entries = Variant.LOOP_ENTRIES in variant
+        self._mode = Mode(
+            Variant.ENTRY_FIRST in variant,
+            Variant.LOOP_ENTRIES in variant,
+            Variant.BEFORE_LLVM_18 in variant and is_from_old_compiler(module),
+        )
         self._is_context_sensitive = Variant.CONTEXT_SENSITIVE in variant
         self._file = profiled_spelling(module, records)
         self._baselines = Baselines(module)
@@ -45,7 +49,7 @@ class InstrumentedBinding(Binding):
             )
         if record.is_placeholder:
             return Measurement(Match.MISSING, "the profile only marks it as hot or warm")
-        result = plan.measure(record.counters, self._entry_first, self._loop_entries, self._hazards)
+        result = plan.measure(record.counters, self._mode, self._hazards)
         calls, sites = plan.sites.indirect_calls, record.value_sites.get(CALL_TARGETS, [])
         if result.match is Match.MATCHED and len(calls) == len(sites):
             for call, site in zip(calls, sites, strict=True):

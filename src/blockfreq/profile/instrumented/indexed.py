@@ -22,9 +22,18 @@ from blockfreq.profile.summary import Cutoff, Summary
 MAGIC: Final = b"\xfflprofi\x81"
 
 _NEWEST_VERSION: Final = 13
-# Later versions add nothing that IR-level counters need, and every LLVM since 12 reads this one.
-_WRITTEN_VERSION: Final = 7
-_WRITTEN_HEADER_BYTES: Final = 40
+# We write one of these two, so that the compiler that made the counters can read them back.
+_VERSION_OF_LLVM_12: Final = 7
+_VERSION_OF_LLVM_18: Final = 11
+_WRITTEN_FLAGS: Final = (
+    Variant.IR_LEVEL
+    | Variant.CONTEXT_SENSITIVE
+    | Variant.ENTRY_FIRST
+    | Variant.LOOP_ENTRIES
+    | Variant.BYTE_COVERAGE
+    | Variant.ENTRY_ONLY
+)
+_BITMAPS_SINCE: Final = 11
 _SUMMARY_FIELDS: Final = (
     "num_functions",
     "num_counts",
@@ -45,7 +54,7 @@ class IndexedRecords(Records):
         self._data = data
         self._path = path
         cursor = self._cursor_at(len(MAGIC))
-        self._version, self.variant = split_version(cursor.u64())
+        self._version, self.variant = split_version(cursor.u64(), _VERSION_OF_LLVM_18)
         if not 1 <= self._version <= _NEWEST_VERSION:
             raise cursor.error(
                 f"indexed profile version {self._version} is too new or unknown: versions up to "
@@ -118,7 +127,7 @@ class IndexedRecords(Records):
             counters = data.u64s(data.u64() if self._version >= 2 else data.remaining() // 8)
             if not counters:
                 raise data.error(f"the profile is damaged: {name!r} has no counters")
-            if self._version >= 11:
+            if self._version >= _BITMAPS_SINCE:
                 data.skip(8 * data.u64())  # the MC/DC bitmap, a word to each byte
             value_sites = read_value_sites(data) if self._version >= 3 else {}
             yield Record(name, graph_hash, counters, value_sites)
@@ -143,26 +152,43 @@ def _read_summary(cursor: Cursor) -> Summary:
 
 def pack_indexed(records: Sequence[Record], variant: Variant, summaries: list[Summary]) -> bytes:
     """Return a file's content. The same records give the same bytes, in whatever order."""
+    is_old = Variant.BEFORE_LLVM_18 in variant
+    version = _VERSION_OF_LLVM_12 if is_old else _VERSION_OF_LLVM_18
+    no_bitmap = _words(0) if version >= _BITMAPS_SINCE else b""
     by_name: dict[str, bytearray] = {}
     for name, graph_hash, counters, value_sites in sorted(records, key=lambda record: record[:2]):
         data = by_name.setdefault(name, bytearray())
-        data += _words(graph_hash, len(counters), *counters) + pack_value_sites(value_sites)
+        data += _words(graph_hash, len(counters), *counters) + no_bitmap
+        data += pack_value_sites(value_sites)
 
+    sections = [since for since in _SECTION_VERSIONS if version >= since]
+    file = bytearray(8 * (5 + len(sections)))  # the header, once its offsets are known
+    file += b"".join(map(_pack_summary, summaries))
+    directory = _append_table(file, by_name)
+    offsets = [len(file) if since in _SIZED_SECTIONS else 0 for since in sections]
+    file += _words(0) if any(offsets) else b""  # a section of no binary ids
+    header = MAGIC + _words(version | variant & _WRITTEN_FLAGS, 0, 0, directory, *offsets)
+    file[: len(header)] = header
+    return bytes(file)
+
+
+def _append_table(file: bytearray, by_name: dict[str, bytearray]) -> int:
+    """Append the buckets and their directory, and return the directory's offset."""
     bucket_count = 1 << (len(by_name) * 4 // 3).bit_length()
     buckets: list[list[bytes]] = [[] for _ in range(bucket_count)]
     for name, data in by_name.items():
         hashed, key = name_hash(name), name.encode("utf-8", "surrogateescape")
         buckets[hashed % bucket_count].append(_words(hashed, len(key), len(data)) + key + data)
 
-    body = bytearray().join(map(_pack_summary, summaries))
     offsets = []
     for items in buckets:
-        offsets.append(_WRITTEN_HEADER_BYTES + len(body) if items else 0)
+        offsets.append(len(file) if items else 0)
         if items:
-            body += struct.pack("<H", len(items)) + b"".join(items)
-    body += bytes(-len(body) % 8)
-    header = MAGIC + _words(_WRITTEN_VERSION | variant, 0, 0, _WRITTEN_HEADER_BYTES + len(body))
-    return header + body + _words(bucket_count, len(by_name), *offsets)
+            file += struct.pack("<H", len(items)) + b"".join(items)
+    file += bytes(-len(file) % 8)
+    directory = len(file)
+    file += _words(bucket_count, len(by_name), *offsets)
+    return directory
 
 
 def _pack_summary(summary: Summary) -> bytes:

@@ -8,17 +8,20 @@
 
 from __future__ import annotations
 
-from typing import Final, final
+from typing import Final, NamedTuple, final
 
 from mypy_extensions import mypyc_attr
 
+from blockfreq.frequency.frequencies import Frequencies
 from blockfreq.frequency.llvm import solve_llvm
+from blockfreq.graph.probabilities import Probabilities
 from blockfreq.ir.body import Body
 from blockfreq.ir.instructions import Op
 from blockfreq.numeric.weights import count_scale
 from blockfreq.predict.expect import lower_hints
 from blockfreq.predict.metadata import read_header_weights
 from blockfreq.predict.probabilities import predict
+from blockfreq.profile.instrumented.before_18 import old_integers
 from blockfreq.profile.instrumented.counts import Counts
 from blockfreq.profile.instrumented.edge_weights import EdgeWeights
 from blockfreq.profile.instrumented.entry_count import corrected_entry_count
@@ -30,6 +33,14 @@ from blockfreq.profile.instrumented.sites import Sites
 from blockfreq.profile.measurement import Match, Measurement
 
 _WEIGHED: Final = (Op.BR, Op.SWITCH, Op.INDIRECTBR, Op.INVOKE, Op.CALLBR)
+
+
+class Mode(NamedTuple):
+    """What the compiler's version and flags change in the placement of counters."""
+
+    entry_first: bool
+    loop_entries: bool
+    before_llvm_18: bool
 
 
 @final
@@ -62,20 +73,12 @@ class Instrumentation:
             for compares in range(sites.memory_compares, -1, -1)
         ]
 
-    def measure(
-        self, counters: list[int], entry_first: bool, loop_entries: bool, hazards: Hazards
-    ) -> Measurement:
+    def measure(self, counters: list[int], mode: Mode, hazards: Hazards) -> Measurement:
         body = self._body
         old_header_weights = read_header_weights(body)
         guess = predict(body, self._hint_weights or None)
         frequencies = solve_llvm(body.cfg, guess, old_header_weights)
-        weights = EdgeWeights(self._graph, guess, frequencies.integer)
-        if entry_first:
-            weights.favour_entry()
-        if loop_entries:
-            weights.favour_loop_entries()
-        weights.prefer_entry_to_exit()
-        placement = Placement(weights, entry_first, self._is_coroutine)
+        placement = self._place_counters(guess, frequencies, mode)
         needed = len(placement.counter_nodes) + len(self.sites.selects)
         if len(counters) != needed:
             return Measurement(
@@ -100,6 +103,20 @@ class Instrumentation:
             counts, self._hint_weights | result.branch_weights, old_header_weights | header_weights
         )
         return result
+
+    def _place_counters(
+        self, guess: Probabilities, frequencies: Frequencies, mode: Mode
+    ) -> Placement:
+        integers = frequencies.integer
+        if mode.before_llvm_18:
+            integers = old_integers(frequencies, self._body.cfg.order().blocks)
+        weights = EdgeWeights(self._graph, guess, integers)
+        if mode.entry_first:
+            weights.favour_entry()
+        if mode.loop_entries:
+            weights.favour_loop_entries()
+        weights.prefer_entry_to_exit()
+        return Placement(weights, mode.entry_first, self._is_coroutine)
 
     def _weigh_selects(self, counts: Counts, counters: list[int]) -> dict[int, list[int]]:
         """This raises a block's count to that of any `select` in it, as LLVM does."""

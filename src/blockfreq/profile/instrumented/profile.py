@@ -38,6 +38,8 @@ class InstrumentedProfile(Profile):
         self._variant = variant
         self._records = records
         self._stored_summary = summary
+        if isinstance(records, RecordTable):
+            self.warnings = records.warnings
 
     @cached_property
     def functions(self) -> list[Record]:
@@ -70,9 +72,8 @@ class InstrumentedProfile(Profile):
         summaries = [self.summary]
         if Variant.CONTEXT_SENSITIVE in self._variant:
             summaries.append(self._summarize(context_sensitive=True))
-        variant = self._variant & ~(Variant.MEMORY | Variant.TEMPORAL | Variant.CORRELATED)
         with replacing(path) as file:
-            file.write(indexed.pack_indexed(self.functions, variant, summaries))
+            file.write(indexed.pack_indexed(self.functions, self._variant, summaries))
 
     def is_empty(self) -> bool:
         return next(self._records.names(), None) is None
@@ -115,6 +116,7 @@ class InstrumentedProfile(Profile):
                         f"cannot be merged with {first.path}: only one was built with {meaning}",
                     )
             variant |= profile._variant
+            table.warnings += profile.warnings
             for record in profile._records:
                 table.add(record, profile.path)
             if isinstance(profile._records, RecordTable):

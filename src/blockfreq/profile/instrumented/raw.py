@@ -79,9 +79,9 @@ def read_raw(data: bytes, path: str) -> tuple[Variant, RecordTable]:
             variants.add(reader.read_one_profile())
         elif any(word):
             raise cursor.error("the profile is damaged: other data follows its last function")
-    if len(variants) > 1:
+    if len({variant | Variant.BEFORE_LLVM_18 for variant in variants}) > 1:
         raise cursor.error("parts of the program were instrumented with different flags")
-    return variants.pop(), reader.table
+    return max(variants), reader.table
 
 
 class _Reader:
@@ -97,7 +97,7 @@ class _Reader:
 
     def read_one_profile(self) -> Variant:
         cursor = self.cursor
-        version, variant = split_version(cursor.u64())
+        version, variant = split_version(cursor.u64(), version_of_llvm_18=9)
         header = self._read_header(version, variant)
         cursor.skip(header.binary_id_bytes)
         layout = self._layout(_RECORD_FORMATS[version])

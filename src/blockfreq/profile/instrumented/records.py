@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import warnings
 from collections.abc import Iterator
 from enum import IntFlag
 from functools import cached_property
@@ -26,6 +25,7 @@ Site: TypeAlias = dict[int, int]
 class Variant(IntFlag):
     """How the program was instrumented. These are the top bits of a binary file's version."""
 
+    BEFORE_LLVM_18 = 1  # ours: the file's version is that old
     LOOP_ENTRIES = 1 << 55
     IR_LEVEL = 1 << 56
     CONTEXT_SENSITIVE = 1 << 57
@@ -37,8 +37,9 @@ class Variant(IntFlag):
     TEMPORAL = 1 << 63
 
 
-def split_version(word: int) -> tuple[int, Variant]:
-    return word & 0xFFFF_FFFF, Variant(word >> 55 << 55)
+def split_version(word: int, version_of_llvm_18: int) -> tuple[int, Variant]:
+    version, variant = word & 0xFFFF_FFFF, Variant(word >> 55 << 55)
+    return version, variant | Variant.BEFORE_LLVM_18 if version < version_of_llvm_18 else variant
 
 
 class Record(NamedTuple):
@@ -84,11 +85,20 @@ class RecordTable(Records):
     def __init__(self) -> None:
         self._by_name: dict[str, dict[int, Record]] = {}
         self.called_names: set[str] = set()  # call targets, which need not have a record
+        self.warnings: list[str] = []
 
     def add(self, record: Record, path: str) -> None:
         versions = self._by_name.setdefault(record.name, {})
         earlier = versions.get(record.hash)
-        versions[record.hash] = record if earlier is None else _merged(earlier, record, path)
+        if earlier is None:
+            versions[record.hash] = record
+        elif _shape(earlier) == _shape(record):
+            versions[record.hash] = _merged(earlier, record)
+        else:
+            self.warnings.append(
+                f"{path}: two records of {record.name!r} have one hash but unlike counters. "
+                "The first is kept, as llvm-profdata keeps it"
+            )
 
     def find(self, name: str) -> list[Record]:
         return list(self._by_name.get(name, {}).values())
@@ -108,14 +118,11 @@ def add_value(site: Site, value: int, count: int) -> None:
     site[value] = min(site.get(value, 0) + count, MAX_U64)
 
 
-def _merged(first: Record, second: Record, path: str) -> Record:
-    if len(first.counters) != len(second.counters) or first.is_placeholder != second.is_placeholder:
-        warnings.warn(
-            f"{path}: two records of {first.name!r} have one hash but unlike counters. "
-            "The first is kept, as llvm-profdata keeps it",
-            stacklevel=2,
-        )
-        return first
+def _shape(record: Record) -> tuple[int, bool]:
+    return len(record.counters), record.is_placeholder
+
+
+def _merged(first: Record, second: Record) -> Record:
     if first.is_placeholder:
         return first._replace(
             counters=[max(first.counters[0], second.counters[0]), *first.counters[1:]]
