@@ -26,6 +26,12 @@ if TYPE_CHECKING:
     from blockfreq.analysis.views import Block as Block
     from blockfreq.analysis.views import Edge as Edge
     from blockfreq.analysis.views import Loop as Loop
+    from blockfreq.audit.check import check as check
+    from blockfreq.audit.finding import Finding as Finding
+    from blockfreq.audit.finding import Findings as Findings
+    from blockfreq.audit.score import RuleScore as RuleScore
+    from blockfreq.audit.score import Score as Score
+    from blockfreq.audit.score import score as score
     from blockfreq.driver.batch import FileResult as FileResult
     from blockfreq.driver.batch import analyze_files as analyze_files
     from blockfreq.driver.inputs import load as load
@@ -62,6 +68,8 @@ _HOMES = {
     "BranchProbability": "numeric.branch_probability",
     "Edge": "analysis.views",
     "FileResult": "driver.batch",
+    "Finding": "audit.finding",
+    "Findings": "audit.finding",
     "Function": "ir.module",
     "HotSpots": "analysis.hot",
     "InputError": "errors",
@@ -70,13 +78,16 @@ _HOMES = {
     "Loop": "analysis.views",
     "Module": "ir.module",
     "Reason": "graph.reason",
+    "RuleScore": "audit.score",
     "ScaledNumber": "numeric.scaled_number",
+    "Score": "audit.score",
     "Spot": "analysis.hot",
     "VectorBlock": "analysis.vector",
     "VectorLoop": "analysis.vector",
     "analyze": "analysis.analyze",
     "analyze_files": "driver.batch",
     "annotate": "analysis.annotate",
+    "check": "audit.check",
     "count_scale": "numeric.weights",
     "downscale_weights": "numeric.weights",
     "hot": "analysis.hot",
@@ -88,6 +99,7 @@ _HOMES = {
     "scale_branch_weights": "numeric.weights",
     "scale_count": "numeric.weights",
     "scale_value_profile": "numeric.weights",
+    "score": "audit.score",
     "to_dot": "report.dot",
     "to_svg": "report.svg",
     "vector_loops": "analysis.vector",

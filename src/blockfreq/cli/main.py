@@ -24,6 +24,8 @@ COMMANDS = {
     "vector": "how often each block of an innermost loop runs per iteration",
     "record": "build a program with counters, run it, and save its profile",
     "annotate": "write a profile into textual IR, and change nothing else",
+    "check": "faults in profile data, and the hints and guesses that a run contradicts",
+    "score": "how well each of LLVM's rules predicts a real run",
     "completion": "print a script that completes commands and options in bash, zsh or fish",
 }
 

@@ -9,7 +9,7 @@ from urllib.parse import quote
 
 from blockfreq import __version__
 from blockfreq.audit.codes import CODES
-from blockfreq.audit.finding import Finding, Findings
+from blockfreq.audit.finding import Finding, Findings, Unjudged
 from blockfreq.report.json import dump_json, finite
 from blockfreq.report.terminal import plural, printable
 
@@ -42,12 +42,17 @@ def _diagnostic(finding: Finding) -> list[str]:
 def _summary_lines(findings: Findings, hidden: int) -> list[str]:
     found = plural(len(findings), "finding") if findings else "no findings"
     found += f" ({hidden:,} more hidden)" if hidden else ""
-    line = f"{found}; {plural(findings.judged, 'function')} judged"
-    if not findings.not_judged:
+    first, *causes = coverage_lines(findings.judged, findings.not_judged)
+    return [f"{found}; {first}", *causes]
+
+
+def coverage_lines(judged: int, not_judged: list[Unjudged]) -> list[str]:
+    line = f"{plural(judged, 'function')} judged"
+    if not not_judged:
         return [line]
-    lines = [f"{line}, {len(findings.not_judged):,} not judged"]
+    lines = [f"{line}, {len(not_judged):,} not judged"]
     names_by_cause = defaultdict(list)
-    for function, cause in findings.not_judged:
+    for function, cause in not_judged:
         names_by_cause[cause].append(f"@{function}")
     for cause, names in names_by_cause.items():
         more = f" and {len(names) - _MOST_NAMES:,} more" if len(names) > _MOST_NAMES else ""
@@ -72,12 +77,15 @@ def _fields(finding: Finding) -> dict[str, object]:
 
 
 def _summary(findings: Findings, hidden: int) -> dict[str, object]:
+    coverage = coverage_fields(findings.judged, findings.not_judged)
+    return {"findings": len(findings), "hidden": hidden, **coverage}
+
+
+def coverage_fields(judged: int, not_judged: list[Unjudged]) -> dict[str, object]:
     return {
-        "findings": len(findings),
-        "hidden": hidden,
-        "judged": findings.judged,
-        "not_judged": len(findings.not_judged),
-        "not_judged_functions": [function._asdict() for function in findings.not_judged],
+        "judged": judged,
+        "not_judged": len(not_judged),
+        "not_judged_functions": [function._asdict() for function in not_judged],
     }
 
 

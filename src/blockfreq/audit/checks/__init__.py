@@ -1,0 +1,1 @@
+"""The checks behind `check`, one module for each kind of fault."""

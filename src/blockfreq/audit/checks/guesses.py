@@ -1,0 +1,264 @@
+"""Hints and heuristic guesses that a run contradicts.
+
+A belief is wrong when it points the wrong way, not when it is merely too sure: `[[unlikely]]` says
+0.05%, and is right about a test that holds 20% of the time. Inlining and templates copy a test,
+but the user can only edit it once, so all its copies are added up before it is judged.
+"""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from blockfreq.audit.checks.counterparts import Counterparts
+from blockfreq.audit.checks.lost_hints import LostHint
+from blockfreq.audit.checks.places import is_library
+from blockfreq.audit.checks.subject import Subject, location_near
+from blockfreq.audit.finding import Finding
+from blockfreq.graph.reason import Reason
+from blockfreq.ir.body import Attachment, Body
+from blockfreq.ir.demangle import demangle
+from blockfreq.ir.instructions import Op, Trait
+from blockfreq.predict.expect import lower_hints
+from blockfreq.predict.metadata import parse_branch_weights
+from blockfreq.profile.measurement import Measurement
+
+_NO_BELIEF = (Reason.UNCONDITIONAL, Reason.UNIFORM, Reason.TIE, Reason.DEAD)
+_FAVOURED_SHARE = 0.9  # of the likeliest way's probability, for a way to count as expected too
+_LEAST_GAP = 0.2  # between the believed share and the measured one
+# Rules apply to every branch and claim little, so they must miss clearly, and in busier code.
+_GUESS_MISS_SHARE = 2 / 3
+_GUESS_COUNT_FACTOR = 10
+_LOST_HINT_WEIGHTS = ([2000.0, 1.0], [1.0, 2000.0])  # by the slot that is expected
+_SELECT_WAYS = ("the true value of a select", "the false value of a select")
+_BLOCKS_SEARCHED = 64
+
+
+class _Belief(NamedTuple):
+    code: str
+    holder: str  # the subject of the sentence
+    remedy: str
+
+
+_HINT = _Belief("wrong-hint", "The hint", "Reverse the hint or remove it")
+_OLD_WEIGHTS = _Belief("wrong-guess", "The IR's own profile", "Build again with this profile")
+
+
+class _Way(NamedTuple):
+    name: str
+    weight: float  # as believed
+    count: int  # as measured
+
+
+class _Verdict(NamedTuple):
+    """How one belief fared."""
+
+    hits: int
+    misses: int
+    believed_misses: float  # the share that it gave to the ways that it does not expect
+    belief: _Belief
+    way: str  # the one to speak of
+    is_way_expected: bool
+    where: Finding
+
+
+class Contradictions:
+    """Gathers the verdicts of all functions, and then gives the findings."""
+
+    def __init__(self, min_count: float) -> None:
+        self._min_count = min_count
+        self._copies: dict[object, list[_Verdict]] = {}  # by test in the source
+        self._cold_calls: list[tuple[_Belief, Finding]] = []
+        self._largest_count = 0
+        self.lost_hint_runs: Counter[LostHint] = Counter()
+
+    def add(self, subject: Subject, measurement: Measurement, lost: Counterparts) -> None:
+        counts, runs = measurement.edge_counts, measurement.block_counts
+        assert counts is not None and runs is not None
+        body, seen = subject.body, Counter[object]()
+        self._largest_count = max(self._largest_count, *runs)
+        for block in range(body.cfg.block_count):
+            self._note_cold_calls(subject, block, runs[block])
+            if body.cfg.out_degree(block) < 2:
+                continue
+            key = _source_test(subject, body.terminator(block), seen)
+            if not runs[block]:
+                continue
+            edges = body.cfg.out_edges(block)
+            weights = [subject.guess.shares[edge] for edge in edges]
+            if (found := lost.find(subject.function, body, block)) is not None:
+                hint, slot = found
+                self.lost_hint_runs[hint] += runs[block]
+                belief, weights = _lost_belief(hint), _LOST_HINT_WEIGHTS[slot]
+            elif subject.reason[block] in _NO_BELIEF:
+                continue
+            else:
+                belief = _belief(subject, block)
+            if measurement.sampled is None or _is_told_by_samples(body, block, measurement):
+                # In file order, so that the body of an `if` comes first even if it was inverted.
+                slots = sorted(zip(body.cfg.successors.of(block), weights, edges, strict=True))
+                ways = [_Way(subject.label(to), weight, counts[e]) for to, weight, e in slots]
+                self._judge(key, belief, subject.finding_at_end(belief.code, block, "", 0), ways)
+        self._add_selects(subject, measurement, seen)
+
+    def findings(self) -> Iterator[Finding]:
+        blamed = set()
+        for copies in self._copies.values():
+            hits, misses = sum(v.hits for v in copies), sum(v.misses for v in copies)
+            worst = max(copies, key=lambda verdict: verdict.misses)
+            if self._is_wrong(worst, hits, misses):
+                blamed.add(worst.belief)
+                yield _describe(worst, hits + misses, misses, len(copies))
+        least = max(self._largest_count / 2, self._min_count * _GUESS_COUNT_FACTOR)
+        for belief, finding in self._cold_calls:
+            if finding.cost > least and belief not in blamed:
+                yield finding
+
+    def _judge(self, key: object, belief: _Belief, where: Finding, ways: Sequence[_Way]) -> None:
+        if where.location is None or not is_library(where.location):
+            verdict = _verdict(belief, where, ways)
+            if verdict is not None:
+                self._copies.setdefault((key, belief), []).append(verdict)
+
+    def _is_wrong(self, verdict: _Verdict, hits: int, misses: int) -> bool:
+        total = hits + misses
+        if misses <= hits or misses / total - verdict.believed_misses < _LEAST_GAP:
+            return False
+        if verdict.belief.code == _HINT.code:
+            return total >= self._min_count
+        return (
+            total >= self._min_count * _GUESS_COUNT_FACTOR and misses >= _GUESS_MISS_SHARE * total
+        )
+
+    def _add_selects(
+        self, subject: Subject, measurement: Measurement, seen: Counter[object]
+    ) -> None:
+        """A small `if` has often become a `select` by now, and has taken its hint along."""
+        body = subject.body
+        selects = [i for i in measurement.instruction_weights if body.opcode[i] == Op.SELECT]
+        hinted = lower_hints(body).select_weights if selects else {}
+        for select in selects:
+            in_ir = parse_branch_weights(body.metadata(select, Attachment.PROF))
+            is_hint = in_ir is not None and (in_ir.is_hint or subject.guess.entry_count is None)
+            weights = hinted.get(select, in_ir.weights if in_ir is not None and is_hint else [])
+            if len(weights) == 2 and any(weights):
+                key = _source_test(subject, select, seen)
+                where = subject.finding(_HINT.code, select, "", 0)
+                counts = measurement.instruction_weights[select]
+                self._judge(key, _HINT, where, list(map(_Way, _SELECT_WAYS, weights, counts)))
+
+    def _note_cold_calls(self, subject: Subject, block: int, runs: int) -> None:
+        """A cold function that the hottest code calls without a test contradicts no branch."""
+        if 2 * runs <= self._largest_count or "cold" in subject.function.attributes:
+            return
+        for call in _cold_calls(subject.body, block):
+            belief = _cold_belief(subject.body, call)
+            message = (
+                f"{belief.holder} says that this call is rare, but it ran {runs:,} times, which is "
+                f"among the most of any code here. {belief.remedy}."
+            )
+            finding = subject.finding(belief.code, call, message, runs)
+            if finding.location is None or not is_library(finding.location):
+                self._cold_calls.append((belief, finding))
+
+
+def _verdict(belief: _Belief, where: Finding, ways: Sequence[_Way]) -> _Verdict | None:
+    """Return None if the belief expects every way alike. Cases of a switch may share a way."""
+    likeliest = max(way.weight for way in ways)
+    expected = {way.name for way in ways if way.weight >= _FAVOURED_SHARE * likeliest}
+    taken: Counter[str] = Counter()
+    for way in ways:
+        taken[way.name] += way.count
+    others = [name for name in taken if name not in expected]
+    if not others:
+        return None
+    rival = max(others, key=taken.__getitem__)
+    misses = sum(taken[name] for name in others)
+    if len(taken) == 2:
+        shown = ways[0].name
+    elif any(taken[name] >= taken[rival] for name in expected):
+        shown, misses = rival, 0  # an expected case need not win outright, only lead
+    else:
+        shown = rival if len(others) == 1 else f"{rival} and the other unexpected ways"
+    believed = sum(way.weight for way in ways if way.name not in expected)
+    believed /= sum(way.weight for way in ways)
+    hits = taken.total() - misses
+    return _Verdict(hits, misses, believed, belief, shown, shown in expected, where)
+
+
+def _source_test(subject: Subject, instruction: int, seen: Counter[object]) -> object:
+    """Return a key that the copies of one test share. A macro's tests all have one position."""
+    location = location_near(subject.body, instruction)
+    if location is None:
+        return subject.function.module, subject.function.name, instruction
+    seen[location] += 1
+    own = subject.finding("", instruction, "", 0).location or location
+    places = [(at.directory, at.file, at.line, at.column) for at in (own, location)]
+    return *places, seen[location]
+
+
+def _belief(subject: Subject, block: int) -> _Belief:
+    reason = subject.reason[block]
+    if reason is Reason.METADATA and subject.guess.entry_count is not None:
+        return _OLD_WEIGHTS
+    if reason in (Reason.HINT, Reason.METADATA):
+        return _HINT
+    if reason is Reason.COLD and (call := _nearest_cold_call(subject, block)) is not None:
+        return _cold_belief(subject.body, call)
+    holder = f"LLVM's `{reason}` rule ({reason.explanation})"
+    return _Belief("wrong-guess", holder, "Build with the profile, or add a hint")
+
+
+def _lost_belief(hint: LostHint) -> _Belief:
+    inside = "" if hint.wrapper is None else f" in {demangle(hint.wrapper, parameters=False)}"
+    remedy = "Reverse it or remove it. As written it also reaches no branch, so LLVM ignores it"
+    return _Belief(_HINT.code, f"The hint{inside}", remedy)
+
+
+def _cold_belief(body: Body, call: int) -> _Belief:
+    name = demangle(body.callee_name(call), parameters=False) or "the callee"
+    return _Belief(_HINT.code, f"The `cold` attribute of {name}", "Remove the attribute")
+
+
+def _cold_calls(body: Body, block: int) -> list[int]:
+    both = Trait.COLD | Trait.NORETURN
+    return [i for i in body.instructions(block) if body.traits[i] & both == Trait.COLD]
+
+
+def _nearest_cold_call(subject: Subject, block: int) -> int | None:
+    cfg = subject.cfg
+    pending = [cfg.target[min(cfg.out_edges(block), key=subject.guess.shares.__getitem__)]]
+    for reached in pending:
+        if calls := _cold_calls(subject.body, reached):
+            return calls[0]
+        if len(pending) < _BLOCKS_SEARCHED:
+            pending += [way for way in cfg.successors.of(reached) if way not in pending]
+    return None
+
+
+def _is_told_by_samples(body: Body, block: int, measurement: Measurement) -> bool:
+    """Inference fills in the counts of ways that have no samples, or no line, of their own."""
+    assert measurement.sampled is not None and measurement.edge_counts is not None
+    cfg = body.cfg
+    busiest = cfg.target[max(cfg.out_edges(block), key=measurement.edge_counts.__getitem__)]
+    places = [body.branch_location(block), *map(body.block_location, cfg.successors.of(block))]
+    lines = [None if at is None else (at.line, at.discriminator) for at in places]
+    return bool(measurement.sampled[busiest]) and len(set(lines)) == len(lines)
+
+
+def _describe(worst: _Verdict, total: int, misses: int, copies: int) -> Finding:
+    believed, taken = worst.believed_misses, misses
+    if worst.is_way_expected:
+        believed, taken = 1 - believed, total - misses
+    over = f" over {copies} copies" if copies > 1 else ""
+    message = (
+        f"{worst.belief.holder} gives {_percent(believed)} to {worst.way}, but the run went there "
+        f"{_percent(taken / total)} of the time ({taken:,} of {total:,}{over}). "
+        f"{worst.belief.remedy}."
+    )
+    return worst.where._replace(message=message, cost=misses)
+
+
+def _percent(share: float) -> str:
+    return f"{round(100 * share, 1 if 0.01 <= share <= 0.99 else 2):g}%"

@@ -1,0 +1,205 @@
+"""Counts that look like data but rest on one of LLVM's stand-ins.
+
+Each is found by solving again without it. The exact solver knows no cap of 4096 trips and no
+integer floor of 1, and it takes a weight of 0 at its word, so it can also close the ways that
+LLVM only guesses to be rare. Where the answer then moves, the stand-in decided it.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from blockfreq.analysis.views import Analysis
+from blockfreq.audit.checks.subject import Subject, amount
+from blockfreq.audit.finding import Finding
+from blockfreq.frequency.frequencies import Flag
+from blockfreq.graph.adjacency import NONE
+from blockfreq.graph.reason import Reason
+
+_RARE_WAYS = {
+    Reason.NORETURN: "a call that never returns",
+    Reason.UNWIND: "exception handling",
+    Reason.UNREACHABLE: "`unreachable`",
+    Reason.COLD: "a cold call",
+}
+_LONG_TRIPS = 100
+_TELLING_RATIO = 1.25
+
+
+class _Cycle(NamedTuple):
+    header: int
+    blocks: set[int]
+
+
+def check_stand_ins(subject: Subject) -> Iterator[Finding]:
+    if subject.guess.entry_count == 0:
+        return
+    has_data = any(map(subject.is_recorded, range(subject.cfg.block_count)))
+    flags = subject.guess.frequencies.flags
+    if has_data or any(flag & Flag.CAPPED for flag in flags):
+        yield from _endless_loops(subject)
+    if has_data:
+        yield from _guessed_exits(subject)
+    if (has_data or subject.guess.entry_count) and any(flag & Flag.CLAMPED for flag in flags):
+        yield from _clamped(subject)
+
+
+def _endless_loops(subject: Subject) -> Iterator[Finding]:
+    cfg, exact = subject.cfg, subject.exact
+    llvm_flags, loops = subject.guess.frequencies.flags, cfg.loops()
+    seen: set[int] = set()
+    for header in cfg.order().blocks:
+        if header in seen or not exact.frequencies.freq[header]:
+            continue
+        if exact.frequencies.flags[header] & Flag.INFINITE:
+            blocks = _reached_from(exact, header)
+            ways_out = any(way not in blocks for b in blocks for way in cfg.successors.of(b))
+            cause = "has weight 0 on every way out" if ways_out else "has no way out"
+            remedy = "Profile a run that leaves it" if ways_out else "Read its counts as ratios"
+        elif llvm_flags[header] & Flag.CAPPED and (loop := loops.innermost[header]) != NONE:
+            blocks = set(loops.blocks(loop))
+            trips = _trips(exact, _Cycle(header, blocks))
+            if not 2**31 < trips < math.inf:  # the flag is that of an endless cycle around it
+                continue
+            cause = f"makes {amount(trips)} trips by its weights, which is past LLVM's range"
+            remedy = "Use --solver exact"
+        else:
+            continue
+        seen |= blocks
+        runs = subject.guess.frequencies.freq[header]
+        message = (
+            f"The loop at {subject.label(header)} {cause}. LLVM says that it runs {amount(runs)} "
+            f"times per call, which is a stand-in for infinity and no count. {remedy}."
+        )
+        first = subject.body.first_instruction[header]
+        yield subject.finding("endless-loop", first, message, subject.in_all(runs))
+
+
+def _reached_from(analysis: Analysis, start: int) -> set[int]:
+    cfg = analysis.body.cfg
+    reached, pending = {start}, [start]
+    while pending:
+        for edge in cfg.out_edges(pending.pop()):
+            if analysis.shares[edge] and cfg.target[edge] not in reached:
+                reached.add(cfg.target[edge])
+                pending.append(cfg.target[edge])
+    return reached
+
+
+def _guessed_exits(subject: Subject) -> Iterator[Finding]:
+    cfg, guessed = subject.cfg, subject.exact
+    rare_edges = {block: _rare_edges(subject, block) for block in cfg.order().blocks}
+    rare_edges = {block: edges for block, edges in rare_edges.items() if edges}
+    if not rare_edges:
+        return
+    closed = subject.solve_with(
+        {
+            block: [0.0 if edge in rare else guessed.shares[edge] for edge in cfg.out_edges(block)]
+            for block, rare in rare_edges.items()
+        }
+    )
+
+    def leak(block: int) -> float:
+        return guessed.frequencies.freq[block] * sum(guessed.shares[e] for e in rare_edges[block])
+
+    blamed: set[int] = set()
+    for cycle in _cycles_that_grow(subject, closed):
+        trips, free_trips = _trips(guessed, cycle), _trips(closed, cycle)
+        is_limited = trips >= _LONG_TRIPS and free_trips > _TELLING_RATIO * trips
+        holders = [block for block in sorted(cycle.blocks) if block in rare_edges]
+        if is_limited and holders and any(map(subject.is_recorded, cycle.blocks)):
+            holder = max(holders, key=leak)
+            if holder not in blamed:
+                blamed.add(holder)
+                edge = rare_edges[holder][0]
+                yield _describe_exit(subject, cycle.header, holder, edge, trips, free_trips)
+
+
+def _rare_edges(subject: Subject, block: int) -> list[int]:
+    """Return the edges of a block in a cycle that a rule has made rare, less those into loops."""
+    if subject.reason[block] not in _RARE_WAYS:
+        return []
+    cfg, shares = subject.cfg, subject.exact.shares
+    component, loops = cfg.components().component, cfg.loops()
+    edges = cfg.out_edges(block)
+    if all(component[cfg.target[edge]] != component[block] for edge in edges):
+        return []
+
+    def enters_loop(target: int) -> bool:
+        loop = loops.innermost[target]
+        return loop != NONE and not loops.contains(loop, block)
+
+    usual = max(shares[edge] for edge in edges)
+    return [e for e in edges if shares[e] < usual / 10 and not enters_loop(cfg.target[e])]
+
+
+def _cycles_that_grow(subject: Subject, closed: Analysis) -> Iterator[_Cycle]:
+    """Yield the loops and the irreducible cycles whose counts depend on the rare ways."""
+    loops, components = subject.cfg.loops(), subject.cfg.components()
+
+    def moves(header: int) -> bool:
+        before, after = subject.exact.frequencies.freq[header], closed.frequencies.freq[header]
+        return not math.isclose(before, after, rel_tol=0.1)
+
+    for loop in range(loops.count):
+        if moves(loops.header[loop]):
+            yield _Cycle(loops.header[loop], set(loops.blocks(loop)))
+    for header in filter(moves, subject.guess.frequencies.cycle_headers):
+        yield _Cycle(header, set(components.members.of(components.component[header])))
+
+
+def _trips(analysis: Analysis, cycle: _Cycle) -> float:
+    """Return the header's runs per entry to the cycle: NaN if it is entered never, or for ever."""
+    cfg, freq = analysis.body.cfg, analysis.frequencies.freq
+    sources = {source for block in cycle.blocks for source in cfg.predecessors().of(block)}
+    entries = (0 in cycle.blocks) + sum(
+        freq[source] * analysis.shares[edge]
+        for source in sorted(sources - cycle.blocks)
+        for edge in cfg.out_edges(source)
+        if cfg.target[edge] in cycle.blocks and analysis.shares[edge]
+    )
+    return freq[cycle.header] / entries if entries else math.nan
+
+
+def _describe_exit(
+    subject: Subject, header: int, holder: int, edge: int, trips: float, free_trips: float
+) -> Finding:
+    by_data = "never ends" if math.isinf(free_trips) else f"makes {amount(free_trips)}"
+    message = (
+        f"The loop at {subject.label(header)} makes {amount(trips)} trips only because LLVM "
+        f"guesses that {subject.label(holder)} goes to {_RARE_WAYS[subject.reason[holder]]} "
+        f"({subject.label(subject.cfg.target[edge])}) once in "
+        f"{amount(1 / subject.exact.shares[edge])} times; by its measured weights it {by_data}. "
+        f"Give {subject.label(holder)} weights."
+    )
+    return subject.finding_at_end("guessed-exit", holder, message, subject.runs(header))
+
+
+def _clamped(subject: Subject) -> Iterator[Finding]:
+    """LLVM fits a function's frequencies into 54 bits, and raises to 1 whatever falls below."""
+    frequencies = subject.guess.frequencies
+    clamped = [b for b in subject.cfg.order().blocks if frequencies.flags[b] & Flag.CLAMPED]
+
+    def by_integers(block: int) -> float:
+        return subject.in_all(frequencies.integer[block] / frequencies.integer[0])
+
+    def truly(block: int) -> float:
+        return subject.in_all(frequencies.freq[block])
+
+    def error(block: int) -> float:
+        low, high = sorted((by_integers(block), truly(block)))
+        return high - low if high > _TELLING_RATIO * low and subject.runs(block) else 0.0
+
+    # Every count is a ratio to the entry's integer, so a clamped entry spoils them all.
+    victim = max(range(subject.cfg.block_count) if 0 in clamped else clamped, key=error)
+    if error(victim) >= 1:
+        holder = 0 if 0 in clamped else victim
+        message = (
+            f"The frequencies span more than 54 bits, so LLVM raises that of "
+            f"{subject.label(holder)} to the stand-in 1, and counts {amount(by_integers(victim))} "
+            f"for {subject.label(victim)} where the weights give {amount(truly(victim))}. "
+            "Use --solver exact for true counts."
+        )
+        yield subject.finding_at_end("clamped-frequency", holder, message, error(victim))
