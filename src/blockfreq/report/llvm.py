@@ -26,6 +26,23 @@ _HOT_ABOVE: Final = 0x6666_6666  # four fifths
 _IS_PLAIN: Final = bytes([b < 0x80 and (chr(b).isalnum() or chr(b) in "-._") for b in range(256)])
 
 
+def _write_line_end(out: BytesWriter, prob: i64) -> None:
+    out.write(b" probability is ")
+    write_probability(out, prob)
+    out.write(b" [HOT edge]\n" if prob > _HOT_ABOVE else b"\n")
+
+
+def _line_end(prob: i64) -> bytes:
+    out = BytesWriter()
+    _write_line_end(out, prob)
+    return out.getvalue()
+
+
+# Most edges have one of these.
+_CERTAIN: Final = _line_end(DENOMINATOR)
+_EVEN: Final = _line_end(DENOMINATOR // 2)
+
+
 def _write_probabilities(
     out: BytesWriter, name: bytes, body: Body, probabilities: Probabilities
 ) -> None:
@@ -51,9 +68,12 @@ def _write_probabilities(
             out.write(operands[block])
             out.write(b" -> %")
             out.write(operands[target])
-            out.write(b" probability is ")
-            write_probability(out, min(prob, DENOMINATOR))
-            out.write(b" [HOT edge]\n" if prob > _HOT_ABOVE else b"\n")
+            if prob >= DENOMINATOR:
+                out.write(_CERTAIN)
+            elif prob == DENOMINATOR // 2:
+                out.write(_EVEN)
+            else:
+                _write_line_end(out, prob)
 
 
 def _write_frequencies(

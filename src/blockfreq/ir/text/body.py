@@ -22,7 +22,6 @@ from blockfreq.ir.text.scan import ATTACHMENTS, FIELDS, LIMIT, START, Scan
 from blockfreq.ir.text.signatures import Parameters, call_signature, function_signature
 from blockfreq.ir.text.source import Source, as_text
 from blockfreq.ir.text.use_orders import read_use_orders
-from blockfreq.ir.text.values import read_type
 
 
 @final
@@ -61,12 +60,7 @@ class TextBody(Body):
         return self._decoder.decode(instruction, i64(self.opcode[instruction]))
 
     def condition(self, branch: i64) -> i64:
-        lexer = self._decoder.operands_of(branch)
-        read_type(lexer)
-        if lexer.kind != Token.LOCAL:
-            return NONE
-        tested = self._decoder.value_at(lexer)
-        return tested if tested < len(self.opcode) else NONE
+        return self._decoder.condition(branch)
 
     def callee_name(self, call: i64) -> str:
         callee = self._decoder.read_callee(self._decoder.operands_of(call))

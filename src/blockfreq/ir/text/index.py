@@ -34,10 +34,10 @@ DEBUG_INTRINSICS: Final = "llvm.dbg."
 @final
 @mypyc_attr(acyclic=True)
 class Header:
-    """What the index knows of one global. Only functions have `parameters`."""
+    """What the index knows of one function."""
 
     def __init__(self, start: i64) -> None:
-        self.start = start  # of `define`, `declare` or the variable's name
+        self.start = start  # of `define` or `declare`
         self.name_at: i64 = NONE  # the `@`
         self.name = ""
         self.linkage = "external"
@@ -67,13 +67,15 @@ class Index:
         self.group_traits: dict[int, int] = {}
         self._groups: dict[int, dict[str, str]] = {}
         self._node_uses = vec[i64]()
+        self._variables = vec[i64]()  # the name of each global that is no function
         self._functions: dict[str, Header] | None = None
         self._old_subprograms: dict[str, int] | None = None
         start: i64 = len(codecs.BOM_UTF8) if source.data.startswith(codecs.BOM_UTF8) else 0
         lexer = Lexer(source, start, len(source.data))
         while lexer.kind != Token.END:
             self._read_entity(lexer)
-        self.globals = NameTable(source, len(self.headers))  # to places in `headers`
+        # To places in `headers`, or past them for a global that is no function.
+        self.globals = NameTable(source, len(self.headers) + len(self._variables))
         self._link()
 
     def is_numbered(self, header: Header) -> bool:
@@ -81,7 +83,7 @@ class Index:
 
     def function_named(self, name: str) -> Header | None:
         if self._functions is None:
-            self._functions = {h.name: h for h in self.headers if h.parameters != NONE}
+            self._functions = {h.name: h for h in self.headers}
         return self._functions.get(name)
 
     def subprogram_naming(self, function: str) -> i64:
@@ -132,7 +134,10 @@ class Index:
             elif lexer.kind == Token.METADATA_NAME and header.attachments == NONE:
                 header.attachments = lexer.start
             self._skip(lexer)
-        self._read_name(lexer, header)
+        header.name_at = lexer.start
+        header.name = lexer.name()
+        self.headers.append(header)
+        lexer.advance()
         header.parameters = lexer.start
         if lexer.kind != ord("("):
             raise lexer.unexpected("'(' and the function's parameters")
@@ -143,7 +148,7 @@ class Index:
             if lexer.kind != ord("{"):
                 raise lexer.unexpected(f"'{{' and the body of @{header.name}")
             header.body = lexer.start
-            lexer.skip()
+            lexer.seek(self.source.skip_body(lexer.start))
         header.end = lexer.previous_end
 
     def _read_function_detail(self, lexer: Lexer, header: Header) -> None:
@@ -167,15 +172,10 @@ class Index:
         else:
             _read_attribute(lexer, header.attributes)
 
-    def _read_name(self, lexer: Lexer, header: Header) -> None:
-        header.name_at = lexer.start
-        header.name = lexer.name()
-        self.headers.append(header)
-        lexer.advance()
-
     def _read_variable(self, lexer: Lexer) -> None:
-        header = Header(lexer.start)
-        self._read_name(lexer, header)
+        name_at = lexer.start
+        self._variables = append(self._variables, name_at)
+        lexer.advance()
         lexer.advance()
         while lexer.code != Word.VARIABLE and lexer.code != Word.ALIAS:
             if lexer.kind != Token.WORD:
@@ -189,7 +189,7 @@ class Index:
                 type, bits = read_type(lexer) if at_type(lexer) else (Type.POINTER, bits)
             aliasee = read_constant(lexer, type, bits)
             if aliasee.kind == Kind.GLOBAL:
-                self.aliases[header.name] = aliasee.text
+                self.aliases[self.nodes.lexer_at(name_at).name()] = aliasee.text
         self._skip_to_next_entity(lexer)
 
     def _read_node(self, lexer: Lexer) -> None:
@@ -244,13 +244,19 @@ class Index:
         for number, attributes in self._groups.items():
             self.group_traits[number] = callee_traits("", attributes)
         for place, header in enumerate(self.headers):
-            if not self.globals.add(header.name_at + 1, place):
-                raise self.source.error(header.name_at, f"@{header.name} is defined twice")
+            self._name_global(header.name_at, place)
             for number in header.groups:
                 group = self._groups.get(number, {})
                 header.attributes = header.attributes | group if header.attributes else group
             header.traits = callee_traits(header.name, header.attributes)
             header.is_debug_intrinsic = header.name.startswith(DEBUG_INTRINSICS)
+        for name_at in self._variables:
+            self._name_global(name_at, len(self.headers))
+
+    def _name_global(self, name_at: i64, place: i64) -> None:
+        if not self.globals.add(name_at + 1, place):
+            name = self.nodes.lexer_at(name_at).name()
+            raise self.source.error(name_at, f"@{name} is defined twice")
 
 
 def _at_entity(lexer: Lexer) -> bool:

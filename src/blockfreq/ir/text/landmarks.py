@@ -70,8 +70,9 @@ def next_landmark(data: bytes, position: i64) -> i64:
     """
     accepted = _ACCEPTED
     state = _BETWEEN_TOKENS
-    while True:
+    while position >= 0:  # always, but it spares the compiled loop a check for each byte
         state = (state << _LANES | _ALL_LANES) & accepted[data[position]]
         if state >> _LAST_STEP:
-            return position
+            break
         position += 1
+    return position

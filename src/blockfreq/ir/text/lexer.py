@@ -21,6 +21,8 @@ from blockfreq.ir.text.source import (
 )
 from blockfreq.ir.text.words import KEYWORDS
 
+_MAY_BE_TRIVIA: Final = bytes([byte in b" \t\n\r;/" for byte in range(256)])
+
 
 class Token:
     """Kinds of token. Punctuation, a lone `!` included, has its own byte as its kind."""
@@ -56,7 +58,11 @@ class Lexer:
         source = self.source
         data = source.data
         self.previous_end = self.end
-        start = source.skip_trivia(self.end)
+        start = self.end
+        if 0 <= start < len(data) and data[start] == ord(" "):
+            start += 1
+        if not 0 <= start < len(data) or _MAY_BE_TRIVIA[data[start]]:
+            start = source.skip_trivia(start)
         self.start = start
         self.code = NONE
         if start >= self.limit:
@@ -72,7 +78,8 @@ class Lexer:
                 end += 1
             else:
                 kind = Token.WORD
-                self.code = KEYWORDS.find(data, start, end)
+                if not is_digit(data[end - 1]) or end - start > 4:  # else it is like `i32`
+                    self.code = KEYWORDS.find(data, start, end)
         elif byte == ord("%") or byte == ord("@"):
             kind = Token.LOCAL if byte == ord("%") else Token.GLOBAL
             end = source.skip_sigil_name(start)

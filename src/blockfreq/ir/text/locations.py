@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple, final
+from typing import Final, NamedTuple, final
 
 from mypy_extensions import i64
 
@@ -10,8 +10,10 @@ from blockfreq.graph.adjacency import NONE
 from blockfreq.ir.debug import Location, Subprogram
 from blockfreq.ir.text.lexer import Token
 from blockfreq.ir.text.metadata import Nodes
-from blockfreq.ir.text.source import small_number
+from blockfreq.ir.text.source import skip_name, small_number
 from blockfreq.limits import MAX_SCOPE_DEPTH
+
+_NEW_TUPLE: Final = tuple.__new__
 
 
 @final
@@ -73,6 +75,43 @@ class _Fields:
             self.checksum = text
 
 
+@final
+class _UsualLocation:
+    """The numbers in `!DILocation(line: 3, column: 7, scope: !5, inlinedAt: !9)`."""
+
+    def __init__(self, data: bytes) -> None:
+        self._data = data
+        self._position: i64 = 0
+        self.line: i64 = 0
+        self.column: i64 = 0
+        self.scope: i64 = NONE
+        self.inlined_at: i64 = NONE
+
+    def read(self, position: i64) -> bool:
+        self._position = position
+        self.line = self._number_after(b"!DILocation(line: ", NONE)
+        self.column = self._number_after(b", column: ", 0)
+        self.scope = self._number_after(b", scope: !", NONE)
+        self.inlined_at = self._number_after(b", inlinedAt: !", NONE)
+        return self.line != NONE and self.scope != NONE and self._data[self._position] == ord(")")
+
+    def _number_after(self, label: bytes, default: i64) -> i64:
+        """Step over both, or over nothing. Some byte always remains."""
+        data = self._data
+        start: i64 = self._position + len(label)
+        if start >= len(data):
+            return default
+        for index in range(i64(len(label))):
+            if data[self._position + index] != label[index]:
+                return default
+        end = skip_name(data, start)
+        number = small_number(data, start, end)
+        if number < 0 or end == len(data):
+            return default
+        self._position = end
+        return number
+
+
 class _Scope(NamedTuple):
     file: str
     directory: str
@@ -82,15 +121,45 @@ class _Scope(NamedTuple):
 
 @final
 class Locations:
-    """Parses each location and scope once."""
+    """Parses each scope and inlined call once."""
 
     def __init__(self, nodes: Nodes) -> None:
         self._nodes = nodes
+        self._usual = _UsualLocation(nodes.source.data)
+        self._latest: Location | None = None
+        self._latest_position: i64 = NONE
         self._locations: dict[int, Location] = {}
         self._scopes: dict[int, _Scope] = {NONE: _Scope("", "", 0, None)}
         self._files: dict[int, tuple[str, str, str]] = {NONE: ("", "", "")}
 
     def location(self, position: i64) -> Location | None:
+        if position != self._latest_position:
+            self._latest = self._read_usual(position) or self._read_chain(position)
+            self._latest_position = position
+        return self._latest
+
+    def _read_usual(self, position: i64) -> Location | None:
+        """Read a location that is spelled just as LLVM prints it, or return None.
+
+        Almost every instruction has one of its own, so this neither lexes nor keeps them.
+        """
+        usual = self._usual
+        if not usual.read(position):
+            return None
+        scope_at = self._nodes.position_of(usual.scope)
+        call_at = NONE if usual.inlined_at == NONE else self._nodes.position_of(usual.inlined_at)
+        if scope_at == NONE or (call_at == NONE and usual.inlined_at != NONE):
+            return None
+        file, directory, discriminator, subprogram = self._scopes.get(scope_at) or self._scope(
+            scope_at
+        )
+        call = (
+            None if call_at == NONE else self._locations.get(call_at) or self._read_chain(call_at)
+        )
+        fields = (file, directory, usual.line, usual.column, discriminator, subprogram, call)
+        return _NEW_TUPLE(Location, fields)  # a named tuple's own constructor is interpreted
+
+    def _read_chain(self, position: i64) -> Location | None:
         unread: list[tuple[int, _Fields]] = []  # from the innermost outward
         while position != NONE and position not in self._locations:
             fields = self._read_link(position, len(unread))

@@ -10,9 +10,9 @@ from blockfreq.graph.adjacency import NONE
 from blockfreq.ir.instructions import Instruction, Kind, Op, Type, Value
 from blockfreq.ir.text.lexer import Lexer, Token
 from blockfreq.ir.text.names import NameTable, is_name_at
-from blockfreq.ir.text.scan import FIELDS, LIMIT, NUMBER, START, Scan
+from blockfreq.ir.text.scan import FIELDS, LIMIT, NUMBER, OPERANDS, START, Scan
 from blockfreq.ir.text.signatures import Parameters
-from blockfreq.ir.text.source import Source, first_bytes
+from blockfreq.ir.text.source import Source, first_bytes, skip_name
 from blockfreq.ir.text.values import (
     at_type,
     read_constant,
@@ -47,13 +47,18 @@ class Decoder:
         """Return a lexer that stands just after the opcode."""
         self._user = instruction
         row = instruction * FIELDS
-        lexer = Lexer(self._source, self._rows[row + START], self._rows[row + LIMIT])
-        if lexer.take(Token.LOCAL):
-            lexer.advance()
-        if lexer.code == Word.TAIL:
-            lexer.advance()
-        lexer.advance()
-        return lexer
+        return Lexer(self._source, self._rows[row + OPERANDS], self._rows[row + LIMIT])
+
+    def condition(self, branch: i64) -> i64:
+        """Do the work of `Body.condition`. It is asked of most blocks, so it needs no lexer."""
+        source = self._source
+        self._user = branch
+        type = source.skip_trivia(self._rows[branch * FIELDS + OPERANDS])
+        name = source.skip_trivia(skip_name(source.data, type))
+        if source.data[name] != ord("%"):
+            return NONE
+        tested = self._find_value(name, source.skip_sigil_name(name))
+        return tested if tested < self._count else NONE
 
     def decode(self, instruction: i64, opcode: i64) -> Instruction:
         lexer = self.operands_of(instruction)
@@ -157,23 +162,23 @@ class Decoder:
     def _read_value(self, lexer: Lexer, type: i64, bits: i64) -> Value:
         if lexer.kind != Token.LOCAL:
             return read_constant(lexer, type, bits)
-        found = self.value_at(lexer)
+        found = self._find_value(lexer.start, lexer.end)
+        lexer.advance()
         if found < self._count:
             return Value(Kind.INSTRUCTION, type, bits, found)
         return Value(Kind.ARGUMENT, type, bits, found - self._count)
 
-    def value_at(self, lexer: Lexer) -> i64:
-        """Step over a local name. Return its instruction, or a parameter counted on from them."""
-        found = self._search_backward(lexer.start, lexer.end - lexer.start)
+    def _find_value(self, start: i64, end: i64) -> i64:
+        """Return a local name's instruction, or its parameter counted on from the instructions."""
+        found = self._search_backward(start, end - start)
         if found == NONE:
             if self._values is None:
                 self._values = self._name_values()
                 self._steps_left = 0
-            found = self._values.find(lexer.start + 1)
+            found = self._values.find(start + 1)
         if found == NONE:
-            cause = f"{self._source.quote(lexer.start, lexer.end)} is used but never defined"
-            raise self._source.error(lexer.start, cause)
-        lexer.advance()
+            cause = f"{self._source.quote(start, end)} is used but never defined"
+            raise self._source.error(start, cause)
         return found
 
     def _search_backward(self, name: i64, length: i64) -> i64:

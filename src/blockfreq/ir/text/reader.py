@@ -29,8 +29,7 @@ class TextModule(Module):
         self.triple = self.index.triple
         self.aliases = self.index.aliases
         for header in self.index.headers:
-            if header.parameters != NONE:
-                self.add(TextFunction(self, header))
+            self.add(TextFunction(self, header))
 
     def read_named_metadata(self, name: str) -> list[Metadata]:
         lists = [self.index.nodes.read_tuple(at) for at in self.index.named_metadata.get(name, [])]

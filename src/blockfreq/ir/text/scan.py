@@ -37,9 +37,10 @@ from blockfreq.ir.text.words import KEYWORDS, Word
 # The fields of an instruction's row, all of them positions but the last.
 START: Final = 0
 LIMIT: Final = 1  # where the next thing starts
-ATTACHMENTS: Final = 2  # the first `!kind`, or NONE
-NUMBER: Final = 3  # what an unnamed result is called, or NONE
-FIELDS: Final = 4
+OPERANDS: Final = 2  # just past the opcode
+ATTACHMENTS: Final = 3  # the first `!kind`, or NONE
+NUMBER: Final = 4  # what an unnamed result is called, or NONE
+FIELDS: Final = 5
 
 _MANY: Final = 1 << 62
 
@@ -52,11 +53,12 @@ class Scan:
     def __init__(self, index: Index, header: Header, numbers_used: i64, slots_used: i64) -> None:
         self._index = index
         self._source = index.source
-        instructions = (header.end - header.body) // 48 + 4  # a guess, to save most regrowing
+        instructions = (header.end - header.body) // 56 + 4  # a guess, to save most regrowing
         blocks = instructions // 4 + 2
         self.rows = vec[i64]([0] * (instructions * FIELDS))  # with room to spare at the end
-        self.opcode = vec[u8](capacity=instructions)
-        self.traits = vec[u8](capacity=instructions)
+        self.opcode = vec[u8]([0] * instructions)
+        self.traits = vec[u8]([0] * instructions)
+        self._count: i64 = 0
         self.first_instruction = vec[i64](capacity=blocks)
         self.first_edge = vec[i64](capacity=blocks)
         self.target_at = vec[i64](capacity=2 * blocks)  # by edge: the `%`
@@ -78,6 +80,7 @@ class Scan:
         # The instruction being read.
         self._current: i64 = NONE
         self._start: i64 = NONE
+        self._operands: i64 = NONE
         self._attachments: i64 = NONE
         self._traits: i64 = 0
         self._yields_value = False
@@ -89,7 +92,9 @@ class Scan:
         self._end_block(header.end - 1)
         if not self.block_names:
             raise self._source.error(header.body, f"@{header.name} has no blocks")
-        self.first_instruction = append(self.first_instruction, len(self.opcode))
+        self.opcode = self.opcode[: self._count]
+        self.traits = self.traits[: self._count]
+        self.first_instruction = append(self.first_instruction, self._count)
         self.first_edge = append(self.first_edge, len(self.target_at))
 
     def _read_landmarks(self, position: i64, end: i64) -> None:
@@ -186,7 +191,7 @@ class Scan:
         elif not self._begins_constant(code, end):
             return self._read_opcode(start, start)
         elif code == Op.BITCAST and self._is_call():
-            self.cast_calls = append(self.cast_calls, len(self.opcode))
+            self.cast_calls = append(self.cast_calls, self._count)
         return end
 
     def _begins_constant(self, code: i64, end: i64) -> bool:
@@ -217,6 +222,7 @@ class Scan:
             self._begin_block(NONE, b"", NONE)
         self._current = code
         self._start = start
+        self._operands = end
         self._attachments = NONE
         self._traits = 0
         self._yields_value = data[start] == ord("%") or not _is_always_void(code)
@@ -252,6 +258,8 @@ class Scan:
     def _read_callee(self, sigil: i64) -> None:
         index = self._index
         place = index.globals.find(sigil + 1)
+        if place == len(index.headers):
+            return
         if place != NONE:
             callee = index.headers[place]
             self._traits |= callee.traits
@@ -293,7 +301,7 @@ class Scan:
         self.block_names.append(name)
         self.block_slots = append(self.block_slots, NONE if len(name) else self._next_slot)
         self.block_numbers = append(self.block_numbers, NONE if len(name) else self._number(number))
-        self.first_instruction = append(self.first_instruction, len(self.opcode))
+        self.first_instruction = append(self.first_instruction, self._count)
         self.first_edge = append(self.first_edge, len(self.target_at))
 
     def _number(self, written: i64) -> i64:
@@ -325,17 +333,27 @@ class Scan:
                 number = self._number(NONE)
         elif is_digit(data[start + 1]):
             number = self._number(small_number(data, start + 1, skip_name(data, start + 1)))
-        row = len(self.opcode) * FIELDS
-        if row == len(self.rows):
-            self.rows = extend(self.rows, vec[i64]([0] * (row + FIELDS)))
-        self.rows[row + START] = start
-        self.rows[row + LIMIT] = limit
-        self.rows[row + ATTACHMENTS] = self._attachments
-        self.rows[row + NUMBER] = number
-        self.opcode = append(self.opcode, u8(code))
-        self.traits = append(self.traits, u8(self._traits if is_call else 0))
+        count = self._count
+        if count == len(self.opcode):
+            self._make_room()
+        rows = self.rows
+        row = count * FIELDS
+        rows[row + START] = start
+        rows[row + LIMIT] = limit
+        rows[row + OPERANDS] = self._operands
+        rows[row + ATTACHMENTS] = self._attachments
+        rows[row + NUMBER] = number
+        self.opcode[count] = u8(code)
+        if is_call:
+            self.traits[count] = u8(self._traits)
+        self._count = count + 1
         if code <= Op.LAST_TERMINATOR:
             self._end_terminator(code, limit)
+
+    def _make_room(self) -> None:
+        self.rows = extend(self.rows, vec[i64]([0] * len(self.rows)))
+        self.opcode = extend(self.opcode, vec[u8]([0] * self._count))
+        self.traits = extend(self.traits, vec[u8]([0] * self._count))
 
     def _end_terminator(self, code: i64, limit: i64) -> None:
         self._in_block = False

@@ -112,6 +112,21 @@ class Source:
             return self.skip_string(sigil + 1)
         return skip_name(self.data, sigil + 1)
 
+    def skip_body(self, opening: i64) -> i64:
+        """Return what `skip_group` does, but at the speed of memchr if the body allows it."""
+        data = self.data
+        close: i64 = data.find(b"}", opening)
+        last_line: i64 = max(opening, data.rfind(b"\n", opening, close))
+        if (
+            close < 0
+            or data.find(b'"', opening, close) >= 0
+            or data.find(b"{", opening + 1, close) >= 0
+            or data.find(b"/", opening, close) >= 0
+            or data.find(b";", last_line, close) >= 0
+        ):
+            return self.skip_group(opening)
+        return close + 1
+
     def skip_group(self, opening: i64) -> i64:
         """Return the position after the bracket that closes the one at `opening`."""
         data = self.data
@@ -148,7 +163,7 @@ def skip_name(data: bytes, position: i64) -> i64:
     """Return the end of the run of name bytes that starts here. Words and numbers are such runs."""
     size: i64 = len(data)
     classes = BYTE_CLASS
-    while position < size and classes[data[position]] == NAME:
+    while 0 <= position < size and classes[data[position]] == NAME:  # `0 <=` spares a check
         position += 1
     return position
 
@@ -163,10 +178,12 @@ def skip_name_backward(data: bytes, end: i64) -> i64:
 
 def first_bytes(data: bytes, start: i64, length: i64) -> u64:
     """Return the first eight bytes of a span, or all of a shorter one, as one integer."""
-    if start + 8 > len(data):
-        return read_u64_le(data[start : start + length].ljust(8, b"\0"), 0)
-    word = read_u64_le(data, start)
+    word = read_u64_le(data, start) if start + 8 <= len(data) else _last_bytes(data, start)
     return word if length >= 8 else word & ((u64(1) << u64(8 * length)) - 1)
+
+
+def _last_bytes(data: bytes, start: i64) -> u64:
+    return read_u64_le(data[start:].ljust(8, b"\0"), 0)
 
 
 def is_digit(byte: u8) -> bool:
