@@ -27,3 +27,8 @@ MAX_SOURCE_BYTES: Final = 2**28
 MAX_DRAWN_BLOCKS: Final = 800
 # How long Graphviz may take over one graph, before a tenth of that graph is tried instead.
 MAX_LAYOUT_SECONDS: Final = 20
+# Blocks and instructions of one function that a page lists. The hottest blocks are kept.
+MAX_PAGE_BLOCKS: Final = 2_500
+MAX_PAGE_INSTRUCTIONS: Final = 20_000
+# Functions that a page lists by name alone, besides those that it shows.
+MAX_PAGE_NAMES: Final = 20_000
