@@ -2,8 +2,8 @@
 
 import random
 
+from blockfreq import load
 from blockfreq.ir.body import Attachment
-from blockfreq.ir.load import load
 from blockfreq.profile.sample.reader import read_sample_profile
 from support.tools import run
 

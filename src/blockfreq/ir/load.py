@@ -1,29 +1,12 @@
-"""Loading a module from a file, whose kind is told by its content."""
+"""Handing IR to its reader. Its kind is told by its content."""
 
 from __future__ import annotations
 
 import codecs
 
 from blockfreq.errors import InputError
-from blockfreq.files import StrPath, display_path
-from blockfreq.ir.containers import BITCODE_MAGICS, Part, read_parts
+from blockfreq.ir.containers import BITCODE_MAGICS, Part
 from blockfreq.ir.module import Module
-
-
-def load(path: StrPath) -> Module:
-    """Index the module in textual IR, bitcode, an object or an archive. `-` is standard input.
-
-    A body is read when it is first analysed, so that is when a fault inside it is reported.
-    """
-    modules: list[Module] = []
-    for part in read_parts(path, expect_ir=True):
-        if isinstance(part, InputError):
-            raise part
-        if part is not None:
-            modules += read_modules(part.ir, part.name)
-        if len(modules) > 1:
-            raise InputError(display_path(path), "holds several modules; read it with `load_all`")
-    return modules[0]
 
 
 def read_part(part: Part) -> list[Module]:
