@@ -2,6 +2,7 @@
 
 import re
 
+from blockfreq import load_profile
 from support.tools import run
 
 USE = "function(lower-expect),pgo-instr-use"
@@ -181,3 +182,31 @@ def _random_block(rng, kind, targets):
     if kind == "die":
         return [*lines, *["call void @die()"] * rng.randint(0, 1), "unreachable"]
     return [*lines, f"br {labels[0]}" if labels else "ret void"]
+
+
+def build_and_run(source, folder, *flags):
+    """Instrument a program and run it. Return the IR that was counted, its profile and output."""
+    program, ir, raw = folder / "program", folder / "program.ll", folder / "program.profraw"
+    dump = ["-print-before=ctx-instr-gen", "-print-module-scope"]
+    if source.suffix == ".rs":
+        command = ["rustc", "-Awarnings", "-Ccodegen-units=1", f"-Cprofile-generate={folder}"]
+        command += [f"-Cllvm-args={flag}" for flag in dump]
+    else:
+        command = [
+            "clang-22" if source.suffix == ".c" else "clang++-22",
+            "-w",
+            "-fprofile-generate",
+        ]
+        command += [word for flag in dump for word in ("-mllvm", flag)]
+    ir.write_bytes(run(*command, *flags, source, "-o", program).stderr)
+    return ir, raw, run(program, env={"LLVM_PROFILE_FILE": str(raw)}).stdout.decode()
+
+
+def measure_all(module, profile):
+    binding = profile.bind(module)
+    return {function.name: binding.measure(function, function.read_body()) for function in module}
+
+
+def profile_of(text, folder, name="given.proftext"):
+    (folder / name).write_text(text)
+    return load_profile(folder / name)
