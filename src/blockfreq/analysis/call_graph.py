@@ -7,13 +7,16 @@ from typing import Final
 from librt.vecs import append, vec
 from mypy_extensions import i64
 
-from blockfreq.analysis.linkage import Linkage
+from blockfreq.analysis.linkage import EXPORTED, Linkage
 from blockfreq.frequency.flow import solve_flow
 from blockfreq.graph.adjacency import Adjacency
 from blockfreq.graph.components import find_components
 
 # A cycle that diverges is bounded to 32 calls for each entry, as LLVM gives a loop 32 trips.
 _MOST_GAIN: Final = 31 / 32
+# A static or inline function that nothing calls by name was emitted because its address is taken.
+# An exported one is more often just unused, so it is a less likely target of a call by pointer.
+_EXPORTED_ODDS: Final = 1 / 32
 
 
 class CallGraph:
@@ -37,34 +40,41 @@ class CallGraph:
         injected = vec[float]([0.0] * (self._pointer + 1))
         for root in roots:
             injected[root] = 1.0
-        is_counted = any(function.calls for function in functions)
-        unnamed = [] if is_counted else self._never_called_by_name(injected)
-        for callee in unnamed:
-            self._edges[self._pointer][callee] = 1.0 / len(unnamed)
-            if with_callbacks and functions[callee].linkage != "external":
-                injected[callee] = 1.0  # it was only emitted because its address is taken
+        if not any(function.calls for function in functions):
+            self._guess_indirect_calls(injected, with_callbacks)
         for caller, function in enumerate(functions):
-            if function.indirect and self._linkage.is_kept(caller):
-                self._edges[caller][self._pointer] = function.indirect
             if function.calls is not None:
                 for callee, amount in self._edges[caller].items():
                     injected[callee] += amount
                 self._edges[caller] = {}
 
         graph, gain = _pack(self._edges)
-        is_bounded = [False] * graph.count
-        while True:
-            flow = solve_flow(graph, gain, injected)
-            if 1 not in flow.diverges:
-                return [flow.amount(node) for node in range(graph.count)], is_bounded
+        flow = solve_flow(graph, gain, injected)
+        is_bounded = [mark != 0 for mark in flow.diverges]
+        if any(is_bounded):
             component = find_components(graph, vec[i64](range(graph.count))).component
             for node in range(graph.count):
-                if flow.diverges[node]:
-                    is_bounded[node] = True
+                if is_bounded[node]:
                     _bound(graph, gain, component, node)
+            flow = solve_flow(graph, gain, injected)
+        return [flow.amount(node) for node in range(graph.count)], is_bounded
+
+    def _guess_indirect_calls(self, injected: vec[float], with_callbacks: bool) -> None:
+        functions = self._linkage.functions
+        odds: dict[int, float] = {}
+        for callee in self._never_called_by_name(injected):
+            is_exported = functions[callee].linkage in EXPORTED
+            odds[callee] = _EXPORTED_ODDS if is_exported else 1.0
+            if with_callbacks and not is_exported:
+                injected[callee] = 1.0
+        total = sum(odds.values())
+        self._edges[self._pointer] = {callee: part / total for callee, part in odds.items()}
+        for caller, function in enumerate(functions):
+            if function.indirect and self._linkage.is_kept(caller):
+                self._edges[caller][self._pointer] = function.indirect
 
     def _never_called_by_name(self, injected: vec[float]) -> list[int]:
-        """Return the functions that no other calls, bar those in the same cycle, and no root."""
+        """Return the functions that are no roots, and have no callers outside their own cycle."""
         graph, _ = _pack(self._edges)
         components = find_components(graph, vec[i64](range(graph.count)))
         component = components.component

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from blockfreq.analysis.outline import Outline
 
 LOCAL = ("internal", "private")
+EXPORTED = ("external", "weak", "weak_odr")  # emitted whether or not anything uses them
 # Lower wins. Copies of one inline function or template are all alike, so any of them will do.
 _STRONG, _ALIAS, _WEAK, _COPY = range(4)
 _RANK = {"external": _STRONG, "available_externally": _COPY}

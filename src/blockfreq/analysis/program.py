@@ -5,8 +5,8 @@ branch frequency and program profile analysis", 1994):
 
 1. Calls are bound to definitions across modules (linkage.py). An edge's gain is calls per call.
 2. Each root is called once, and what counted functions call is injected beside that.
-3. Calls through pointers follow a value profile. With none, they are spread evenly over the
-   functions that nothing calls by name.
+3. Calls through pointers follow a value profile. With none, they are spread over the functions
+   that nothing calls by name. Such a function, if it is not exported, is also called once.
 4. The flow is solved exactly. Where recursion makes it diverge, each function of that cycle has its
    calls back into the cycle scaled down to just under one per call, and it is solved again.
 
@@ -20,7 +20,7 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from blockfreq.analysis.call_graph import CallGraph
-from blockfreq.analysis.linkage import LOCAL, Linkage, ModuleOutline
+from blockfreq.analysis.linkage import EXPORTED, LOCAL, Linkage, ModuleOutline
 from blockfreq.analysis.selection import matches_symbol
 from blockfreq.analysis.settings import Settings, Tally
 from blockfreq.analysis.survey import Request, group_surveys, survey_modules
@@ -96,7 +96,7 @@ def _find_roots(linkage: Linkage, patterns: Sequence[str]) -> list[int]:
     mains = [n for n in exported if kept[n].name == "main"]
     if mains or any(function.calls for function in kept.values()):
         return mains
-    return [n for n in exported if kept[n].linkage in ("external", "weak", "weak_odr")]
+    return [n for n in exported if kept[n].linkage in EXPORTED]
 
 
 def _describe_clashes(names: list[str]) -> list[str]:

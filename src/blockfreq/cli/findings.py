@@ -9,7 +9,7 @@ from collections.abc import Iterable
 from blockfreq.audit.codes import CODES
 from blockfreq.audit.finding import Findings
 from blockfreq.cli import options
-from blockfreq.cli.output import write_output
+from blockfreq.cli.output import output_style, write_output
 from blockfreq.report.findings import FORMATS, render_findings
 
 EXIT_FINDINGS = 1
@@ -41,7 +41,8 @@ def report_findings(findings: Findings, arguments: Namespace) -> int:
     """Write the findings that pass the user's thresholds, and return the exit status."""
     shown = apply_thresholds(findings, arguments)
     hidden = len(findings) - len(shown)
-    write_output(arguments.output, render_findings(shown, arguments.format, hidden))
+    style = output_style(arguments.output)
+    write_output(arguments.output, render_findings(shown, arguments.format, hidden, style))
     return EXIT_FINDINGS if shown else 0
 
 

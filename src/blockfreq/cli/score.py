@@ -7,7 +7,7 @@ from argparse import ArgumentParser, Namespace
 from blockfreq.analysis.settings import Tally
 from blockfreq.audit.score import score_modules
 from blockfreq.cli import options
-from blockfreq.cli.output import write_output
+from blockfreq.cli.output import output_style, write_output
 from blockfreq.report.score import FORMATS, render_score
 
 
@@ -22,5 +22,6 @@ def run(arguments: Namespace) -> int:
     tally = Tally()
     score = score_modules(options.read_inputs(arguments), settings, tally)
     options.report_tally(tally, settings)
-    write_output(arguments.output, render_score(score, arguments.format))
+    style = output_style(arguments.output)
+    write_output(arguments.output, render_score(score, arguments.format, style))
     return 0

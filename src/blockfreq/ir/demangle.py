@@ -6,6 +6,7 @@ import re
 
 # Itanium C++ and legacy Rust, Rust v0, and Microsoft C++. Apple's targets add an underscore.
 _MANGLED = ("_Z", "__Z", "_R", "__R", "?")
+_ABI_TAG = r"\[abi:\w+\]"  # no author wrote these, and Numba's are longer than its names
 
 
 def demangle(symbol: str, *, parameters: bool = True, return_type: bool = False) -> str:
@@ -16,7 +17,7 @@ def demangle(symbol: str, *, parameters: bool = True, return_type: bool = False)
     from multi_demangle import DemangleOptions, demangle_symbol
 
     plain = demangle_symbol(name, DemangleOptions(parameters=parameters, return_type=return_type))
-    return symbol if plain == name else plain
+    return symbol if plain == name else re.sub(_ABI_TAG, "", plain)
 
 
 def is_source_name(symbol: str, name: str) -> bool:
@@ -39,15 +40,15 @@ def source_names(symbol: str) -> list[str]:
 
 def _compact(name: str) -> str:
     """Demanglers differ in their spaces, as in `> >`, and so do people."""
-    return "::" + name.replace(" ", "").removeprefix("::")
+    return "::" + re.sub(_ABI_TAG, "", name).replace(" ", "").removeprefix("::")
 
 
 def _without_arguments(name: str) -> str:
-    """Drop template arguments and ABI tags. Rust's `<Type as Trait>::f` becomes `Type::f`."""
+    """Drop template arguments. Rust's `<Type as Trait>::f` becomes `Type::f`."""
     scope, keyword, operator = name.removesuffix(" const").partition("::operator")
     if scope.startswith("operator"):
         return scope
-    scope = re.sub(r"\[abi:\w+\]|->", "", scope)
+    scope = scope.replace("->", "")
     count = 1
     while count:
         scope, count = re.subn(r"(?<=\w)(::)?<[^<>]*>", "", scope)

@@ -10,33 +10,47 @@ from urllib.parse import quote
 from blockfreq import __version__
 from blockfreq.audit.codes import CODES
 from blockfreq.audit.finding import Finding, Findings, Unjudged
+from blockfreq.ir.demangle import demangle
 from blockfreq.report.json import dump_json, finite
-from blockfreq.report.terminal import plural, printable
+from blockfreq.report.terminal import DIM, PLAIN, YELLOW, Style, plural, printable
 
 FORMATS = ("text", "json", "sarif")
 
 _MOST_NAMES = 3  # of the functions that share a cause for not being judged
 
 
-def render_findings(findings: Findings, format: str, hidden: int = 0) -> bytes:
+def render_findings(
+    findings: Findings, format: str, hidden: int = 0, style: Style = PLAIN
+) -> bytes:
     """`hidden` is how many more findings the user's thresholds left out."""
     if format == "json":
         return dump_json(findings=list(map(_fields, findings)), summary=_summary(findings, hidden))
     if format == "sarif":
         return json.dumps(_sarif(findings, hidden), indent=1, allow_nan=False).encode() + b"\n"
-    lines = [line for finding in findings for line in _diagnostic(finding)]
-    lines += _summary_lines(findings, hidden)
-    return "".join(f"{printable(line)}\n" for line in lines).encode()
+    lines = [line for finding in findings for line in _diagnostic(finding, style)]
+    lines += wrap_lines(_summary_lines(findings, hidden), style)
+    return "".join(f"{line}\n" for line in lines).encode()
 
 
-def _diagnostic(finding: Finding) -> list[str]:
+def wrap_lines(lines: list[str], style: Style, ink: str = "") -> list[str]:
+    return [part for line in lines for part in style.wrap(printable(line), ink, "    ")]
+
+
+def _function_name(symbol: str) -> str:
+    name = demangle(symbol, parameters=False)
+    return f"@{symbol}" if name == symbol else name
+
+
+def _diagnostic(finding: Finding, style: Style) -> list[str]:
     """The first line is in the form that editors and CI logs know from compilers."""
     block = "" if finding.block is None else f", block %{finding.block}"
     cost = f"{finding.cost:,.0f}" if 100 <= finding.cost < 1e15 else f"{finding.cost:.3g}"
-    return [
-        f"{finding.place}: warning: {finding.message} [{finding.code}]",
-        f"    in @{finding.function}{block}; executions affected: {cost}",
-    ]
+    first, *rest = wrap_lines(
+        [f"{finding.place}: warning: {finding.message} [{finding.code}]"], style
+    )
+    where = f"    in {_function_name(finding.function)}{block}; executions affected: {cost}"
+    first = first.replace("warning:", style.paint("warning:", YELLOW), 1)
+    return [first, *rest, *wrap_lines([where], style, DIM)]
 
 
 def _summary_lines(findings: Findings, hidden: int) -> list[str]:
@@ -53,7 +67,7 @@ def coverage_lines(judged: int, not_judged: list[Unjudged]) -> list[str]:
     lines = [f"{line}, {len(not_judged):,} not judged"]
     names_by_cause = defaultdict(list)
     for function, cause in not_judged:
-        names_by_cause[cause].append(f"@{function}")
+        names_by_cause[cause].append(_function_name(function))
     for cause, names in names_by_cause.items():
         more = f" and {len(names) - _MOST_NAMES:,} more" if len(names) > _MOST_NAMES else ""
         lines.append(f"    {cause}: {', '.join(names[:_MOST_NAMES])}{more}")

@@ -3,16 +3,16 @@
 from __future__ import annotations
 
 from blockfreq.audit.score import RuleScore, Score
-from blockfreq.report.findings import coverage_fields, coverage_lines
+from blockfreq.report.findings import coverage_fields, coverage_lines, wrap_lines
 from blockfreq.report.json import dump_json
-from blockfreq.report.terminal import align, printable
+from blockfreq.report.terminal import PLAIN, Style, align
 
 FORMATS = ("text", "json")
 
 _TITLES = ("rule", "branches", "executions", "coverage", "hit rate", "best rate")
 
 
-def render_score(score: Score, format: str) -> bytes:
+def render_score(score: Score, format: str, style: Style = PLAIN) -> bytes:
     if format == "json":
         return dump_json(
             rules=[rule._asdict() for rule in score.rules],
@@ -20,9 +20,9 @@ def render_score(score: Score, format: str) -> bytes:
             summary=coverage_fields(score.judged, score.not_judged),
         )
     rows = [_TITLES, *map(_row, [*score.rules, score.total])]
-    lines = align(rows, "<>>>>>") if score.rules else ["no branch ran"]
-    lines += coverage_lines(score.judged, score.not_judged)
-    return "".join(f"{printable(line)}\n" for line in lines).encode()
+    lines = align(rows, "<>>>>>", style, spare=(1, 2)) if score.rules else ["no branch ran"]
+    lines += wrap_lines(coverage_lines(score.judged, score.not_judged), style)
+    return "".join(f"{line}\n" for line in lines).encode()
 
 
 def _row(rule: RuleScore) -> tuple[str, ...]:

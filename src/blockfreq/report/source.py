@@ -18,6 +18,7 @@ from blockfreq.graph.reason import Reason
 from blockfreq.ir.debug import Location, Subprogram
 from blockfreq.ir.demangle import demangle
 from blockfreq.ir.instructions import Op
+from blockfreq.ir.module import Module
 from blockfreq.report.source_files import SourceFile, SourceFiles
 from blockfreq.report.table import describe_flags, heading, render_table
 from blockfreq.report.terminal import (
@@ -55,12 +56,13 @@ def render_source(folders: tuple[str, ...], style: Style, analysis: Analysis) ->
     if not listing.sections:
         note = "".join(f"  {line}\n" for line in style.indented().wrap(_NO_LINES, YELLOW))
         return render_table(analysis, style) + note.encode()
-    lines = [*listing.render(_source_files(folders)), *describe_flags(analysis, style.indented())]
+    files = _source_files(folders, analysis.function.module)
+    lines = [*listing.render(files), *describe_flags(analysis, style.indented())]
     return "\n  ".join([heading(analysis, style), *lines]).encode() + b"\n"
 
 
-@lru_cache(maxsize=1)  # so that a header is read once, and not for each function that uses it
-def _source_files(folders: tuple[str, ...]) -> SourceFiles:
+@lru_cache(maxsize=1)  # so that a file is read once for a module, and not for each function
+def _source_files(folders: tuple[str, ...], module: Module | None) -> SourceFiles:
     return SourceFiles(folders)
 
 

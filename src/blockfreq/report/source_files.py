@@ -27,15 +27,16 @@ class SourceFiles:
 
     def __init__(self, folders: Sequence[str] = ()) -> None:
         self._folders = folders
-        self._files: dict[tuple[str, str, str], SourceFile] = {}
+        self._files: dict[tuple[str, ...], SourceFile] = {}
 
     def read(self, location: Location, ir_path: str = "") -> SourceFile:
         """Return the file of a location. It is also sought beside the IR, and in this folder."""
-        key = (location.directory, location.file, _checksum(location))
+        checksum, ir_folder = _checksum(location), os.path.dirname(ir_path)
+        key = (location.directory, location.file, checksum, ir_folder)
         if key not in self._files:
-            self._files[key] = self._find(location, os.path.dirname(ir_path))
+            self._files[key] = self._find(location, ir_folder)
         file = self._files[key]
-        if not file.note and not key[2] and location.line > len(file.lines):
+        if not file.note and not checksum and location.line > len(file.lines):
             note = f"{_changed(file.path)}: it has no line {location.line}"
             file = self._files[key] = file._replace(note=note)
         return file

@@ -33,12 +33,15 @@ class Style(NamedTuple):
             return text
         return _head(text, max(0, self.width - used - 1)) + "…"
 
-    def wrap(self, sentence: str, ink: str = "") -> list[str]:
+    def wrap(self, sentence: str, ink: str = "", indent: str = "") -> list[str]:
+        """`indent` leads the lines after the first."""
         if self.width is None or len(sentence) <= self.width:
             return [self.paint(sentence, ink)] if sentence else []
         from textwrap import wrap
 
-        return [self.paint(line, ink) for line in wrap(sentence, self.width)]
+        indent = indent if len(indent) < self.width // 2 else ""
+        lines = wrap(sentence, self.width, subsequent_indent=indent, break_on_hyphens=False)
+        return [self.paint(line, ink) for line in lines]
 
     def bar(self, heat: float) -> str:
         """Return a bar for a value from 0 to 1. Only 0 gives none."""
@@ -139,7 +142,7 @@ def _fit(widths: dict[int, int], sides: str, room: int, spare: Sequence[int]) ->
     for column in spare:
         if not fits(_NARROWEST_TEXT):
             widths = {index: width for index, width in widths.items() if index != column}
-    limit = min(room, max(widths.values(), default=0))
+    limit = max(room, _NARROWEST_TEXT)
     while limit > _NARROWEST_TEXT and not fits(limit):
         limit -= 1
     return cut_to(limit)

@@ -22,8 +22,8 @@ def loop_table(analysis: Analysis, loop: VectorLoop, style: Style = PLAIN) -> st
         heading += f"  ({location})"
     inner = style.indented()
     table = align([_TITLES, *map(_cells, loop.blocks)], "<>>>><<", inner, spare=(4, 2, 6))
-    title = style.wrap(printable(heading), BOLD)
-    return "\n  ".join([*title, *table, *inner.wrap(_VERDICTS[loop.cross_check])]) + "\n"
+    title = "\n".join(style.wrap(printable(heading), BOLD))
+    return "\n  ".join([title, *table, *inner.wrap(_VERDICTS[loop.cross_check])]) + "\n"
 
 
 def _cells(row: VectorBlock) -> list[str]:
