@@ -56,6 +56,7 @@ if TYPE_CHECKING:
     from blockfreq.numeric.weights import scale_value_profile as scale_value_profile
     from blockfreq.profile.load import load_profile as load_profile
     from blockfreq.report.dot import to_dot as to_dot
+    from blockfreq.report.page.document import to_html as to_html
     from blockfreq.report.svg import to_svg as to_svg
 
 # The module of each public name. A test holds this and the imports above in step.
@@ -102,6 +103,7 @@ _HOMES = {
     "score": "audit.score",
     "to_dot": "report.dot",
     "to_svg": "report.svg",
+    "to_html": "report.page.document",
     "vector_loops": "analysis.vector",
 }
 

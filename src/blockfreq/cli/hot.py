@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from argparse import ArgumentParser, Namespace
 from contextlib import closing
 from functools import partial
 
@@ -24,18 +24,11 @@ def configure(parser: ArgumentParser) -> None:
     parser.add_argument(
         "-n",
         "--top",
-        type=_row_count,
+        type=options.count_or_all,
         metavar="N",
         help=f"how many to list; 0 is all (default: {_ROWS_FOR_PEOPLE} as text, or else all)",
     )
-    parser.add_argument(
-        "--root",
-        action="append",
-        default=[],
-        metavar="NAME",
-        help="estimate from one call of this function or glob; may be repeated "
-        "(default: main, or else every exported function)",
-    )
+    options.add_roots(parser)
     options.add_analysis_options(parser)
     options.add_output_options(parser, FORMATS)
     batch.add_options(parser)
@@ -57,9 +50,3 @@ def run(arguments: Namespace) -> int:
             say(f"warning: {warning}")
         out.write(render_spots(spots, arguments.format, output_style(arguments.output)))
     return EXIT_BAD_INPUT if job.failures else 0
-
-
-def _row_count(text: str) -> int:
-    if not text.isdecimal():
-        raise ArgumentTypeError(f"expected a number, or 0 for all, not {text!r}")
-    return int(text)

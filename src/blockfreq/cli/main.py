@@ -26,6 +26,7 @@ COMMANDS = {
     "annotate": "write a profile into textual IR, and change nothing else",
     "check": "faults in profile data, and the hints and guesses that a run contradicts",
     "score": "how well each of LLVM's rules predicts a real run",
+    "view": "a heat map: one offline page of the whole program, or one function as DOT or SVG",
     "completion": "print a script that completes commands and options in bash, zsh or fish",
 }
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from argparse import ArgumentParser, Namespace
+from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from collections.abc import Iterator, Sequence
 
 from blockfreq.analysis.analyze import INFERENCES, SOLVERS
@@ -92,6 +92,23 @@ def add_source_folders(parser: ArgumentParser) -> None:
         metavar="DIR",
         help="look here for source files that have moved since the build; may be repeated",
     )
+
+
+def add_roots(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--root",
+        action="append",
+        default=[],
+        metavar="NAME",
+        help="estimate from one call of this function or glob; may be repeated "
+        "(default: main, or else every exported function)",
+    )
+
+
+def count_or_all(text: str) -> int:
+    if not text.isdecimal():
+        raise ArgumentTypeError(f"expected a number, or 0 for all, not {text!r}")
+    return int(text)
 
 
 def read_settings(arguments: Namespace) -> Settings:

@@ -6,16 +6,13 @@ and in greyscale. Heat is a share of the function's hottest block.
 
 from __future__ import annotations
 
-import math
 from bisect import bisect_right
-from collections.abc import Sequence
 from typing import NamedTuple
 
 NEVER = 0  # the level of a block that does not run at all
 # The share at which each level from 2 up begins. Roughly logarithmic, but finer near the top,
 # where a function without loops has all of its blocks.
 STEPS = (0.001, 0.01, 0.03, 0.1, 0.2, 0.4, 0.75)
-HOTTEST = len(STEPS) + 1
 
 
 class Shade(NamedTuple):
@@ -48,11 +45,5 @@ LINE = "#6b7280"
 LOOP = "#2563b0"
 
 
-def levels(amounts: Sequence[float]) -> list[int]:
-    """Return the level of each amount, judged against the largest finite one."""
-    peak = finite_peak(amounts)
-    return [bisect_right(STEPS, amount / peak) + 1 if amount else NEVER for amount in amounts]
-
-
-def finite_peak(amounts: Sequence[float]) -> float:
-    return max(filter(math.isfinite, amounts), default=0) or 1
+def level_of(amount: float, peak: float) -> int:
+    return bisect_right(STEPS, amount / peak) + 1 if amount else NEVER

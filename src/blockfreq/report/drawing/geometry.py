@@ -6,15 +6,17 @@ Graphviz can make room for edge labels itself, but that takes it up to fifty tim
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from itertools import islice, pairwise, product
 from typing import NamedTuple, TypeAlias
 
 Point: TypeAlias = tuple[float, float]
 
-_CELL = 128  # the side of a square of the grid by which neighbours are found
+_CELL = 64  # the side of a square of the grid by which neighbours are found
 _STRIDE = 7  # between the spots that are tried along a curve
-_MOST_SPOTS = 24
+_MOST_SPOTS = 28
+_LONGEST_LEAD = 70
+_MOST_AVOIDED_ARROWS = 100  # among more, a clear spot is seldom worth the search
 
 
 class Rectangle(NamedTuple):
@@ -63,34 +65,44 @@ class Route(NamedTuple):
 
 
 class Board:
-    """The rectangles that are taken."""
+    """What is in the way of a label: boxes, other labels, and other arrows."""
 
-    def __init__(self, taken: Iterable[Rectangle]) -> None:
-        self._cells: dict[tuple[int, int], list[Rectangle]] = {}
-        for rectangle in taken:
-            self._take(rectangle)
+    def __init__(self, boxes: Iterable[Rectangle], routes: Collection[Route]) -> None:
+        self._cells: dict[tuple[int, int], list[tuple[Rectangle, Route | None]]] = {}
+        for box in boxes:
+            self._take(box)
+        for route in routes:
+            self._take(Rectangle.around(route.tip, 12, 14))
+            if len(routes) <= _MOST_AVOIDED_ARROWS:
+                for point in _walk(route.curve):
+                    self._take(Rectangle.around(point, 3, 3), route)
 
-    def place(self, curve: list[Point], width: float, height: float) -> Rectangle:
-        """Take the first free spot on a curve, or else beside it, or else the least crowded."""
+    def place(self, route: Route, width: float, height: float, at_end: bool) -> Rectangle:
+        """Take the best free spot on a route, or else beside it, or else the least crowded."""
+        curve = route.curve[::-1] if at_end else route.curve
+        # Arrows are crowded where they start, so a long one is labelled further on.
+        lead = min(_LONGEST_LEAD, math.dist(curve[0], curve[-1]) * 0.45)
+        spots = list(islice(_walk(curve), _MOST_SPOTS))
+        spots.sort(key=lambda spot: abs(math.dist(spot, curve[0]) - lead))
         best, least = Rectangle.around(curve[0], width, height), math.inf
-        for shift in (0, width / 2 - 2, 2 - width / 2):
-            for x, y in islice(_walk(curve), _MOST_SPOTS):
-                spot = Rectangle.around((x + shift, y), width, height)
-                crowding = sum(
-                    spot.overlap(other)
-                    for cell in _cells_of(spot)
-                    for other in self._cells.get(cell, ())
-                )
-                if not crowding:
-                    return self._take(spot)
-                if crowding < least:
-                    best, least = spot, crowding
-        return self._take(best)
+        for shift, (x, y) in product((0, width / 2 - 2, 2 - width / 2), spots):
+            spot = Rectangle.around((x + shift, y), width, height)
+            crowding = sum(
+                spot.overlap(other)
+                for cell in _cells_of(spot)
+                for other, owner in self._cells.get(cell, ())
+                if owner is not route
+            )
+            if crowding < least:
+                best, least = spot, crowding
+            if not crowding:
+                break
+        self._take(best)
+        return best
 
-    def _take(self, rectangle: Rectangle) -> Rectangle:
+    def _take(self, rectangle: Rectangle, owner: Route | None = None) -> None:
         for cell in _cells_of(rectangle):
-            self._cells.setdefault(cell, []).append(rectangle)
-        return rectangle
+            self._cells.setdefault(cell, []).append((rectangle, owner))
 
 
 def _cells_of(rectangle: Rectangle) -> Iterable[tuple[int, int]]:
@@ -99,14 +111,12 @@ def _cells_of(rectangle: Rectangle) -> Iterable[tuple[int, int]]:
 
 
 def _walk(curve: list[Point]) -> Iterator[Point]:
-    """Yield points of a curve, about `_STRIDE` apart, from two strides after its start."""
-    skip = 1
+    """Yield points of a curve, about `_STRIDE` apart."""
     for start in range(0, len(curve) - 1, 3):
         controls = curve[start : start + 4]
         (x0, y0), (x1, y1), (x2, y2), (x3, y3) = controls
         steps = math.ceil(sum(math.dist(*leg) for leg in pairwise(controls)) / _STRIDE)
-        for step in range(1 + skip, steps + 1):
+        for step in range(1, steps + 1):
             t = step / steps
             a, b, c, d = (1 - t) ** 3, 3 * t * (1 - t) ** 2, 3 * t * t * (1 - t), t**3
             yield a * x0 + b * x1 + c * x2 + d * x3, a * y0 + b * y1 + c * y2 + d * y3
-        skip = 0

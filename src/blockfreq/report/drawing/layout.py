@@ -24,7 +24,7 @@ _POINTS_PER_INCH = 72
 _WIDEST_ROW = 8  # of the cases of one switch; more are staggered over several rows
 # The limits on effort keep big graphs quick, at little cost in looks.
 _STYLE = (
-    "graph[nodesep=.4 ranksep=.62 nslimit=3 mclimit=.5]"
+    "graph[nodesep=.4 ranksep=.66 nslimit=3 mclimit=.5]"
     'node[shape=box fixedsize=true label=""]edge[arrowsize=.8]'
 )
 

@@ -47,9 +47,9 @@ def paint(sketch: Sketch, layout: Layout, findings: Mapping[int, int] | None = N
     parts = []
     taken = list(layout.boxes.values())
     for outline, area in zip(sketch.outlines(list(layout.boxes)), layout.outlines, strict=True):
-        parts.append(_outline(outline.label, area))
-        label_end = area.left + 8 + text_width(outline.label, _OUTLINE_SIZE)
-        taken.append(area._replace(right=label_end, bottom=area.top + 16))
+        corner = _corner(area, text_width(outline.label, _OUTLINE_SIZE), layout, outline.header)
+        parts.append(_outline(outline.label, area, corner))
+        taken.append(corner)
 
     arrows = [arrow for block in layout.boxes for arrow in sketch.arrows(block)]
     drawn = [arrow for arrow in arrows if (arrow.source, arrow.target) in layout.routes]
@@ -60,7 +60,7 @@ def paint(sketch: Sketch, layout: Layout, findings: Mapping[int, int] | None = N
         marks = _stub(area, cut[block]) + _badge(area, findings.get(block, 0) if findings else 0)
         parts.append(_box(block, sketch.box(block), area, marks))
 
-    labels = _place_labels(drawn, layout, Board(taken))
+    labels = _place_labels(drawn, layout, Board(taken, layout.routes.values()))
     parts += [_label(arrow, area) for arrow, area in labels]
     frame = Rectangle.enclosing([layout.frame, *(area for _, area in labels)], _MARGIN)
     return Painting("\n".join(parts), frame)
@@ -77,9 +77,16 @@ def text(x: float, y: float, size: int, content: str, attributes: str = "") -> s
     return f'<text x="{x:.0f}" y="{y:.0f}" font-size="{size}" {attributes}>{escape(content)}</text>'
 
 
-def _outline(label: str, area: Rectangle) -> str:
+def _corner(area: Rectangle, width: float, layout: Layout, header: int) -> Rectangle:
+    """Return room for a loop's label, at the top and away from the arrows into its header."""
+    is_header_left = layout.boxes.get(header, area).centre[0] < area.centre[0] - 1
+    left = area.right - 7 - width if is_header_left else area.left + 7
+    return Rectangle(left, area.top, left + width, area.top + 16)
+
+
+def _outline(label: str, area: Rectangle, corner: Rectangle) -> str:
     style = f'rx="10" fill-opacity=".045" stroke="{LOOP}" stroke-opacity=".6"'
-    title = text(area.left + 8, area.top + 13, _OUTLINE_SIZE, label)
+    title = text(corner.left, corner.top + 13, _OUTLINE_SIZE, label)
     return f'<g class="loop" fill="{LOOP}">{rectangle(area, style)}{title}</g>'
 
 
@@ -153,13 +160,13 @@ def _place_labels(
 ) -> list[tuple[Arrow, Rectangle]]:
     """Short arrows have the least choice, so they go first. A switch is labelled at its cases."""
     fan_out = Counter(arrow.source for arrow in arrows)
-    curves = [(arrow, layout.routes[arrow.source, arrow.target].curve) for arrow in arrows]
+    routes = [(arrow, layout.routes[arrow.source, arrow.target]) for arrow in arrows]
     labels = []
-    for arrow, curve in sorted(curves, key=lambda pair: math.dist(pair[1][0], pair[1][-1])):
+    for arrow, route in sorted(routes, key=lambda pair: math.dist(pair[1].curve[0], pair[1].tip)):
         if lines := arrow.label:
             width = max(text_width(lines[0], _ODDS_SIZE), text_width(lines[1], _REASON_SIZE)) + 6
-            way = curve[::-1] if fan_out[arrow.source] > 3 else curve
-            labels.append((arrow, board.place(way, width, _LABEL_HEIGHT)))
+            is_case = fan_out[arrow.source] > 3
+            labels.append((arrow, board.place(route, width, _LABEL_HEIGHT, at_end=is_case)))
     return labels
 
 

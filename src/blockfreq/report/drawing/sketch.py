@@ -11,7 +11,7 @@ from blockfreq.analysis.views import Analysis, Block, Loop
 from blockfreq.graph.reason import Reason
 from blockfreq.ir.demangle import demangle
 from blockfreq.ir.instructions import Op
-from blockfreq.report.drawing.colours import finite_peak, levels
+from blockfreq.report.drawing.colours import level_of
 from blockfreq.report.drawing.wording import TIMES, short_number, short_percent
 
 # Graphviz recurses on nested clusters, and deeper outlines would not be told apart anyway.
@@ -23,8 +23,8 @@ class Box(NamedTuple):
     """A block. Its texts are the user's own, so each format must escape them."""
 
     name: str
-    amount: str
     caption: str
+    amount: str
     level: int
 
 
@@ -61,16 +61,16 @@ class Outline(NamedTuple):
 
 
 class Sketch:
-    """One analysis, as a picture tells it. `captions` replace the usual second line of a box."""
+    """One analysis, as a picture tells it."""
 
-    def __init__(self, analysis: Analysis, captions: Mapping[int, str] | None = None) -> None:
+    def __init__(self, analysis: Analysis) -> None:
         self.analysis = analysis
-        self._captions = captions or {}
+        self.captions: Mapping[int, str] = {}  # by block, to replace the second line of its box
         self.amounts: list[float] = [
             (block.count or 0) if analysis.is_measured else block.frequency for block in analysis
         ]
-        self.levels = levels(self.amounts)
-        self._peak = finite_peak(self.amounts)
+        self._loop_labels: dict[int, str] = {}
+        self._peak = max(filter(math.isfinite, self.amounts), default=0) or 1
 
     @property
     def basis(self) -> str:
@@ -84,13 +84,14 @@ class Sketch:
     def hottest_first(self) -> list[int]:
         return sorted(range(len(self.amounts)), key=lambda block: -self.amounts[block])
 
-    def amount(self, block: int) -> str:
-        number = short_number(self.amounts[block])
-        return number if self.analysis.is_measured else TIMES + number
+    def heat(self, amount: float) -> tuple[str, int]:
+        """Return how a count or a frequency is written, and its level on the scale."""
+        sign = "" if self.analysis.is_measured else TIMES
+        return sign + short_number(amount), level_of(amount, self._peak)
 
     def box(self, block: int) -> Box:
-        caption = self._captions.get(block) or self._usual_caption(block)
-        return Box(self.analysis.body.label(block), self.amount(block), caption, self.levels[block])
+        caption = self.captions.get(block) or self._usual_caption(block)
+        return Box(self.analysis.body.label(block), caption, *self.heat(self.amounts[block]))
 
     def arrows(self, block: int) -> list[Arrow]:
         """Return the ways out of a block, in the order of their first edges."""
@@ -128,13 +129,18 @@ class Sketch:
         ]
 
     def loop_label(self, loop: int) -> str:
+        """Return a phrase with the loop's trips for each time that it is entered."""
+        if loop not in self._loop_labels:
+            self._loop_labels[loop] = self._describe_loop(loop)
+        return self._loop_labels[loop]
+
+    def _describe_loop(self, loop: int) -> str:
         view = Loop(self.analysis, loop)
         if {"capped", "infinite"}.intersection(view.header.flags):
             return "endless loop"
         if not self.amounts[view.header.id]:
             return "loop"
-        trips = short_number(view.trips)
-        return "loop, 1 trip" if trips == "1" else f"loop, {trips} trips"
+        return f"loop {TIMES}{short_number(view.trips)}"
 
     def _usual_caption(self, block: int) -> str:
         """Where the block is in the source, or failing that, what it calls."""

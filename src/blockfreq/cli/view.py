@@ -1,0 +1,107 @@
+"""`blockfreq view`: the heat map of a program as a page, or of one function as DOT or SVG."""
+
+from __future__ import annotations
+
+import os
+from argparse import ArgumentParser, Namespace
+
+from blockfreq.analysis.settings import Settings, Tally, analyze_module
+from blockfreq.analysis.views import Analysis
+from blockfreq.cli import options
+from blockfreq.cli.output import open_output, say
+from blockfreq.errors import InvalidValueError, NotFoundError
+
+_FORMATS = ("html", "dot", "svg")
+_SUFFIXES = {".dot": "dot", ".gv": "dot", ".svg": "svg"}
+_OTHER_PICTURES = (".png", ".pdf", ".jpg", ".jpeg")
+_MOST_CANDIDATES = 5  # that an error names
+
+
+def configure(parser: ArgumentParser) -> None:
+    options.add_inputs(parser)
+    options.add_analysis_options(parser)
+    parser.add_argument(
+        "--format",
+        choices=_FORMATS,
+        help="a page of the whole program, or a picture of one function "
+        "(default: by the output's suffix, or else html)",
+    )
+    options.add_output_options(parser, ())
+    parser.add_argument(
+        "-n",
+        "--top",
+        type=options.count_or_all,
+        metavar="N",
+        help="put the N hottest functions in the page; 0 is all (default: as many as fit)",
+    )
+    options.add_roots(parser)
+    options.add_source_folders(parser)
+
+
+def run(arguments: Namespace) -> int:
+    format = arguments.format or _format_of(arguments.output or "")
+    settings = options.read_settings(arguments)
+    with open_output(arguments.output) as out:
+        if format == "html" and out.isatty():
+            raise InvalidValueError("name a file for the page, as in: -o page.html")
+        if format == "html":
+            text = _page(arguments, settings)
+        elif format == "svg":
+            from blockfreq.report.svg import to_svg
+
+            text = to_svg(_one_function(arguments, settings, format))
+        else:
+            from blockfreq.report.dot import to_dot
+
+            text = to_dot(_one_function(arguments, settings, format))
+        out.write(text.encode())
+    return 0
+
+
+def _format_of(path: str) -> str:
+    suffix = os.path.splitext(path)[1].lower()
+    if suffix in _OTHER_PICTURES:
+        raise InvalidValueError(
+            f"view writes html, dot or svg; for {path}, pipe --format dot into: dot -T{suffix[1:]}"
+        )
+    return _SUFFIXES.get(suffix, "html")
+
+
+def _page(arguments: Namespace, settings: Settings) -> str:
+    from blockfreq.report.page.catalog import take_catalog
+    from blockfreq.report.page.contents import gather_contents
+    from blockfreq.report.page.document import write_document
+    from blockfreq.report.source_files import SourceFiles
+
+    tally = Tally()
+    catalog = take_catalog(options.read_inputs(arguments), settings, arguments.root, tally)
+    sources = SourceFiles(arguments.source_dir)
+    contents = gather_contents(catalog, settings, arguments.top, sources, tally)
+    options.report_tally(tally, settings)
+    if contents["leftOut"]:
+        say(str(contents["leftOut"]))
+    return write_document(contents)
+
+
+def _one_function(arguments: Namespace, settings: Settings, format: str) -> Analysis:
+    """Modules may each hold a copy of an inline function, and then any of them will do."""
+    tally = Tally()
+    found: dict[object, Analysis] = {}
+    for module in options.read_inputs(arguments):
+        for analysis in analyze_module(module, settings, tally):
+            function = analysis.function
+            key = function.name if function.linkage.endswith("_odr") else function
+            if key not in found or analysis.is_measured:
+                found[key] = analysis
+    options.report_tally(tally, settings)
+    if not found:
+        raise NotFoundError("there is no function to draw")
+    candidates = list(found.values())
+    if len(candidates) > 1:
+        names = ", ".join(analysis.name for analysis in candidates[:_MOST_CANDIDATES])
+        more = ", ..." if len(candidates) > _MOST_CANDIDATES else ""
+        raise InvalidValueError(
+            f"--format {format} draws one function, not {len(found):,} ({names}{more}); "
+            "choose it with --function, and name only the file that defines it"
+        )
+    return candidates[0]

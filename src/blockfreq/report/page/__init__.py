@@ -1,0 +1,1 @@
+"""The heat map of a whole program, as one HTML file."""

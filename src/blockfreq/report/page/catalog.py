@@ -1,0 +1,112 @@
+"""Every function of a program with its heat and findings, and which of them fit in the page."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
+
+from blockfreq.analysis.program import FunctionTotal, solve_program
+from blockfreq.analysis.selection import matches
+from blockfreq.analysis.settings import Settings, Tally, analyze_module
+from blockfreq.analysis.survey import Request, group_surveys, is_sampled, survey_function
+from blockfreq.audit.check import MIN_COUNT, check_modules
+from blockfreq.audit.finding import Finding
+from blockfreq.errors import NotFoundError
+from blockfreq.ir.module import Function, Module
+from blockfreq.limits import MAX_PAGE_BLOCKS
+
+# What a page holds unless the user says otherwise: about 5 MB, and ten seconds of work.
+_USUAL_FUNCTIONS = 1_000
+_USUAL_BLOCKS = 12_000
+_COSTLIEST_FINDINGS = 50  # their functions get in ahead of all but as many of the hottest
+
+
+class Entry(NamedTuple):
+    function: Function
+    total: FunctionTotal
+    share: float  # of the instructions that the whole program executes
+    blocks: int
+    findings: list[Finding]
+
+
+class Catalog(NamedTuple):
+    entries: list[Entry]  # hottest first
+    paths: list[str]  # by module
+    roots: list[str]  # what estimates take to be called once
+
+
+def take_catalog(
+    modules: Iterable[Module], settings: Settings, roots: Sequence[str], tally: Tally
+) -> Catalog:
+    """Every function has its part in the call graph, but only those that match are listed."""
+    inputs = [module for module in modules if module.functions]
+    findings = check_modules(inputs, settings, Tally(), MIN_COUNT)
+    surveys, sizes = [], {}
+    for module in inputs:
+        for analysis in analyze_module(module, settings._replace(patterns=()), tally):
+            surveys.append(survey_function(Request(), is_sampled(settings), analysis))
+            sizes[analysis.function] = len(analysis)
+    program = solve_program(group_surveys(surveys)[0], roots)
+    tally.warnings = program.warnings  # the others are of faulty weights, which are findings here
+    totals = [*program.functions, *_unlinked(inputs, program.functions)]
+    whole = sum(total.instructions for total in totals) or 1
+    entries = []
+    for total in totals:
+        function = inputs[total.module].functions[total.position]
+        entries.append(Entry(function, total, total.instructions / whole, sizes[function], []))
+    _attach(findings, entries)
+    paths = [module.path for module in inputs]
+    return Catalog(_matching(entries, settings.patterns, tally), paths, program.roots)
+
+
+def choose_entries(entries: Sequence[Entry], top: int | None) -> list[int]:
+    """Return the places of those to show in full: the `top` hottest, or else as many as fit."""
+    if top is not None:
+        return list(range(len(entries))[: top or None])
+    flawed = [place for place, entry in enumerate(entries) if entry.findings]
+    flawed.sort(key=lambda place: -max(finding.cost for finding in entries[place].findings))
+    places = range(len(entries))
+    chosen: list[int] = []
+    blocks = 0
+    for place in dict.fromkeys(
+        [*places[:_COSTLIEST_FINDINGS], *flawed[:_COSTLIEST_FINDINGS], *places]
+    ):
+        if blocks >= _USUAL_BLOCKS or len(chosen) == _USUAL_FUNCTIONS:
+            break
+        chosen.append(place)
+        blocks += min(entries[place].blocks, MAX_PAGE_BLOCKS)
+    return sorted(chosen)
+
+
+def _unlinked(modules: list[Module], linked: list[FunctionTotal]) -> Iterator[FunctionTotal]:
+    """Yield the bodies that are there only to be inlined. They never run, but can be looked at."""
+    names = {total.name for total in linked}
+    for number, module in enumerate(modules):
+        for position, function in enumerate(module.functions):
+            if function.name not in names:
+                names.add(function.name)
+                yield FunctionTotal(number, position, function.name, 0, 0, True, ())
+
+
+def _attach(findings: Iterable[Finding], entries: list[Entry]) -> None:
+    """A finding may be of another module's copy of an inline function."""
+    homes: dict[tuple[str | None, str], Entry] = {}
+    for entry in entries:
+        function = entry.function
+        homes.setdefault((None, function.name), entry)
+        if function.module is not None:
+            homes.setdefault((function.module.path, function.name), entry)
+    for finding in findings:
+        home = homes.get((finding.file, finding.function)) or homes[None, finding.function]
+        home.findings.append(finding)
+
+
+def _matching(entries: list[Entry], patterns: Sequence[str], tally: Tally) -> list[Entry]:
+    places: set[int] = set()
+    for pattern in patterns:
+        hits = [place for place, entry in enumerate(entries) if matches(entry.function, pattern)]
+        if not hits:
+            raise NotFoundError(f"no function that the input defines matches {pattern!r}")
+        tally.patterns_matched.add(pattern)
+        places.update(hits)
+    return [entries[place] for place in sorted(places)] if patterns else entries

@@ -1,0 +1,147 @@
+"""The source lines of one function, with their heat, and their links to its blocks.
+
+Only the lines around its code go into the page. Inlined code links both to its own line and to
+each call that it was inlined through.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
+from typing import TypeAlias
+
+from librt import vecs  # spelled so, it does not mark this module for compiling
+
+from blockfreq.analysis.lines import weigh_lines
+from blockfreq.ir.body import Body
+from blockfreq.ir.debug import Location
+from blockfreq.ir.instructions import Op
+from blockfreq.report.drawing.sketch import Sketch
+from blockfreq.report.drawing.wording import clip
+from blockfreq.report.page.packing import Json
+from blockfreq.report.source_files import SourceFiles
+
+_File: TypeAlias = tuple[str, str]  # a directory and a name
+_Line: TypeAlias = tuple[_File, int]
+
+_CONTEXT = 2  # lines shown before and after code
+_LONGEST_GAP = 40  # of lines without code, such as a comment, that is shown inside the function
+_LINE_LENGTH = 300
+_TAB_WIDTH = 4
+
+
+class SourceExcerpt:
+    """`instructions` lists, by block, those that the page shows."""
+
+    def __init__(
+        self, sketches: Sequence[Sketch], instructions: dict[int, list[int]], files: SourceFiles
+    ) -> None:
+        function = sketches[0].analysis.function
+        self._body = sketches[0].analysis.body
+        self._sketches = sketches
+        self._blocks: dict[_Line, dict[int, None]] = {}  # the blocks with code from each line
+
+        own = function.read_subprogram()
+        self._own_lines: list[_Line] = []  # those that are the function's, and not inlined into it
+        furthest: dict[_File, Location] = {}
+        if own is not None and own.line:
+            start = Location(own.file, own.directory, own.line, 0, 0, own, None)
+            self._own_lines.append(_line_of(start))
+            self._blocks[_line_of(start)] = {0: None}
+            furthest[own.directory, own.file] = start
+        for block, numbers in instructions.items():
+            for frame in (f for n in numbers for f in _frames(self._body.location(n))):
+                file, number = line = _line_of(frame)
+                self._blocks.setdefault(line, {})[block] = None
+                if frame.inlined_at is None:
+                    self._own_lines.append(line)
+                if file not in furthest or number > furthest[file].line:
+                    furthest[file] = frame
+        ir_path = "" if function.module is None else function.module.path
+        self._files = {file: files.read(place, ir_path) for file, place in furthest.items()}
+        # Each line's place among those that the page shows.
+        self._shown = {line: index for index, line in enumerate(self._choose_lines())}
+
+    def place(self, location: Location | None) -> int | None:
+        """Return the line that stands for a location: the innermost in the function's own file."""
+        lines = [line for line in map(_line_of, _frames(location)) if line in self._shown]
+        own = [line for line in lines if line[0] == lines[-1][0]]
+        return self._shown[own[0]] if own else None
+
+    def main_location(self, block: int) -> Location | None:
+        """Return what a block is best known by: its test, or else its first call or its start."""
+        body = self._body
+        is_test = body.cfg.out_degree(block) > 1
+        return body.branch_location(block) if is_test else _first_deed(body, block)
+
+    def caption(self, block: int) -> str:
+        """Return the number and text of a block's main line, or "" if there is no text."""
+        frames = list(_frames(self.main_location(block)))
+        for file, number in map(_line_of, frames):
+            if file == _line_of(frames[-1])[0] and file in self._files:
+                text = " ".join(self._text((file, number)).split())
+                return f"{number}: {text.removeprefix('} ').removesuffix(' {')}" if text else ""
+        return ""
+
+    def files(self) -> list[Json]:
+        return [
+            {"name": clip(name, _LINE_LENGTH), "note": clip(file.note, 4 * _LINE_LENGTH)}
+            for (_, name), file in self._files.items()
+        ]
+
+    def lines(self) -> list[Json]:
+        if not self._shown:
+            return []
+        file_numbers = {file: index for index, file in enumerate(self._files)}
+        weighed = [(sketch, self._runs(sketch)) for sketch in self._sketches]
+        return [
+            {
+                "file": file_numbers[line[0]],
+                "number": line[1],
+                "text": clip(self._text(line).expandtabs(_TAB_WIDTH), _LINE_LENGTH),
+                "blocks": list(self._blocks.get(line, ())),
+                "heat": [sketch.heat(runs[line]) for sketch, runs in weighed if line in runs],
+            }
+            for line in self._shown
+        ]
+
+    def _runs(self, sketch: Sketch) -> dict[_Line, float]:
+        amounts = vecs.vec[float]([float(amount) for amount in sketch.amounts])
+        return {_line_of(line.location): line.runs for line in weigh_lines(self._body, amounts)}
+
+    def _text(self, line: _Line) -> str:
+        lines = self._files[line[0]].lines
+        return lines[line[1] - 1] if line[1] <= len(lines) else ""
+
+    def _choose_lines(self) -> list[_Line]:
+        numbers: dict[_File, set[int]] = {file: set() for file in self._files}
+        for file, number in self._blocks:
+            last = min(number + _CONTEXT, len(self._files[file].lines))
+            numbers[file].update([number], range(max(1, number - _CONTEXT), last + 1))
+        for (file, before), (next_file, after) in pairwise(sorted(set(self._own_lines))):
+            has_text = file == next_file and after <= len(self._files[file].lines)
+            if has_text and after - before <= _LONGEST_GAP:
+                numbers[file].update(range(before, after))
+        return [(file, number) for file in numbers for number in sorted(numbers[file])]
+
+
+def _frames(location: Location | None) -> Iterator[Location]:
+    """Yield a location and the calls that it was inlined through, less those without a line."""
+    while location is not None:
+        if location.line > 0:
+            yield location
+        location = location.inlined_at
+
+
+def _line_of(location: Location) -> _Line:
+    return (location.directory, location.file), location.line
+
+
+def _first_deed(body: Body, block: int) -> Location | None:
+    for instruction in body.instructions(block):
+        is_call = body.opcode[instruction] == Op.CALL
+        if is_call and not body.callee_name(instruction).startswith("llvm."):
+            location = body.location(instruction)
+            if location is not None and location.line:
+                return location
+    return body.block_location(block)
