@@ -127,6 +127,12 @@ def test_a_callback_that_only_a_library_calls_is_called_once():
     assert calls(define("main") + callback + define("leaf")) == {"main": 1, "compare": 1, "leaf": 2}
 
 
+def test_what_main_hands_to_a_runtime_is_called_once():
+    main = define("main", "start").replace("@start(i1 %c, ptr %p)", "@start(i1 %c, ptr @real)")
+    text = main + declare("start") + define("real") + define("unused")
+    assert calls(text) == {"main": 1, "real": 1, "unused": 0}
+
+
 def test_indirect_calls_follow_a_value_profile():
     def key(name):
         return int.from_bytes(md5(name.encode()).digest()[:8], "little", signed=True)

@@ -121,3 +121,20 @@ def test_measurement_and_guess_stand_side_by_side():
         ("0.20%", "0.05%", "hint)"),
     ]
     assert ["12", "9,000"] in [row[:2] for row in rows]
+
+
+def test_a_library_is_folded_into_its_calls_and_the_projects_own_code_is_listed(tmp_path):
+    (tmp_path / "lib.h").write_text(
+        "extern volatile int v;\nstatic inline int more(void) { if (v) v = 1; return v; }\n"
+    )
+    (tmp_path / "own.h").write_text("static inline void step(void) {\n  v = 2;\n}\n")
+    (tmp_path / "a.c").write_text(
+        '#include "lib.h"\n#include "own.h"\nvoid pick(void) {\n  while (more())\n    step();\n}\n'
+    )
+    moved = f"-fdebug-prefix-map={tmp_path}/lib.h=/usr/include/lib.h"
+    run("clang-22", "-O1", "-g", "-S", "-emit-llvm", moved, tmp_path / "a.c", cwd=tmp_path)
+    text = listing(tmp_path / "a.ll")
+    assert "lib.h" not in text and "1 other branch in inlined library code" in text
+    assert "inlined: step" in text and "v = 2;" in text
+    [loop] = bf.hot(bf.load(tmp_path / "a.ll"), by="loop")
+    assert (os.path.basename(loop.location.file), loop.location.line) == ("a.c", 4)

@@ -60,12 +60,18 @@ class CallGraph:
         return [flow.amount(node) for node in range(graph.count)], is_bounded
 
     def _guess_indirect_calls(self, injected: vec[float], with_callbacks: bool) -> None:
-        functions = self._linkage.functions
+        linkage = self._linkage
+        functions = linkage.functions
+        handed_on = {
+            linkage.resolve(linkage.home[caller], name)
+            for caller, function in enumerate(functions)
+            for name in function.callbacks
+        }
         odds: dict[int, float] = {}
         for callee in self._never_called_by_name(injected):
             is_exported = functions[callee].linkage in EXPORTED
             odds[callee] = _EXPORTED_ODDS if is_exported else 1.0
-            if with_callbacks and not is_exported:
+            if with_callbacks and (callee in handed_on or not is_exported):
                 injected[callee] = 1.0
         total = sum(odds.values())
         self._edges[self._pointer] = {callee: part / total for callee, part in odds.items()}

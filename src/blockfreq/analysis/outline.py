@@ -27,6 +27,7 @@ class Outline(NamedTuple):
     instructions: float
     callees: dict[str | int, float]  # calls, by symbol or by the hash that a value profile gives
     indirect: float  # calls through pointers whose targets nothing has recorded
+    callbacks: list[str]  # of `main` only: the globals whose address it stores or passes on
     is_capped: bool  # a loop has no exit, so its trip count is a stand-in
 
 
@@ -79,9 +80,28 @@ def outline_function(analysis: Analysis, calls: int | None, runs: vec[float]) ->
                 indirect += amount * _follow_value_profile(body, call, amount, callees)
     function = analysis.function
     is_capped = not analysis.is_measured and flags & (Flag.CAPPED | Flag.INFINITE) != 0
+    # Rust's `main` hands the program's own to the runtime. It would cost much to ask of the rest.
+    callbacks = _globals_handed_on(body) if function.name == "main" else []
     return Outline(
-        function.name, function.linkage, calls, instructions, callees, indirect, is_capped
+        function.name,
+        function.linkage,
+        calls,
+        instructions,
+        callees,
+        indirect,
+        callbacks,
+        is_capped,
     )
+
+
+def _globals_handed_on(body: Body) -> list[str]:
+    return [
+        operand.text
+        for instruction in range(len(body.opcode))
+        if i64(body.opcode[instruction]) in (Op.CALL, Op.INVOKE, Op.STORE)
+        for operand in body.decode(instruction).operands
+        if operand.kind == Kind.GLOBAL
+    ]
 
 
 def _is_assembly(body: Body, call: i64) -> bool:

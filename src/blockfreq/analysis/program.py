@@ -6,7 +6,8 @@ branch frequency and program profile analysis", 1994):
 1. Calls are bound to definitions across modules (linkage.py). An edge's gain is calls per call.
 2. Each root is called once, and what counted functions call is injected beside that.
 3. Calls through pointers follow a value profile. With none, they are spread over the functions
-   that nothing calls by name. Such a function, if it is not exported, is also called once.
+   that nothing calls by name. Such a function is also called once, if it is not exported or if
+   `main` takes its address.
 4. The flow is solved exactly. Where recursion makes it diverge, each function of that cycle has its
    calls back into the cycle scaled down to just under one per call, and it is solved again.
 

@@ -19,6 +19,7 @@ from blockfreq.analysis.selection import matches
 from blockfreq.analysis.settings import Settings, Tally, analyze_module
 from blockfreq.analysis.views import Analysis
 from blockfreq.graph.adjacency import NONE
+from blockfreq.ir.body import Body
 from blockfreq.ir.debug import Location
 from blockfreq.ir.module import Module
 
@@ -141,11 +142,35 @@ def _loops(analysis: Analysis, runs: vec[float], top: int | None) -> list[Piece]
         header = loops.header[loop]
         entries = _entries(analysis, runs, loop)
         trips = runs[header] / entries if entries else None
-        location = body.block_location(header)
+        location = _loop_location(body, loop)
         pieces.append(
             Piece(body.label(header), location, runs[header], whole[loop], own[loop], trips)
         )
     return pieces
+
+
+def _loop_location(body: Body, loop: i64) -> Location | None:
+    """A header often starts with inlined code. The loop is in the frame that holds all of it."""
+    loops = body.cfg.loops()
+    header = loops.header[loop]
+    latches = [b for b in body.cfg.predecessors().of(header) if loops.contains(loop, b)]
+    ends = [body.block_location(header), *[body.branch_location(latch) for latch in latches]]
+    inside = [body.block_location(block) for block in loops.own_blocks().of(loop)]
+    chains = [_outermost_first(place) for place in ends + inside if place is not None]
+    if not chains:
+        return None
+    depth = 0
+    while all(len(chain) > depth + 1 and chain[depth] is chains[0][depth] for chain in chains):
+        depth += 1
+    frames = [chain[depth] for chain in chains[: max(1, len(ends) - ends.count(None))]]
+    return min(frames, key=lambda frame: (frame.line == 0, frame.line))
+
+
+def _outermost_first(location: Location) -> list[Location]:
+    chain = [location]
+    while (call := chain[-1].inlined_at) is not None:
+        chain.append(call)
+    return chain[::-1]
 
 
 def _entries(analysis: Analysis, runs: vec[float], loop: i64) -> float:

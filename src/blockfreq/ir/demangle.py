@@ -20,6 +20,12 @@ def demangle(symbol: str, *, parameters: bool = True, return_type: bool = False)
     return symbol if plain == name else re.sub(_ABI_TAG, "", plain)
 
 
+def short_name(symbol: str) -> str:
+    """Return a name such as `std::vector::push_back`, without any arguments."""
+    name = demangle(symbol, parameters=False)
+    return name if name == symbol else _without_arguments(name)
+
+
 def is_source_name(symbol: str, name: str) -> bool:
     """Tell whether `name` is what the source calls a mangled symbol.
 

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 
 from blockfreq.analysis.hot import HotSpots, Spot
-from blockfreq.ir.demangle import demangle
+from blockfreq.ir.demangle import demangle, short_name
 from blockfreq.report.terminal import (
     DIM,
     PLAIN,
@@ -162,8 +162,8 @@ def _table(spots: HotSpots, shown: Sequence[Spot], style: Style) -> list[str]:
 
 
 def _names(shown: Sequence[Spot]) -> dict[str, str]:
-    """Parameters are given only where they tell overloads apart."""
-    short = {spot.function: demangle(spot.function, parameters=False) for spot in shown}
+    """Arguments are given only where they tell functions apart."""
+    short = {spot.function: short_name(spot.function) for spot in shown}
     uses = Counter(short.values())
     return {symbol: name if uses[name] == 1 else demangle(symbol) for symbol, name in short.items()}
 
@@ -182,5 +182,5 @@ def _describe_roots(roots: list[str]) -> str:
         return "from the function's callers"
     if len(roots) > _ROOTS_NAMED:
         return f"for one call of each of {len(roots):,} roots"
-    names = ", ".join(demangle(root, parameters=False) for root in roots)
+    names = ", ".join(short_name(root) for root in roots)
     return f"for one call of {'each of ' if len(roots) > 1 else ''}{names}"

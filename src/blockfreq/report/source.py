@@ -1,24 +1,21 @@
 """`show --format source`: a function's source lines, with how often each runs and why.
 
 Under a line stands a row for each way out of its branches. Code that was inlined counts at its
-call, and is then listed under its own function's name.
+call, and unless it is a library's, it is then listed under its own function's name.
 """
 
 from __future__ import annotations
 
-from collections import Counter
 from functools import lru_cache
-from typing import NamedTuple
 
 from blockfreq.analysis.analyze import static_guess
 from blockfreq.analysis.lines import Line, weigh_lines
 from blockfreq.analysis.outline import block_runs
 from blockfreq.analysis.views import Analysis
-from blockfreq.graph.reason import Reason
-from blockfreq.ir.debug import Location, Subprogram
-from blockfreq.ir.demangle import demangle
-from blockfreq.ir.instructions import Op
+from blockfreq.ir.debug import Subprogram
+from blockfreq.ir.demangle import short_name
 from blockfreq.ir.module import Module
+from blockfreq.report.source_branches import Branches
 from blockfreq.report.source_files import SourceFile, SourceFiles
 from blockfreq.report.table import describe_flags, heading, render_table
 from blockfreq.report.terminal import (
@@ -30,25 +27,14 @@ from blockfreq.report.terminal import (
     align,
     format_amount,
     format_frequency,
-    format_probability,
     heat_ink,
+    plural,
     printable,
 )
 
 _NO_LINES = "no source lines here; compile with -g or -gline-tables-only"
+_SIDES = ">>><<"
 _LONGEST_GAP = 30  # lines without code that are still shown between two that have some
-_NOTABLE_UNWINDING = 0.001  # every call that may throw is a branch, and few are worth a row
-
-# A source function, and a file that holds some of its lines: more than one, if it has an #include.
-_Section = tuple[Subprogram | None, str]
-
-
-class _Way(NamedTuple):
-    """The edges from one branch to one block."""
-
-    odds: str
-    guessed_odds: str
-    text: str
 
 
 def render_source(folders: tuple[str, ...], style: Style, analysis: Analysis) -> bytes:
@@ -56,8 +42,9 @@ def render_source(folders: tuple[str, ...], style: Style, analysis: Analysis) ->
     if not listing.sections:
         note = "".join(f"  {line}\n" for line in style.indented().wrap(_NO_LINES, YELLOW))
         return render_table(analysis, style) + note.encode()
-    files = _source_files(folders, analysis.function.module)
-    lines = [*listing.render(files), *describe_flags(analysis, style.indented())]
+    module = analysis.function.module
+    lines = listing.render(_source_files(folders, module), "" if module is None else module.path)
+    lines += describe_flags(analysis, style.indented())
     return "\n  ".join([heading(analysis, style), *lines]).encode() + b"\n"
 
 
@@ -68,87 +55,52 @@ def _source_files(folders: tuple[str, ...], module: Module | None) -> SourceFile
 
 class _Listing:
     def __init__(self, analysis: Analysis, style: Style) -> None:
-        self._analysis = analysis
+        body = analysis.body
+        guess = static_guess(analysis) if analysis.is_measured else None
         self._style = style.indented()
         self._own = analysis.function.read_subprogram()
         self._calls = analysis.entry_count
-        self._guess = static_guess(analysis) if analysis.is_measured else None
-        lines = weigh_lines(analysis.body, block_runs(analysis, self._calls))
+        self._branches = Branches(analysis, guess, self._own)
+        lines = weigh_lines(body, block_runs(analysis, self._calls))
+        lines = [line for line in lines if not self._branches.is_library(line.location)]
         self._hottest = max((line.runs for line in lines), default=0.0)
-        self.sections: dict[_Section, dict[int, Line]] = {}
-        for line in sorted(lines, key=lambda line: line.location.subprogram != self._own):
-            self.sections.setdefault(_section(line.location), {})[line.location.line] = line
-        self._guessed: dict[tuple[str, int], float] = {}
-        if self._guess is not None:
-            for line in weigh_lines(analysis.body, block_runs(self._guess, self._calls or 0)):
-                self._guessed[line.location.file, line.location.line] = line.runs
-        # Unrolling and inlining copy a branch, so those that read alike are counted.
-        self._branches: dict[tuple[str, int], Counter[tuple[_Way, ...]]] = {}
-        for block in analysis.body.cfg.order().blocks:
-            self._note_branch(block)
+        self.sections = _group_lines(lines, self._own)
+        guessed = [] if guess is None else weigh_lines(body, block_runs(guess, self._calls or 0))
+        self._guessed = {(line.location.file, line.location.line): line.runs for line in guessed}
 
-    def render(self, files: SourceFiles) -> list[str]:
-        module = self._analysis.function.module
-        amount = "frequency" if self._calls is None else "count"
-        rows = [["line", amount, "guess", "", ""]]
-        texts = [("", "")]  # by row: what follows the numbers, and its ink
-        inks: dict[tuple[int, int], str] = {}
+        self._rows = [["line", "frequency" if self._calls is None else "count", "guess", "", "|"]]
+        self._texts = [("", "")]  # by row: what follows the numbers, and its ink
+        self._inks: dict[tuple[int, int], str] = {}
+        self._headings: dict[int, str] = {}  # by the row that they stand before
+
+    def render(self, files: SourceFiles, ir_path: str) -> list[str]:
         notes: dict[str, None] = {}
         for (source, name), lines in self.sections.items():
-            numbers = self._lines_to_show(source, name, lines)
-            if not numbers:
-                continue
-            file = files.read(lines[max(lines)].location, "" if module is None else module.path)
-            notes[file.note] = None
-            if len(rows) > 1:
-                rows.append(["-", "", "", "", ""])
-                texts.append((_subheading(source, name, source != self._own), BOLD))
-            for number in numbers:
-                line = lines.get(number)
-                if line is None and not file.lines:
-                    continue
-                heat = line.runs / self._hottest if line and line.runs else 0.0
-                inks |= {(len(rows), 0): DIM, (len(rows), 3): heat_ink(heat)}
-                rows.append([str(number), *self._amounts(line), self._style.bar(heat), ""])
-                text = _text_of(file, number)
-                texts.append((text, "" if line and line.runs else DIM))
-                indent = text[: len(text) - len(text.lstrip())]
-                for way in self._ways(name, number):
-                    inks |= {(len(rows), 1): CYAN, (len(rows), 2): CYAN}
-                    rows.append(["", way.odds, way.guessed_odds, "", ""])
-                    texts.append((f"{indent}  {way.text}", CYAN))
-        said = [line for note in notes for line in self._style.wrap(printable(note), YELLOW)]
-        return [*said, *self._lay_out(rows, texts, inks)]
-
-    def _lay_out(
-        self, rows: list[list[str]], texts: list[tuple[str, str]], inks: dict[tuple[int, int], str]
-    ) -> list[str]:
-        """The text is not a column, since it is cut at its end, and has no need of padding."""
+            file = files.read(lines[max(lines)].location, ir_path)
+            notes[printable(file.note)] = None
+            if len(self._rows) > 1:
+                self._headings[len(self._rows)] = _subheading(source, name, source != self._own)
+            for number in _lines_to_show(source, name, lines):
+                if file.lines or number in lines:
+                    self._add_line(name, number, lines.get(number), _text_of(file, number))
         style = self._style
-        for row in rows:
-            row[-1] = "|"
-        margins = align(rows, ">>><<", style._replace(width=None), inks)
-        used = len(align(rows, ">>><<")[0]) + 1
-        lines = []
-        for row, margin, (text, ink) in zip(rows, margins, texts, strict=True):
-            if row[0] == "-":
-                lines.append(style.paint(style.clip(text), ink))
-            else:
-                lines.append(f"{margin} {style.paint(style.clip(text, used), ink)}".rstrip())
-        return lines
+        text = [line for note in notes for line in style.wrap(note, YELLOW)] + self._lay_out()
+        if self._branches.left_out:
+            branches = plural(self._branches.left_out, "other branch", "es")
+            text += style.wrap(f"{branches} in inlined library code; see --format text", DIM)
+        return text
 
-    def _lines_to_show(
-        self, source: Subprogram | None, name: str, lines: dict[int, Line]
-    ) -> list[int]:
-        """Of what was inlined from other files, such as a library's, only branches are shown."""
-        if self._own is not None and source != self._own and name != self._own.file:
-            return sorted(number for number in lines if (name, number) in self._branches)
-        start = [source.line] if source is not None and source.file == name and source.line else []
-        shown: list[int] = []
-        for number in sorted({*start, *lines}):
-            is_near = shown and number - shown[-1] <= _LONGEST_GAP
-            shown += range(shown[-1] + 1 if is_near else number, number + 1)
-        return shown
+    def _add_line(self, file: str, number: int, line: Line | None, text: str) -> None:
+        rows = self._rows
+        heat = line.runs / self._hottest if line and line.runs else 0.0
+        self._inks |= {(len(rows), 0): DIM, (len(rows), 3): heat_ink(heat)}
+        rows.append([str(number), *self._amounts(line), self._style.bar(heat), "|"])
+        self._texts.append((text, "" if heat else DIM))
+        indent = text[: len(text) - len(text.lstrip())]
+        for way in self._branches.ways(file, number) if line else ():
+            self._inks |= {(len(rows), 1): CYAN, (len(rows), 2): CYAN}
+            rows.append(["", way.odds, way.guessed_odds, "", "|"])
+            self._texts.append((f"{indent}  {way.text}", CYAN))
 
     def _amounts(self, line: Line | None) -> list[str]:
         if line is None:
@@ -158,63 +110,47 @@ class _Listing:
         guessed = self._guessed.get((line.location.file, line.location.line))
         return [f"{line.runs:,.0f}", "" if guessed is None else format_amount(guessed)]
 
-    def _ways(self, file: str, line: int) -> list[_Way]:
-        ways = []
-        for (first, *rest), copies in self._branches.get((file, line), {}).items():
-            times = f", {copies} copies" if copies > 1 else ""
-            ways += [first._replace(text=first.text + times), *rest]
-        return ways
-
-    def _note_branch(self, block: int) -> None:
-        analysis, guess, body = self._analysis, self._guess, self._analysis.body
-        edges_by_target: dict[int, list[int]] = {}
-        for edge in body.cfg.out_edges(block):
-            edges_by_target.setdefault(body.cfg.target[edge], []).append(edge)
-        location = body.branch_location(block) if len(edges_by_target) > 1 else None
-        if location is None:
-            return
-        is_call = body.opcode[body.terminator(block)] == Op.INVOKE
-        if is_call and analysis.shares[body.cfg.first_edge[block] + 1] < _NOTABLE_UNWINDING:
-            return
-        reason = analysis.probabilities.reason[block]
-        why = str(reason)
-        if guess is not None:
-            why = f"guess: {guess.probabilities.reason[block]}"
-        ways: list[_Way] = []
-        for target, edges in edges_by_target.items():
-            odds, guessed = _odds(analysis, edges), "" if guess is None else _odds(guess, edges)
-            if guess is not None and reason is not Reason.PROFILE:
-                odds = "-"  # the run never got here
-            text = f"-> {self._describe_target(location, target)}"
-            ways.append(_Way(odds, guessed, text if ways else f"{text}  ({why})"))
-        self._branches.setdefault((location.file, location.line), Counter())[tuple(ways)] += 1
-
-    def _describe_target(self, branch: Location, block: int) -> str:
-        """Name the place where a block starts, as seen from the function that the branch is in."""
-        body = self._analysis.body
-        start = frame = body.block_location(block)
-        if start is None:
-            return printable(f"%{body.label(block)}")
-        while frame is not None and _section(frame) != _section(branch):
-            start, frame = frame, frame.inlined_at
-        if frame is None or not frame.line:
-            return printable(str(start))
-        is_same_line = frame.line == branch.line and frame.column
-        return f"line {frame.line}:{frame.column}" if is_same_line else f"line {frame.line}"
+    def _lay_out(self) -> list[str]:
+        """The text is not a column, since it is cut at its end, and has no need of padding."""
+        style = self._style
+        margins = align(self._rows, _SIDES, style._replace(width=None), self._inks)
+        used = len(align(self._rows, _SIDES)[0]) + 1 if style.width else 0
+        lines = []
+        for row, (text, ink) in enumerate(self._texts):
+            if row in self._headings:
+                lines.append(style.paint(style.clip(self._headings[row]), BOLD))
+            lines.append(f"{margins[row]} {style.paint(style.clip(text, used), ink)}".rstrip())
+        return lines
 
 
-def _section(location: Location) -> _Section:
-    return location.subprogram, location.file
+def _group_lines(
+    lines: list[Line], own: Subprogram | None
+) -> dict[tuple[Subprogram | None, str], dict[int, Line]]:
+    """Group by source function, `own` first, and by file, of which an #include makes several."""
+    last = max((line.location.line for line in lines if line.location.subprogram == own), default=0)
+    sections: dict[tuple[Subprogram | None, str], dict[int, Line]] = {}
+    for line in sorted(lines, key=lambda line: line.location.subprogram != own):
+        place = line.location
+        # An inlined lambda stays where it was written.
+        is_within = own is not None and place.file == own.file and own.line <= place.line <= last
+        source = own if is_within else place.subprogram
+        sections.setdefault((source, place.file), {})[place.line] = line
+    return sections
 
 
-def _odds(analysis: Analysis, edges: list[int]) -> str:
-    return format_probability(min(1.0, sum(analysis.shares[edge] for edge in edges)))
+def _lines_to_show(source: Subprogram | None, file: str, lines: dict[int, Line]) -> list[int]:
+    start = [source.line] if source is not None and source.file == file and source.line else []
+    shown: list[int] = []
+    for number in sorted({*start, *lines}):
+        is_near = shown and number - shown[-1] <= _LONGEST_GAP
+        shown += range(shown[-1] + 1 if is_near else number, number + 1)
+    return shown
 
 
 def _subheading(source: Subprogram | None, file: str, is_inlined: bool) -> str:
     if source is None or not is_inlined:
         return printable(f"from {file}")
-    name = demangle(source.linkage_name, parameters=False) if source.linkage_name else source.name
+    name = short_name(source.linkage_name or source.name)
     return printable(f"inlined: {name}  ({file}:{source.line})")
 
 
