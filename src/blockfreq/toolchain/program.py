@@ -19,6 +19,7 @@ from blockfreq.toolchain.units import for_each_unit
 _UNCACHED = "-do-counter-promotion=false"
 _ATOMIC = "-instrprof-atomic-counter-update-all"
 _STARTS_THREADS = re.compile(rb"pthread_create|thrd_create|_M_start_thread|__kmpc_fork|GOMP_para")
+_MAIN = re.compile(rb"^(int\s+)?main\s*\(", re.MULTILINE)
 # Of a database's flags, which are for compiling, those that the link needs too.
 _LINKED_TOO = re.compile(r"-pthread|-fopenmp.*|-fsanitize=.*|-stdlib=.*|-m32|-flto.*|--sysroot=.*")
 
@@ -31,12 +32,19 @@ def build_program(units: Sequence[Unit], build: Build, scratch: Path) -> Path:
             "a Rust program is recorded from its one root file, which names its modules itself"
         )
     make = _build_rust if is_rust else _build_with_clang
-    program = scratch / "bin" / Path(units[0].path).stem
+    program = scratch / "bin" / _program_name(units)
     program.parent.mkdir()
     make(units, build, program, [_UNCACHED])
     if _STARTS_THREADS.search(program.read_bytes()):
         make(units, build, program, [_UNCACHED, _ATOMIC])
     return program
+
+
+def _program_name(units: Sequence[Unit]) -> str:
+    """Programs print their own name, and some go by it."""
+    paths = [Path(unit.full_path) for unit in units]
+    with_main = (path for path in paths if path.is_file() and _MAIN.search(path.read_bytes()))
+    return next(with_main, paths[0]).stem
 
 
 def _build_rust(units: Sequence[Unit], build: Build, program: Path, options: list[str]) -> None:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from functools import lru_cache
 
 from blockfreq.analysis.views import Analysis
+from blockfreq.audit.checks.places import is_library
 from blockfreq.audit.checks.subject import finding_at
 from blockfreq.audit.finding import Finding
 from blockfreq.ir.debug import Location
@@ -37,7 +38,8 @@ def check_fit(analysis: Analysis, profile: Profile) -> Finding | None:
             "moves the counters, and LLVM misreads them without a warning. Record it again."
         )
         return finding_at(function, body, "profile-misfit", body.terminator(block), message, -count)
-    if signs := measurement.drift:
+    # Nobody edits a system header, so there a stray sample is only the optimiser's doing.
+    if signs := [sign for sign in measurement.drift if not is_library(sign.location)]:
         message = (
             f"The samples of this function are stale, and LLVM applies them all the same: "
             f"{'; '.join(sign.message for sign in signs[:_SIGNS_SHOWN])}. Sample this source anew."

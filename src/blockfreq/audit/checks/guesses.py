@@ -13,9 +13,10 @@ from typing import NamedTuple
 
 from blockfreq.audit.checks.counterparts import Counterparts
 from blockfreq.audit.checks.lost_hints import LostHint
-from blockfreq.audit.checks.places import is_library
+from blockfreq.audit.checks.places import is_library, own_location
 from blockfreq.audit.checks.subject import Subject, location_near
 from blockfreq.audit.finding import Finding
+from blockfreq.graph.adjacency import NONE
 from blockfreq.graph.reason import Reason
 from blockfreq.ir.body import Attachment, Body
 from blockfreq.ir.demangle import demangle
@@ -30,6 +31,9 @@ _LEAST_GAP = 0.2  # between the believed share and the measured one
 # Rules apply to every branch and claim little, so they must miss clearly, and in busier code.
 _GUESS_MISS_SHARE = 2 / 3
 _GUESS_COUNT_FACTOR = 10
+# Shares of the hottest block's count, below which a guess or a cold call does not matter.
+_GUESS_HEAT = 0.001
+_COLD_CALL_HEAT = 0.05
 _LOST_HINT_WEIGHTS = ([2000.0, 1.0], [1.0, 2000.0])  # by the slot that is expected
 _SELECT_WAYS = ("the true value of a select", "the false value of a select")
 _BLOCKS_SEARCHED = 64
@@ -79,7 +83,7 @@ class Contradictions:
         body, seen = subject.body, Counter[object]()
         self._largest_count = max(self._largest_count, *runs)
         for block in range(body.cfg.block_count):
-            self._note_cold_calls(subject, block, runs[block])
+            self._note_cold_calls(subject, block, runs)
             if body.cfg.out_degree(block) < 2:
                 continue
             key = _source_test(subject, body.terminator(block), seen)
@@ -99,7 +103,7 @@ class Contradictions:
                 # In file order, so that the body of an `if` comes first even if it was inverted.
                 slots = sorted(zip(body.cfg.successors.of(block), weights, edges, strict=True))
                 ways = [_Way(subject.label(to), weight, counts[e]) for to, weight, e in slots]
-                self._judge(key, belief, subject.finding_at_end(belief.code, block, "", 0), ways)
+                self._judge(subject, body.terminator(block), key, belief, ways)
         self._add_selects(subject, measurement, seen)
 
     def findings(self) -> Iterator[Finding]:
@@ -110,16 +114,25 @@ class Contradictions:
             if self._is_wrong(worst, hits, misses):
                 blamed.add(worst.belief)
                 yield _describe(worst, hits + misses, misses, len(copies))
-        least = max(self._largest_count / 2, self._min_count * _GUESS_COUNT_FACTOR)
+        least = max(_COLD_CALL_HEAT * self._largest_count, self._min_count * _GUESS_COUNT_FACTOR)
         for belief, finding in self._cold_calls:
             if finding.cost > least and belief not in blamed:
                 yield finding
 
-    def _judge(self, key: object, belief: _Belief, where: Finding, ways: Sequence[_Way]) -> None:
-        if where.location is None or not is_library(where.location):
-            verdict = _verdict(belief, where, ways)
-            if verdict is not None:
-                self._copies.setdefault((key, belief), []).append(verdict)
+    def _judge(
+        self, subject: Subject, test: int, key: object, belief: _Belief, ways: Sequence[_Way]
+    ) -> None:
+        """Code that is all the library's is passed over, and so are guesses inside a library."""
+        where = subject.finding(belief.code, test, "", 0)
+        inner = location_near(subject.body, test)
+        if inner is not None and where.location is not None and is_library(inner):
+            if belief.code != _HINT.code or is_library(where.location):
+                return
+            holder = f"{belief.holder} that is inlined from {inner.file.rpartition('/')[2]}"
+            belief = _Belief(belief.code, holder, "Build with the profile, which overrides it")
+        verdict = _verdict(belief, where, ways)
+        if verdict is not None:
+            self._copies.setdefault((key, belief), []).append(verdict)
 
     def _is_wrong(self, verdict: _Verdict, hits: int, misses: int) -> bool:
         total = hits + misses
@@ -127,9 +140,8 @@ class Contradictions:
             return False
         if verdict.belief.code == _HINT.code:
             return total >= self._min_count
-        return (
-            total >= self._min_count * _GUESS_COUNT_FACTOR and misses >= _GUESS_MISS_SHARE * total
-        )
+        least = max(self._min_count * _GUESS_COUNT_FACTOR, _GUESS_HEAT * self._largest_count)
+        return total >= least and misses >= _GUESS_MISS_SHARE * total
 
     def _add_selects(
         self, subject: Subject, measurement: Measurement, seen: Counter[object]
@@ -144,19 +156,22 @@ class Contradictions:
             weights = hinted.get(select, in_ir.weights if in_ir is not None and is_hint else [])
             if len(weights) == 2 and any(weights):
                 key = _source_test(subject, select, seen)
-                where = subject.finding(_HINT.code, select, "", 0)
                 counts = measurement.instruction_weights[select]
-                self._judge(key, _HINT, where, list(map(_Way, _SELECT_WAYS, weights, counts)))
+                ways = list(map(_Way, _SELECT_WAYS, weights, counts))
+                self._judge(subject, select, key, _HINT, ways)
 
-    def _note_cold_calls(self, subject: Subject, block: int, runs: int) -> None:
-        """A cold function that the hottest code calls without a test contradicts no branch."""
-        if 2 * runs <= self._largest_count or "cold" in subject.function.attributes:
+    def _note_cold_calls(self, subject: Subject, block: int, counts: list[int]) -> None:
+        """A cold function that hot code calls as a matter of course contradicts no branch."""
+        loops, runs = subject.cfg.loops(), counts[block]
+        start = 0 if loops.innermost[block] == NONE else loops.header[loops.innermost[block]]
+        if 2 * runs <= counts[start] or "cold" in subject.function.attributes:
             return
         for call in _cold_calls(subject.body, block):
             belief = _cold_belief(subject.body, call)
             message = (
-                f"{belief.holder} says that this call is rare, but it ran {runs:,} times, which is "
-                f"among the most of any code here. {belief.remedy}."
+                f"{belief.holder} says that this call is rare, but it ran {runs:,} times in "
+                f"{counts[start]:,} {'trips of its loop' if start else 'calls of its function'}. "
+                f"{belief.remedy}."
             )
             finding = subject.finding(belief.code, call, message, runs)
             if finding.location is None or not is_library(finding.location):
@@ -193,7 +208,7 @@ def _source_test(subject: Subject, instruction: int, seen: Counter[object]) -> o
     if location is None:
         return subject.function.module, subject.function.name, instruction
     seen[location] += 1
-    own = subject.finding("", instruction, "", 0).location or location
+    own = own_location(location) or location
     places = [(at.directory, at.file, at.line, at.column) for at in (own, location)]
     return *places, seen[location]
 

@@ -42,7 +42,7 @@ def check_stand_ins(subject: Subject) -> Iterator[Finding]:
         yield from _endless_loops(subject)
     if has_data:
         yield from _guessed_exits(subject)
-    if (has_data or subject.guess.entry_count) and any(flag & Flag.CLAMPED for flag in flags):
+    if has_data or subject.guess.entry_count:
         yield from _clamped(subject)
 
 
@@ -180,17 +180,20 @@ def _describe_exit(
 def _clamped(subject: Subject) -> Iterator[Finding]:
     """LLVM fits a function's frequencies into 54 bits, and raises to 1 whatever falls below."""
     frequencies = subject.guess.frequencies
-    clamped = [b for b in subject.cfg.order().blocks if frequencies.flags[b] & Flag.CLAMPED]
+    clamped = [
+        block
+        for block in subject.cfg.order().blocks
+        if frequencies.flags[block] & (Flag.CLAMPED | Flag.CAPPED) == Flag.CLAMPED
+    ]
+    if not clamped:  # or they are inside a capped loop, which has its own finding
+        return
 
     def by_integers(block: int) -> float:
         return subject.in_all(frequencies.integer[block] / frequencies.integer[0])
 
-    def truly(block: int) -> float:
-        return subject.in_all(frequencies.freq[block])
-
     def error(block: int) -> float:
-        low, high = sorted((by_integers(block), truly(block)))
-        return high - low if high > _TELLING_RATIO * low and subject.runs(block) else 0.0
+        low, high = sorted((by_integers(block), subject.runs(block)))
+        return high - low if 0 < _TELLING_RATIO * low < high < math.inf else 0.0
 
     # Every count is a ratio to the entry's integer, so a clamped entry spoils them all.
     victim = max(range(subject.cfg.block_count) if 0 in clamped else clamped, key=error)
@@ -199,7 +202,7 @@ def _clamped(subject: Subject) -> Iterator[Finding]:
         message = (
             f"The frequencies span more than 54 bits, so LLVM raises that of "
             f"{subject.label(holder)} to the stand-in 1, and counts {amount(by_integers(victim))} "
-            f"for {subject.label(victim)} where the weights give {amount(truly(victim))}. "
+            f"for {subject.label(victim)} where the weights give {amount(subject.runs(victim))}. "
             "Use --solver exact for true counts."
         )
         yield subject.finding_at_end("clamped-frequency", holder, message, error(victim))
