@@ -202,10 +202,16 @@ def test_a_long_chain_of_loops_stays_finite():
 
 
 @pytest.mark.parametrize("solver", ["llvm", "exact"])
-def test_an_endless_loop_is_capped(solver):
+@pytest.mark.parametrize("name", ["no_exit", "fatal_exit"])
+def test_a_loop_with_no_likely_exit_is_capped(solver, name):
     module = bf.load(CASES / "server-loop.ll")
-    [loop] = bf.hot(module, by="loop", functions="no_exit", solver=solver)
-    assert (loop.block, loop.runs, loop.flags) == ("work", 4096, ("capped",))
+    [loop] = bf.hot(module, by="loop", functions=name, solver=solver)
+    assert (loop.runs, loop.trips) == pytest.approx((4096, 4096))
+    assert loop.flags == ("capped",)
+
+
+def test_recorded_weights_are_never_capped():
+    assert calls(define("main", ("f", 10**6)) + define("f")) == {"main": 1, "f": 10**6}
 
 
 NEST = """

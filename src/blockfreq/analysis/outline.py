@@ -7,13 +7,12 @@ from typing import Final, NamedTuple
 from librt.vecs import vec
 from mypy_extensions import i64
 
+from blockfreq.analysis.loop_facts import ENDLESS_TRIPS
 from blockfreq.analysis.views import Analysis
 from blockfreq.frequency.frequencies import Flag
 from blockfreq.ir.body import Attachment, Body
 from blockfreq.ir.instructions import Kind, Op
 
-# What stands in for the frequency of a block that the exact solver finds endless: LLVM's choice.
-_ENDLESS: Final = 4096.0
 _MOST_RUNS: Final = 2.0**64
 _CALL_TARGET_PROFILE: Final = ("VP", 0)
 
@@ -28,7 +27,7 @@ class Outline(NamedTuple):
     callees: dict[str | int, float]  # calls, by symbol or by the hash that a value profile gives
     indirect: float  # calls through pointers whose targets nothing has recorded
     callbacks: list[str]  # of `main` only: the globals whose address it stores or passes on
-    is_capped: bool  # a loop has no exit, so its trip count is a stand-in
+    is_capped: bool  # a loop seems to have no exit, so its trip count is a stand-in
 
 
 def recorded_calls(analysis: Analysis, is_sampled: bool) -> int | None:
@@ -48,12 +47,16 @@ def block_runs(analysis: Analysis, calls: int | None) -> vec[float]:
     runs = vec[float]([0.0] * len(frequencies.freq))
     for block in range(len(runs)):
         is_endless = frequencies.flags[block] & Flag.INFINITE
-        runs[block] = scale * (_ENDLESS if is_endless else min(frequencies.freq[block], _MOST_RUNS))
+        runs[block] = scale * (
+            ENDLESS_TRIPS if is_endless else min(frequencies.freq[block], _MOST_RUNS)
+        )
     return runs
 
 
-def outline_function(analysis: Analysis, calls: int | None, runs: vec[float]) -> Outline:
-    """`runs` is what `block_runs` gave for these `calls`."""
+def outline_function(
+    analysis: Analysis, calls: int | None, runs: vec[float], is_capped: bool
+) -> Outline:
+    """`runs` is what `block_runs` gave for these `calls`, lowered if `is_capped`."""
     body = analysis.body
     first = body.first_instruction
     opcodes = body.opcode
@@ -79,7 +82,7 @@ def outline_function(analysis: Analysis, calls: int | None, runs: vec[float]) ->
             elif not _is_assembly(body, call):
                 indirect += amount * _follow_value_profile(body, call, amount, callees)
     function = analysis.function
-    is_capped = not analysis.is_measured and flags & (Flag.CAPPED | Flag.INFINITE) != 0
+    is_capped |= not analysis.is_measured and flags & (Flag.CAPPED | Flag.INFINITE) != 0
     # Rust's `main` hands the program's own to the runtime. It would cost much to ask of the rest.
     callbacks = _globals_handed_on(body) if function.name == "main" else []
     return Outline(

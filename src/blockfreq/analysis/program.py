@@ -17,16 +17,13 @@ guessed trip count multiplies down a chain of calls, and a library's calls of a 
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from blockfreq.analysis.call_graph import CallGraph
 from blockfreq.analysis.linkage import EXPORTED, LOCAL, Linkage, ModuleOutline
 from blockfreq.analysis.selection import matches_symbol
-from blockfreq.analysis.settings import Settings, Tally
-from blockfreq.analysis.survey import Request, group_surveys, survey_modules
 from blockfreq.errors import NotFoundError
-from blockfreq.ir.module import Module
 
 # A long chain of calls from loops can pass the range of a float. This leaves room for the sums.
 _MOST_CALLS = 1e200
@@ -48,14 +45,6 @@ class Program(NamedTuple):
     functions: list[FunctionTotal]  # hottest first, without the copies that a linker would drop
     roots: list[str]  # the functions that estimates take to be called once
     warnings: list[str]
-
-
-def analyze_program(
-    modules: Iterable[Module], settings: Settings, roots: Sequence[str] = ()
-) -> Program:
-    """Rank every function of these modules, whatever the patterns in `settings`."""
-    outlines, _ = group_surveys(survey_modules(modules, Request(), settings, Tally()))
-    return solve_program(outlines, roots)
 
 
 def solve_program(modules: Sequence[ModuleOutline], roots: Sequence[str] = ()) -> Program:

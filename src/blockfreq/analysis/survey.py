@@ -10,16 +10,15 @@ from collections.abc import Iterable, Iterator
 from typing import Final, NamedTuple
 
 from librt.vecs import vec
-from mypy_extensions import i64
 
 from blockfreq.analysis.lines import weigh_lines
 from blockfreq.analysis.linkage import ModuleOutline
+from blockfreq.analysis.loop_facts import cap_guessed_trips, count_trips, loop_location
 from blockfreq.analysis.outline import Outline, block_runs, outline_function, recorded_calls
 from blockfreq.analysis.selection import matches
 from blockfreq.analysis.settings import Settings, Tally, analyze_module
 from blockfreq.analysis.views import Analysis
 from blockfreq.graph.adjacency import NONE
-from blockfreq.ir.body import Body
 from blockfreq.ir.debug import Location
 from blockfreq.ir.module import Module
 
@@ -53,7 +52,8 @@ def survey_function(request: Request, is_sampled: bool, analysis: Analysis) -> S
     function = analysis.function
     calls = recorded_calls(analysis, is_sampled)
     runs = block_runs(analysis, calls)
-    outline = outline_function(analysis, calls, runs)
+    trips = count_trips(analysis, runs) if analysis.body.cfg.loops().count else []
+    outline = outline_function(analysis, calls, runs, cap_guessed_trips(analysis, runs, trips))
     module = function.module
     opening = None
     if module is not None and function is module.functions[0]:
@@ -63,7 +63,7 @@ def survey_function(request: Request, is_sampled: bool, analysis: Analysis) -> S
     if request.by == "function":
         pieces = [_whole(analysis, outline)]
     elif request.by == "loop":
-        pieces = _loops(analysis, runs, request.top)
+        pieces = _loops(analysis, runs, trips, request.top)
     elif request.by == "block":
         pieces = _blocks(analysis, runs, request.top)
     else:
@@ -124,7 +124,9 @@ def _blocks(analysis: Analysis, runs: vec[float], top: int | None) -> list[Piece
     ]
 
 
-def _loops(analysis: Analysis, runs: vec[float], top: int | None) -> list[Piece]:
+def _loops(
+    analysis: Analysis, runs: vec[float], trips: list[float], top: int | None
+) -> list[Piece]:
     body = analysis.body
     loops = body.cfg.loops()
     if loops.count == 0:
@@ -140,52 +142,11 @@ def _loops(analysis: Analysis, runs: vec[float], top: int | None) -> list[Piece]
     pieces = []
     for loop in _hottest(whole, top):
         header = loops.header[loop]
-        entries = _entries(analysis, runs, loop)
-        trips = runs[header] / entries if entries else None
-        location = _loop_location(body, loop)
+        label, location = body.label(header), loop_location(body, loop)
         pieces.append(
-            Piece(body.label(header), location, runs[header], whole[loop], own[loop], trips)
+            Piece(label, location, runs[header], whole[loop], own[loop], trips[loop] or None)
         )
     return pieces
-
-
-def _loop_location(body: Body, loop: i64) -> Location | None:
-    """A header often starts with inlined code. The loop is in the frame that holds all of it."""
-    loops = body.cfg.loops()
-    header = loops.header[loop]
-    latches = [b for b in body.cfg.predecessors().of(header) if loops.contains(loop, b)]
-    ends = [body.block_location(header), *[body.branch_location(latch) for latch in latches]]
-    inside = [body.block_location(block) for block in loops.own_blocks().of(loop)]
-    chains = [_outermost_first(place) for place in ends + inside if place is not None]
-    if not chains:
-        return None
-    depth = 0
-    while all(len(chain) > depth + 1 and chain[depth] is chains[0][depth] for chain in chains):
-        depth += 1
-    frames = [chain[depth] for chain in chains[: max(1, len(ends) - ends.count(None))]]
-    return min(frames, key=lambda frame: (frame.line == 0, frame.line))
-
-
-def _outermost_first(location: Location) -> list[Location]:
-    chain = [location]
-    while (call := chain[-1].inlined_at) is not None:
-        chain.append(call)
-    return chain[::-1]
-
-
-def _entries(analysis: Analysis, runs: vec[float], loop: i64) -> float:
-    cfg = analysis.body.cfg
-    loops = cfg.loops()
-    header = loops.header[loop]
-    counts = None if analysis.measurement is None else analysis.measurement.edge_counts
-    entries = 0.0
-    for source in dict.fromkeys(cfg.predecessors().of(header)):
-        if not loops.contains(loop, source):
-            for edge in cfg.out_edges(source):
-                if cfg.target[edge] != header:
-                    continue
-                entries += float(counts[edge]) if counts else runs[source] * analysis.shares[edge]
-    return entries
 
 
 def _lines(analysis: Analysis, runs: vec[float]) -> list[Piece]:

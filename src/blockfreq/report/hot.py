@@ -43,7 +43,7 @@ _SPOTS_IN_REPR = 10
 _ROOTS_NAMED = 3
 _NOTES = {
     "recursive": "recursive: its recursion would never end by these guesses, so it was bounded",
-    "capped": "capped: a loop that is never left, or a chain of calls, was cut short",
+    "capped": "capped: a loop that seems endless, or a vast number of calls, was cut short",
 }
 
 
