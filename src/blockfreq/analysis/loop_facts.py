@@ -42,13 +42,13 @@ def cap_guessed_trips(analysis: Analysis, runs: vec[float], trips: list[float]) 
         return False
     cfg = analysis.body.cfg
     loops = cfg.loops()
-    is_guessed = [False] * loops.count  # some exit is; recorded weights may give any number
+    is_guessed = [True] * loops.count  # every exit is; recorded weights may give any number
     for block in range(cfg.block_count):
-        if analysis.probabilities.reason[block].is_guess:
+        if not analysis.probabilities.reason[block].is_guess:
             for edge in range(cfg.first_edge[block], cfg.first_edge[block + 1]):
                 loop = loops.innermost[block]
                 while loop != NONE and not loops.contains(loop, cfg.target[edge]):
-                    is_guessed[loop] = True
+                    is_guessed[loop] = False
                     loop = loops.parent[loop]
     scale = [1.0] * loops.count
     for loop in range(loops.count):

@@ -15,7 +15,7 @@ _HOW_TO_INSTALL = {
     "fish": "~/.config/fish/completions/blockfreq.fish",
 }
 # The values of options with these placeholders are no paths.
-_NOT_PATHS = ("N", "NAME", "CODE", "ADDRESS", "FLAGS", "PIPELINE")
+_NOT_PATHS = ("NAME", "ADDRESS", "PIPELINE")
 
 
 def configure(parser: ArgumentParser) -> None:
