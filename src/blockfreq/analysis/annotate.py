@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from blockfreq.analysis.selection import matches, select_functions
+from blockfreq.analysis.selection import select_functions
 from blockfreq.analysis.settings import Settings, Tally
 from blockfreq.errors import InputError, InvalidValueError
 from blockfreq.ir.body import Attachment
@@ -43,10 +43,7 @@ def annotate_module(module: Module, settings: Settings, tally: Tally) -> bytes:
         assert isinstance(function, TextFunction)
         body = function.read_body()
         measurement = binding.measure(function, body)
-        tally.functions += 1
-        tally.patterns_matched.update(p for p in settings.patterns if matches(function, p))
-        tally.profile_matches[measurement.match] += 1
-        tally.warnings += _warnings(function, body, measurement)
+        tally.count(function, body, measurement, settings.patterns)
         if measurement.entry_count is not None:
             splicer.attach_to_function(function, ("function_entry_count", measurement.entry_count))
         if measurement.match is Match.MATCHED:
@@ -58,16 +55,6 @@ def annotate_module(module: Module, settings: Settings, tally: Tally) -> bytes:
     if not tally.profile_matches[Match.MATCHED]:
         tally.no_match_advice = binding.explain_no_match()
     return splicer.finish()
-
-
-def _warnings(function: TextFunction, body: TextBody, measurement: Measurement) -> list[str]:
-    if measurement.match is Match.STALE:
-        return [f"{function.name} is stale, and is left as it was: {measurement.detail}"]
-    return [
-        f"{function.name} has counters that do not fit its edges: they leave {count:,} at "
-        f"%{body.label(block)}. If a hint or the compiler has changed, record the run again"
-        for block, count in measurement.misfits[:1]
-    ]
 
 
 def _new_weights(body: TextBody, measurement: Measurement) -> Weights:

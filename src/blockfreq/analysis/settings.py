@@ -9,10 +9,11 @@ from typing import TYPE_CHECKING, NamedTuple
 from blockfreq.analysis.analyze import analyze, bind
 from blockfreq.analysis.selection import matches, select_functions
 from blockfreq.analysis.views import Analysis
-from blockfreq.ir.module import Module
+from blockfreq.ir.body import Body
+from blockfreq.ir.module import Function, Module
 
 if TYPE_CHECKING:
-    from blockfreq.profile.measurement import Profile
+    from blockfreq.profile.measurement import Measurement, Profile
 
 
 class Settings(NamedTuple):
@@ -34,6 +35,30 @@ class Tally:
         self.no_match_advice = ""
         self.warnings: list[str] = []
 
+    def count(
+        self,
+        function: Function,
+        body: Body,
+        measurement: Measurement | None,
+        patterns: tuple[str, ...],
+    ) -> None:
+        """Take note of one function, and of how the profile fits it."""
+        self.functions += 1
+        if patterns:
+            self.patterns_matched |= {p for p in patterns if matches(function, p)}
+        if measurement is None:
+            return
+        self.profile_matches[measurement.match] += 1
+        if measurement.match == "stale":
+            self.warnings.append(
+                f"{function.name} is stale, and keeps its guess: {measurement.detail}"
+            )
+        for block, count in measurement.misfits[:1]:
+            self.warnings.append(
+                f"{function.name} has counters that do not fit its edges: they leave {count:,} at "
+                f"%{body.label(block)}. If a hint or the compiler has changed, record the run again"
+            )
+
     def add(self, other: Tally) -> None:
         self.functions += other.functions
         self.patterns_matched |= other.patterns_matched
@@ -47,12 +72,8 @@ def analyze_module(module: Module, settings: Settings, tally: Tally) -> Iterator
     patterns, profile, solver, inference = settings
     for function in select_functions(module, patterns):
         analysis = analyze(function, profile=profile, solver=solver, inference=inference)
-        tally.functions += 1
         tally.warnings += analysis.warnings
-        if patterns:
-            tally.patterns_matched |= {p for p in patterns if matches(function, p)}
-        if analysis.profile_match is not None:
-            tally.profile_matches[analysis.profile_match] += 1
+        tally.count(function, analysis.body, analysis.measurement, patterns)
         yield analysis
     if profile is not None and tally.functions and not tally.profile_matches["matched"]:
         tally.no_match_advice = bind(profile, module, inference).explain_no_match()

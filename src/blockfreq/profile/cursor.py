@@ -55,8 +55,7 @@ class Cursor:
 
     def seek(self, position: int) -> None:
         """Move to an offset from the start of the data."""
-        if position > self.position:
-            self.require(position - int(self.position))
+        self.require(max(0, position - int(self.position)))
         self.position = position
 
     def take(self, size: int) -> bytes:

@@ -31,10 +31,7 @@ def misfits(tmp_path):
 
     def find(body, runs, rest=""):
         path = tmp_path / "f.ll"
-        path.write_text(
-            f"define void @f(i1 %c) {{\n{body}\n}}\n{rest}"
-            "declare void @work()\ndeclare i32 @setjmp() returns_twice\n"
-        )
+        path.write_text(f"define void @f(i1 %c) {{\n{body}\n}}\n{rest}declare void @work()\n")
         counters = {}
         for block in definitions(opt_text(path, "pgo-instr-gen"))["f"].split("\n\n"):
             label = re.search(r"(?m)^([\w.]+):", block)[1]
@@ -74,7 +71,7 @@ def test_the_flipped_hint_leaves_minus_800():
         ("", 100, 101, "", []),
         ("", 100, 130, "", [("entry", -30)]),
         ("call void @work()", 100, 130, "", [("entry", -30)]),
-        ("%again = call i32 @setjmp()", 100, 130, "", []),
+        ("%again = call i32 @setjmp()", 100, 130, "declare i32 @setjmp() returns_twice\n", []),
         ("", 1_000_000, 1_300_000, MAIN, [("entry", -300_000)]),
         ("", 1_000_000, 1_300_000, "", []),  # a library's callers may be threads
         ("", 1_000_000, 9_000_000, "", [("entry", -8_000_000)]),
@@ -83,6 +80,25 @@ def test_the_flipped_hint_leaves_minus_800():
 )
 def test_more_leaves_a_block_than_enters_it(first, entry, then, rest, expected, misfits):
     assert misfits(triangle(first), {"entry": entry, "then": then}, rest) == expected
+
+
+@pytest.mark.parametrize(
+    ("then", "rest", "expected"),
+    [
+        (150, MAIN, []),
+        (900, MAIN, [("entry", -800)]),
+        (900, MAIN + "declare void @longjmp() noreturn\n", []),
+        (900, "", []),
+    ],
+)
+def test_less_comes_out_of_a_call_than_goes_in(then, rest, expected, misfits):
+    body = f"""entry: br i1 %c, label %then, label %out, {UNLIKELY}
+    then: call void @work()
+        br label %out
+    out: br i1 %c, label %one, label %other
+    one: ret void
+    other: ret void"""
+    assert misfits(body, {"then": then, "one": 60, "other": 40}, rest) == expected
 
 
 def test_a_loop_cannot_run_in_a_function_that_was_never_entered(misfits):

@@ -151,7 +151,8 @@ def find_tagged_nodes(module: Module, tag: str) -> list[Metadata]:
     if not isinstance(module, TextModule):
         return []
     found = re.finditer(rf'= !\{{!"{tag}", '.encode(), module.index.source.data)
-    return [node for match in found if (node := module.index.nodes.read_tuple(match.start() + 2))]
+    nodes = [module.index.nodes.read_tuple(match.start() + 2) for match in found]
+    return [node for node in nodes if node is not None and len(node) > 1]
 
 
 def _is_same(read: object, wanted: object) -> bool:

@@ -32,11 +32,12 @@ class Baselines:
     def __init__(self, module: Module) -> None:
         flags = module.read_named_metadata("llvm.module.flags")
         self._has_profile = any(flag[1:2] == ("ProfileSummary",) for flag in flags)
-        self._notes: dict[object, Metadata] = {}
+        self._notes: dict[str, Metadata] = {}
         if self._has_profile:
             from blockfreq.ir.text.splice import find_tagged_nodes
 
-            self._notes = {note[1]: note for note in find_tagged_nodes(module, _TAG)}
+            notes = find_tagged_nodes(module, _TAG)
+            self._notes = {note[1]: note for note in notes if isinstance(note[1], str)}
 
     def is_overwritten(self, function: Function) -> bool:
         return self._has_profile and function.read_metadata("prof") is not None

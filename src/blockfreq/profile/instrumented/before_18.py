@@ -26,8 +26,9 @@ _COLDEST_LOG2: Final = 3
 
 
 def is_from_old_compiler(module: Module) -> bool:
-    idents = module.read_named_metadata("llvm.ident")
-    return bool(idents) and all(re.search(_OLD_COMPILER, str(ident[:1])) for ident in idents)
+    nodes = module.read_named_metadata("llvm.ident")
+    idents = [item for node in nodes for item in node if isinstance(item, str)]
+    return bool(idents) and all(re.search(_OLD_COMPILER, ident) for ident in idents)
 
 
 def old_integers(frequencies: Frequencies, live_blocks: vec[i64]) -> vec[u64]:

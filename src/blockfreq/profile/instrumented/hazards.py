@@ -37,7 +37,10 @@ class Hazards:
         return 1  # a signal handler may end the run between any two blocks
 
     def may_not_return(self, callee: str) -> bool:
-        return not callee.startswith("llvm.") or callee == "llvm.eh.sjlj.longjmp"
+        if callee.startswith("llvm."):
+            return callee == "llvm.eh.sjlj.longjmp"
+        function = self._module.symbols.get(callee)
+        return function is None or not {"willreturn", "nounwind"} <= function.attributes.keys()
 
     def returns_twice(self, callee: str) -> bool:
         function = self._module.symbols.get(callee)
@@ -45,8 +48,8 @@ class Hazards:
             function and "returns_twice" in function.attributes
         )
 
-    def may_leave_loops(self) -> bool:
-        """Whether a run can leave a loop through a call, and still write its profile."""
+    def may_escape(self) -> bool:
+        """Whether calls may often fail to return. If not, only an `exit` elsewhere ends one."""
         return not self._is_program or self._has_ways_out
 
     @cached_property
@@ -56,7 +59,7 @@ class Hazards:
     @cached_property
     def _has_ways_out(self) -> bool:
         return any(
-            "noreturn" in function.attributes or self.returns_twice(name)
+            "noreturn" in function.attributes or "personality" in name or self.returns_twice(name)
             for name, function in self._module.symbols.items()
             if name not in _FATAL and self.may_not_return(name)
         )

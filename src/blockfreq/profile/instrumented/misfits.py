@@ -27,6 +27,9 @@ from blockfreq.profile.instrumented.placement import Placement, Role
 # Ways in which a set of nodes may fail to conserve flow.
 _LEAKS: Final = 1
 _GAINS: Final = 2
+_EXITS: Final = 4  # it leaks only as the process ends
+
+_MOST_EXITS: Final = 100  # in the runs that one profile merges
 
 
 def find_misfits(
@@ -84,7 +87,7 @@ class _Balance:
                 if body.opcode[index] in (Op.CALL, Op.INVOKE):
                     name = body.callee_name(index)
                     if hazards.may_not_return(name):
-                        self._flaws[block] |= _LEAKS
+                        self._flaws[block] |= _LEAKS if hazards.may_escape() else _EXITS
                     if hazards.returns_twice(name):
                         self._flaws[block] |= _LEAKS | _GAINS
 
@@ -120,7 +123,7 @@ class _Balance:
         """Optimised loops count in registers, and lose those counts if a call never returns."""
         count = self.graph.block_count
         is_lossy = vec[u8]([0] * count)
-        if hazards.may_leave_loops():
+        if hazards.may_escape():
             loops = self.graph.body.cfg.loops()
             for loop in range(loops.count):
                 if loops.parent[loop] == NONE:
@@ -149,12 +152,13 @@ class _Balance:
                 edge = outward.unknown_ids[node] if leaves else inward.unknown_ids[node]
                 full, partial = (inward, outward) if leaves else (outward, inward)
                 count = full.known_sum[node] - partial.known_sum[node]
-                if not self._flaws[node] & (_GAINS if leaves else _LEAKS):  # then it is a bound
+                excuses = self._flaws[node] & (_GAINS if leaves else _LEAKS | _EXITS)
+                if not excuses:  # then the true count is no larger
                     self.most_runs[node] = max(0, full.known_sum[node])
                     self.may_run[edge] = u8(count != 0)
-                    if count < 0:
-                        source = graph.source[edge]
-                        self.deficits.append((0 if source == OUTSIDE else source, count))
+                if (count < 0 and not excuses) or (count < -_MOST_EXITS and excuses == _EXITS):
+                    source = graph.source[edge]
+                    self.deficits.append((0 if source == OUTSIDE else source, count))
                 self._learn(edge, count)
                 flaws = self._flaws[node]
                 node = graph.target[edge] if leaves else graph.source[edge]
