@@ -104,7 +104,7 @@ class SampleBinding(Binding):
             placement = place_samples(body, record, self.locator)
         measurement = _SampleMeasurement(self, function, body, record, placement)
         if placement.sampled.count(None) == len(placement.sampled):
-            if placement.placed < placement.total:
+            if measurement.drift:
                 measurement.match = Match.STALE
             measurement.detail = "none of its samples lies on a line that weighs a block"
             return measurement

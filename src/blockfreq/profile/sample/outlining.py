@@ -14,7 +14,7 @@ from mypy_extensions import i64, mypyc_attr
 from blockfreq.ir.module import Function, Module
 from blockfreq.profile.sample.call_order import callers_first
 from blockfreq.profile.sample.contents import Contents
-from blockfreq.profile.sample.records import MAX_DISCRIMINATOR, FunctionSamples
+from blockfreq.profile.sample.records import FunctionSamples
 from blockfreq.profile.sample.sites import Locator, first_line, is_call
 
 # The bits of a flow-sensitive discriminator that exist before the back end adds its own.
@@ -84,7 +84,7 @@ class ModuleRecords:
         if key not in self._copies:
             copy = self._copies[key] = FunctionSamples(key)
             if key in self._contents.functions:
-                mask = _BASE_BITS if self._contents.is_flow_sensitive else MAX_DISCRIMINATOR
+                mask = _BASE_BITS if self._contents.is_flow_sensitive else None
                 copy.absorb(self._contents.functions[key], None, mask)
         return self._copies[key]
 

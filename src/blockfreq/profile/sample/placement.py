@@ -23,7 +23,7 @@ class Placement:
         self.sampled: list[int | None] = [None] * block_count  # by block
         self.placed = 0  # samples whose site some instruction has
         self.total = 0  # all samples, less those of inlined copies that are calls here
-        self.direct_calls = vec[i64]()  # the calls that take their block's count as a weight
+        self.named_calls = vec[i64]()  # those of globals, other than intrinsics
         self.call_targets: dict[int, dict[str, int]] = {}  # by indirect call, then by name
 
     def weigh(self, block: i64, count: int) -> None:
@@ -47,7 +47,7 @@ def place_samples(body: Body, function: FunctionSamples, locator: Locator) -> Pl
                 placement.weigh(block, count)
     placement.placed = lookup.placed
     # A copy can be a call in one place and code in another, as after a call was promoted.
-    placement.total = _count_samples(function, lookup.called - lookup.entered())
+    placement.total = function.count_samples(lookup.called - lookup.entered())
     return placement
 
 
@@ -57,9 +57,8 @@ def _place_call(body: Body, call: i64, lookup: _Lookup, placement: Placement) ->
     name = body.callee_name(call)
     if opcode == Op.CALL and name.startswith("llvm."):
         return None
-    is_direct = bool(name) and body.is_direct(call)
-    if is_direct and opcode != Op.CALLBR:
-        placement.direct_calls = append(placement.direct_calls, call)
+    if name and opcode != Op.CALLBR:
+        placement.named_calls = append(placement.named_calls, call)
     record = lookup.record
     if record is None:
         return None
@@ -71,7 +70,9 @@ def _place_call(body: Body, call: i64, lookup: _Lookup, placement: Placement) ->
         if targets:
             placement.call_targets[call] = targets
         return lookup.count
-    copy = lookup.locator.inlined_copy(record, lookup.site, name if is_direct else "")
+    if lookup.site not in record.callees:
+        return lookup.count
+    copy = lookup.locator.inlined_copy(record, lookup.site, name if body.is_direct(call) else "")
     if copy is None:
         return lookup.count
     # LLVM reasons that it would have inlined this call again, had the call been hot.
@@ -93,7 +94,8 @@ class _Lookup:
         self.count: int | None = None
 
         self.placed = 0
-        self.visited: dict[FunctionSamples, set[int]] = {}  # the sites in `placed`, by record
+        self.unplaced: dict[FunctionSamples, dict[int, int]] = {}  # by record that has code here
+        self.unplaced_here: dict[int, int] = {}
         self.called: set[FunctionSamples] = set()  # inlined copies that are calls in this IR
 
     def move_to(self, location: Location | None) -> None:
@@ -110,38 +112,29 @@ class _Lookup:
             or location.inlined_at is not previous.inlined_at
             or location.subprogram is not previous.subprogram
         ):
-            self.record = self.locator.record(self.function, location)
+            self._enter(self.locator.record(self.function, location))
         elif site == self.site:
             return
         self.site = site
         record = self.record
-        count = self.count = None if record is None else record.counts.get(site)
-        if record is not None and count is not None:
-            visited = self.visited.get(record)
-            if visited is None:
-                visited = self.visited[record] = set()
-            if site not in visited:
-                visited.add(site)
-                self.placed += count
+        self.count = None if record is None else record.counts.get(site)
+        if self.count:
+            self.placed += self.unplaced_here.pop(site, 0)
+
+    def _enter(self, record: FunctionSamples | None) -> None:
+        self.record = record
+        if record is not None:
+            if record not in self.unplaced:
+                self.unplaced[record] = record.counts.copy()
+            self.unplaced_here = self.unplaced[record]
 
     def entered(self) -> set[FunctionSamples]:
-        """Return the called copies that some placed sample lies in."""
+        """Return the called copies that also have code here."""
         return {
             copy
             for copy in self.called
-            if any(record in self.visited for record in copy.with_inlined())
+            if any(record in self.unplaced for record in copy.with_inlined())
         }
-
-
-def _count_samples(function: FunctionSamples, called: set[FunctionSamples]) -> int:
-    total = 0
-    pending = [function]
-    while pending:
-        record = pending.pop()
-        total += sum(record.counts.values())
-        for callees in record.callees.values():
-            pending += [callee for callee in callees.values() if callee not in called]
-    return total
 
 
 def place_samples_2015(body: Body, function: FunctionSamples, first_line: int) -> Placement:
@@ -157,5 +150,5 @@ def place_samples_2015(body: Body, function: FunctionSamples, first_line: int) -
                     placement.weigh(block, function.counts[site] or 1)
                     visited.add(site)
     placement.placed = sum(function.counts[site] for site in visited)
-    placement.total = _count_samples(function, set())
+    placement.total = function.count_samples()
     return placement

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Container, Iterable
 from typing import Final, NamedTuple, final
 
 from mypy_extensions import mypyc_attr
@@ -16,13 +16,22 @@ MAX_DISCRIMINATOR: Final = 0xFFFF_FFFF
 def site_at(offset: int, discriminator: int) -> int:
     """Return a site: a line's offset from its function's first, and a discriminator, as one key.
 
-    Sites sort by offset first.
+    The offset takes the low bits, since those are what a dict spreads its keys by.
     """
-    return offset << 32 | discriminator
+    return discriminator << 32 | offset
 
 
 def offset_of(site: int) -> int:
-    return site >> 32
+    return site & 0xFFFF_FFFF
+
+
+def _transposed(key: int) -> int:
+    """Turn a site into a key that sorts in source order, or such a key back into its site."""
+    return offset_of(key) << 32 | key >> 32
+
+
+def _first_site(sites: Iterable[int]) -> int:
+    return _transposed(min([_transposed(site) for site in sites]))
 
 
 def add_counts(left: int, right: int) -> int:
@@ -67,16 +76,18 @@ class FunctionSamples:
     def lines(self) -> list[SampledLine]:
         """The function's own lines, in source order."""
         return [
-            SampledLine(site >> 32, site & MAX_DISCRIMINATOR, n, dict(self.targets.get(site, {})))
-            for site, n in sorted(self.counts.items())
+            SampledLine(
+                offset_of(site), site >> 32, self.counts[site], dict(self.targets.get(site, {}))
+            )
+            for site in sorted(self.counts, key=_transposed)
         ]
 
     @property
     def inlined(self) -> list[InlinedCall]:
         """The calls that were inlined into it, in source order."""
         return [
-            InlinedCall(site >> 32, site & MAX_DISCRIMINATOR, self.callees[site][name])
-            for site in sorted(self.callees)
+            InlinedCall(offset_of(site), site >> 32, self.callees[site][name])
+            for site in sorted(self.callees, key=_transposed)
             for name in sorted(self.callees[site])
         ]
 
@@ -102,14 +113,14 @@ class FunctionSamples:
         self,
         other: FunctionSamples,
         rename: Callable[[str], str] | None = None,
-        discriminator_mask: int = MAX_DISCRIMINATOR,
+        discriminator_mask: int | None = None,
     ) -> None:
         """Add another record to this one, sharing nothing with it.
 
         A recursive function takes in copies that lie inside itself, which then grow while they
         are read. So the order matters, and it is LLVM's: depth first, by site and name.
         """
-        mask = ~MAX_DISCRIMINATOR | discriminator_mask
+        mask = -1 if discriminator_mask is None else site_at(0xFFFF_FFFF, discriminator_mask)
         self._add_lines(other, rename, mask)
         path = [(self, _CalleeWalk(other))]
         while path:
@@ -118,7 +129,7 @@ class FunctionSamples:
             if theirs is None:
                 path.pop()
                 continue
-            site, name = walk.latest
+            site, name = _transposed(walk.latest[0]), walk.latest[1]
             copy = ours.open_callee(site & mask, rename(name) if rename else name)
             copy._add_lines(theirs, rename, mask)
             if theirs.callees:
@@ -149,20 +160,28 @@ class FunctionSamples:
             position += 1
         return records
 
+    def count_samples(self, without: Container[FunctionSamples] = ()) -> int:
+        """Add up the lines, with those of inlined calls. `total` may count them otherwise."""
+        count = 0
+        pending = [self]
+        while pending:
+            record = pending.pop()
+            count += sum(record.counts.values())
+            for callees in record.callees.values():
+                pending += [callee for callee in callees.values() if callee not in without]
+        return count
+
     def estimate_entries(self) -> int:
         """Return the samples of its first line, which stand in for an inlined copy's head."""
         openers = [(self, 0)]  # the records that the first line lies in, each with its caller
         entries: list[int] = []
         while len(entries) < len(openers):
             record = openers[len(entries)][0]
-            first_call = min(record.callees) if record.callees else None
-            first_line = min(record.counts) if record.counts else None
-            if first_call is not None and (first_line is None or first_call <= first_line):
-                for callee in record.callees[first_call].values():
-                    openers.append((callee, len(entries)))
-                entries.append(0)
-            else:
-                entries.append(0 if first_line is None else record.counts[first_line])
+            first = _first_site([*record.counts, *record.callees] or [0])
+            callees = record.callees.get(first)
+            if callees is not None:
+                openers += [(callee, len(entries)) for callee in callees.values()]
+            entries.append(record.counts.get(first, 0) if callees is None else 0)
         for index in range(len(openers) - 1, 0, -1):
             record, caller = openers[index]
             entries[caller] += entries[index] or min(record.total, 1)
@@ -179,7 +198,7 @@ class _CalleeWalk:
 
     def __init__(self, record: FunctionSamples) -> None:
         self.record = record
-        self.latest = (-1, "")  # a site and a name
+        self.latest = (-1, "")  # a transposed site, and a name
         self.ahead: list[tuple[int, str]] = []  # the next one last
         self.known_count = 0
 
@@ -187,12 +206,12 @@ class _CalleeWalk:
         callees = self.record.callees
         if self.known_count != self.record.callee_count:
             self.known_count = self.record.callee_count
-            calls = [(site, name) for site, names in callees.items() for name in names]
+            calls = [(_transposed(site), name) for site, names in callees.items() for name in names]
             self.ahead = sorted([call for call in calls if call > self.latest], reverse=True)
         if not self.ahead:
             return None
-        site, name = self.latest = self.ahead.pop()
-        return callees[site][name]
+        self.latest = self.ahead.pop()
+        return callees[_transposed(self.latest[0])][self.latest[1]]
 
 
 def open_record(records: dict[str, FunctionSamples], name: str) -> FunctionSamples:

@@ -51,10 +51,10 @@ def call_weights(body: Body, inferred: Inferred, placement: Placement) -> dict[i
     """Return the one weight of each direct call, by instruction. LLVM keeps its low 32 bits."""
     weights: dict[int, list[int]] = {}
     block: i64 = 0
-    for call in placement.direct_calls:
+    for call in placement.named_calls:
         while body.first_instruction[block + 1] <= call:
             block += 1
         count = inferred.call_weights[block]
-        if count:
+        if count and body.is_direct(call):
             weights[call] = [count & MAX_WEIGHT]
     return weights

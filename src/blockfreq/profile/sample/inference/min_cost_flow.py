@@ -172,7 +172,10 @@ class _Dag:
         self.usable = vec[i64]([0] * arcs)  # by slot
         self.leads_to_sink = vec[i64]([0] * nodes)
         self.visits = vec[i64]([0] * nodes)
-        self.next_slot = vec[i64]([0] * nodes)
+        self.tried = vec[i64]([0] * arcs)  # a stack: the usable slots of the nodes on the path
+        self.first_tried = vec[i64]([0] * nodes)  # this and the next two are by node on the path
+        self.earlier_visits = vec[i64]([0] * nodes)
+        self.parent = vec[i64]([0] * nodes)
         self.stack = vec[i64]([0] * nodes)
         self.fraction = vec[float]([0.0] * nodes)
         self.held = vec[i64]([0] * nodes)
@@ -183,7 +186,7 @@ class _Dag:
         self._break_cycles()
 
     def _mark_usable(self, least_room: i64) -> None:
-        """Search back from the sink.
+        """Search back from the sink, and reset each node that is met.
 
         LLVM marks arcs all over the network, and then walks into each dead end ten times. Dead
         ends cannot change what it accepts, so leaving them out gives the same result.
@@ -192,6 +195,7 @@ class _Dag:
         first, head, twin, cost = residual.first, residual.head, residual.twin, residual.cost
         room, distance = residual.room, residual.distance
         usable, leads_to_sink, stack = self.usable, self.leads_to_sink, self.stack
+        visits, held, fraction = self.visits, self.held, self.fraction
         build = self.build
         source, sink = residual.source, residual.sink
         limit = distance[sink]
@@ -200,7 +204,9 @@ class _Dag:
         while depth:
             depth -= 1
             node = stack[depth]
-            self.visits[node] = 0
+            visits[node] = 0
+            held[node] = 0
+            fraction[node] = 0.0
             if node == source:
                 continue
             here = distance[node]
@@ -219,50 +225,51 @@ class _Dag:
     def _break_cycles(self) -> None:
         """Search depth first, and accept each node that ends with an arc to an accepted one."""
         first, head = self.residual.first, self.residual.head
-        usable, visits, next_slot, stack = self.usable, self.visits, self.next_slot, self.stack
-        earlier_visits = self.held  # by node on the path; sending will overwrite it
+        usable, visits, tried, members = self.usable, self.visits, self.tried, self.slot
+        parent, first_tried, earlier_visits = self.parent, self.first_tried, self.earlier_visits
         build = self.build
-        self.size = 0
-        node = self.residual.source
+        source, sink = self.residual.source, self.residual.sink
+        size: i64 = 0
+        member_count: i64 = 0
+        tried_count: i64 = 0
+        node = source
         slot = first[node]
         visits[node] = _ON_PATH
-        depth: i64 = 0
         while True:
             end = first[node + 1]
-            while slot < end and (usable[slot] != build or visits[head[slot]] >= _MAX_VISITS):
+            while slot < end and usable[slot] != build:
                 slot += 1
             if slot < end:
-                next_slot[node] = slot + 1
-                stack[depth] = node
-                depth += 1
-                node = head[slot]
-                slot = first[node]
-                earlier_visits[node] = visits[node]
-                visits[node] = _ON_PATH
+                tried[tried_count] = slot
+                tried_count += 1
+                other = head[slot]
+                slot += 1
+                if visits[other] < _MAX_VISITS:
+                    parent[other] = node
+                    node = other
+                    slot = first[node]
+                    first_tried[node] = tried_count
+                    earlier_visits[node] = visits[node]
+                    visits[node] = _ON_PATH
                 continue
-            visits[node] = _ACCEPTED if self._accept(node) else earlier_visits[node] + 1
-            if depth == 0:
+            start = member_count
+            for index in range(first_tried[node], tried_count):
+                if visits[head[tried[index]]] == _ACCEPTED:
+                    members[member_count] = tried[index]
+                    member_count += 1
+            if member_count > start or node == sink:
+                visits[node] = _ACCEPTED
+                self.node[size] = node
+                size += 1
+                self.first[size] = member_count
+            else:
+                visits[node] = earlier_visits[node] + 1
+            if node == source:
+                self.size = size
                 return
-            depth -= 1
-            node = stack[depth]
-            slot = next_slot[node]
-
-    def _accept(self, node: i64) -> bool:
-        residual = self.residual
-        start = self.first[self.size]
-        end = start
-        for slot in range(residual.first[node], residual.first[node + 1]):
-            if self.usable[slot] == self.build and self.visits[residual.head[slot]] == _ACCEPTED:
-                self.slot[end] = slot
-                end += 1
-        if end == start and node != residual.sink:
-            return False
-        self.node[self.size] = node
-        self.size += 1
-        self.first[self.size] = end
-        self.fraction[node] = 0.0
-        self.held[node] = 0
-        return True
+            tried_count = first_tried[node]
+            slot = tried[tried_count - 1] + 1
+            node = parent[node]
 
     def send_evenly(self) -> bool:
         """Tell whether some arc was filled."""
