@@ -63,7 +63,10 @@ TEST guessed(int *p, int *q) {
   if (!p) work(21);                                                // wrong-guess 1000
   if (!q) work(22);
 }
+int read() { return sink; }
+template <int N> TEST guarded() { static int once = read(); if constexpr (N) guarded<N - 1>(); }
 int main() {
+  guarded<20>();
   for (int x = 0; x < 1000; x++) {
     plain(x), cold(x), cold_anyway(x), wrapped(x), branching_wrapper(x), in_library(x);
     one_caller(x), other_callers(x), selected(x), cases(x), guessed(0, x % 2 ? &x : 0);
@@ -118,6 +121,15 @@ def test_a_profile_of_other_source(tmp_path):
     assert found(0) == [("profile-misfit", 3)]
     source.write_text(text.replace("s--;", "if (s) work();"))
     assert found(1) == [("stale-profile", 3)]
+
+
+@needs("rustc")
+def test_a_cold_call_in_rust_is_one_finding(tmp_path):
+    text = """#[cold] #[inline(never)] fn sigh(n: u32) { std::hint::black_box(n); }
+    fn main() { for n in 0..1000 { if n % 10 != 0 { sigh(n) } if n % 99 == 0 { sigh(0) } } }"""
+    write(tmp_path, {"p.rs": text})
+    findings = bf.check(bf.load(tmp_path / "p.rs"), bf.record(tmp_path / "p.rs"))
+    assert [(f.code, f.location.line, f.cost) for f in findings] == [("wrong-hint", 2, 900)]
 
 
 def test_wrong_hints_rank_by_their_misses():

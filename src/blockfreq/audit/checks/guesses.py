@@ -64,6 +64,7 @@ class _Verdict(NamedTuple):
     belief: _Belief
     way: str  # the one to speak of
     is_way_expected: bool
+    rival: str  # the unexpected way that was taken most
     where: Finding
 
 
@@ -95,7 +96,7 @@ class Contradictions:
                 hint, slot = found
                 self.lost_hint_runs[hint] += runs[block]
                 belief, weights = _lost_belief(hint), _LOST_HINT_WEIGHTS[slot]
-            elif subject.reason[block] in _NO_BELIEF:
+            elif subject.reason[block] in _NO_BELIEF or subject.is_guard(block):
                 continue
             else:
                 belief = _belief(subject, block)
@@ -107,16 +108,17 @@ class Contradictions:
         self._add_selects(subject, measurement, seen)
 
     def findings(self) -> Iterator[Finding]:
-        blamed = set()
+        blamed: set[object] = set()  # beliefs, and the ways that they wronged
         for copies in self._copies.values():
             hits, misses = sum(v.hits for v in copies), sum(v.misses for v in copies)
             worst = max(copies, key=lambda verdict: verdict.misses)
             if self._is_wrong(worst, hits, misses):
-                blamed.add(worst.belief)
+                blamed |= {worst.belief, *((v.where.function, v.rival) for v in copies)}
                 yield _describe(worst, hits + misses, misses, len(copies))
         least = max(_COLD_CALL_HEAT * self._largest_count, self._min_count * _GUESS_COUNT_FACTOR)
         for belief, finding in self._cold_calls:
-            if finding.cost > least and belief not in blamed:
+            way = finding.function, f"%{finding.block}"
+            if finding.cost > least and blamed.isdisjoint([belief, way]):
                 yield finding
 
     def _judge(
@@ -199,7 +201,7 @@ def _verdict(belief: _Belief, where: Finding, ways: Sequence[_Way]) -> _Verdict 
     believed = sum(way.weight for way in ways if way.name not in expected)
     believed /= sum(way.weight for way in ways)
     hits = taken.total() - misses
-    return _Verdict(hits, misses, believed, belief, shown, shown in expected, where)
+    return _Verdict(hits, misses, believed, belief, shown, shown in expected, rival, where)
 
 
 def _source_test(subject: Subject, instruction: int, seen: Counter[object]) -> object:

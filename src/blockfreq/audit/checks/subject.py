@@ -9,15 +9,18 @@ from blockfreq.analysis.views import Analysis
 from blockfreq.audit.checks.places import own_location
 from blockfreq.audit.finding import Finding
 from blockfreq.frequency.exact import solve_exact
+from blockfreq.graph.adjacency import NONE
 from blockfreq.graph.probabilities import Probabilities
 from blockfreq.graph.reason import Reason
 from blockfreq.ir.body import Body
 from blockfreq.ir.debug import Location
 from blockfreq.ir.module import Function
 
-# Before LLVM 19, and after some passes, a hint's weights are not marked as such. These are the
-# heavy sides of `__builtin_expect`, and of the guards that clang weighs itself.
-_HINT_WEIGHTS = (2000.0, 1023.0, 2.0**20 - 1, 2.0**20, 2.0**31 - 1)
+# Weights that no run gave, light side first. Before LLVM 19, and after some passes, a hint's are
+# not marked as such. The guards are those that clang puts around a static variable's first use.
+_GUARD_WEIGHTS = ([1, 2**10 - 1], [1, 2**20 - 1])
+_HINT_WEIGHTS = ([1, 2000], [1, 2**20], [1, 2**31 - 1])
+_DOMINATORS_ASKED = 4
 
 
 class Subject:
@@ -60,8 +63,15 @@ class Subject:
         module = self.function.module
         if module is not None and module.origin is not None:  # we compiled it without a profile
             return False
-        weights = [self.guess.probabilities.weight[edge] for edge in self.cfg.out_edges(block)]
-        return not (min(weights) == 1 and max(weights) in _HINT_WEIGHTS)
+        return self._distinct_weights(block) not in (*_HINT_WEIGHTS, *_GUARD_WEIGHTS)
+
+    def is_guard(self, block: int) -> bool:
+        """Tell whether the compiler weighed this branch itself, so that no user can change it."""
+        is_unmeasured = self.reason[block] is Reason.METADATA and not self.is_recorded(block)
+        return is_unmeasured and self._distinct_weights(block) in _GUARD_WEIGHTS
+
+    def _distinct_weights(self, block: int) -> list[float]:
+        return sorted({self.guess.probabilities.weight[edge] for edge in self.cfg.out_edges(block)})
 
     def label(self, block: int) -> str:
         return f"%{self.body.label(block)}"
@@ -94,7 +104,13 @@ def location_near(body: Body, instruction: int) -> Location | None:
     location = body.location(instruction)
     if location is not None and location.line:
         return location
-    return body.branch_location(body.block_of(instruction))
+    block = body.block_of(instruction)
+    for _ in range(_DOMINATORS_ASKED):  # passes make blocks that have no line of their own
+        location = body.branch_location(block)
+        block = body.cfg.dominators().parent[block]
+        if location is not None or block == NONE:
+            break
+    return location
 
 
 def amount(count: float) -> str:
