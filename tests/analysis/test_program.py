@@ -161,6 +161,11 @@ def test_entry_counts_are_kept_and_feed_the_functions_without_one():
     }
 
 
+def test_a_root_whose_calls_were_counted_gets_a_warning():
+    spots = rank(define("f", prof='!prof !{!"function_entry_count", i64 7}'), roots="f")
+    assert spots[0].runs == 7 and "no effect" in spots.warnings[0]
+
+
 def test_recursion_that_ends_is_solved_exactly():
     rng = random.Random(8)
     for _ in range(20):

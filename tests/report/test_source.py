@@ -97,6 +97,8 @@ def test_a_moved_tree_is_found_by_the_tail_of_its_path(folder, tmp_path):
     (folder / "pick.c").write_text("// another file of that name\n")
     process = blockfreq("show", folder / "pick.ll", "--format", "source", "--source-dir", tmp_path)
     assert b"miss();" in process.stdout and b"changed" not in process.stdout
+    mistyped = blockfreq("show", folder / "pick.ll", "--source-dir", tmp_path / "no", check=False)
+    assert mistyped.returncode == 2 and b"not a directory" in mistyped.stderr
 
 
 def test_without_debug_information_the_table_is_shown():

@@ -69,7 +69,10 @@ def solve_program(modules: Sequence[ModuleOutline], roots: Sequence[str] = ()) -
         )
     totals.sort(key=lambda total: -total.instructions)
     names = [linkage.functions[n].name for n in starts if linkage.functions[n].calls is None]
-    return Program(totals, names, _describe_clashes(linkage.clashes))
+    warnings = _describe_clashes(linkage.clashes)
+    if roots and not names:
+        warnings.append("roots have no effect here, as their calls were counted")
+    return Program(totals, names, warnings)
 
 
 def _find_roots(linkage: Linkage, patterns: Sequence[str]) -> list[int]:

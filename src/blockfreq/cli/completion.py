@@ -32,7 +32,9 @@ def run(arguments: Namespace) -> int:
     for command in commands.choices.values():
         for action in command._actions:
             is_text = action.nargs != 0 and action.choices is None and action.type is None
-            if is_text and action.metavar not in _NOT_PATHS:
-                action.complete = shtab.DIRECTORY if action.metavar == "DIR" else shtab.FILE
+            if action.metavar == "DIR":
+                action.complete = shtab.DIRECTORY
+            elif is_text and action.metavar not in _NOT_PATHS:
+                action.complete = shtab.FILE
     write_output(None, shtab.complete(parser, arguments.shell).encode())
     return 0

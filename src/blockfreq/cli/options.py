@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from collections.abc import Iterator, Sequence
 
@@ -88,6 +89,7 @@ def add_source_folders(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--source-dir",
         action="append",
+        type=_directory,
         default=[],
         metavar="DIR",
         help="look here for source files that have moved since the build; may be repeated",
@@ -109,6 +111,12 @@ def count_or_all(text: str) -> int:
     if not text.isdecimal():
         raise ArgumentTypeError(f"expected a number, or 0 for all, not {text!r}")
     return int(text)
+
+
+def _directory(path: str) -> str:
+    if not os.path.isdir(path):
+        raise ArgumentTypeError(f"{path!r} is not a directory")
+    return path
 
 
 def read_settings(arguments: Namespace) -> Settings:

@@ -18,6 +18,7 @@ from blockfreq.report.terminal import (
     heat_ink,
     plural,
     printable,
+    shorten,
 )
 
 FORMATS = ("text", "json", "csv")
@@ -41,6 +42,7 @@ SPOT_COLUMNS = {
 
 _SPOTS_IN_REPR = 10
 _ROOTS_NAMED = 3
+_LONGEST_SIGNATURE = 80  # a template's can fill a screen, and every row is padded to it
 _NOTES = {
     "recursive": "recursive: its recursion would never end by these guesses, so it was bounded",
     "capped": "capped: a loop that seems endless, or a vast number of calls, was cut short",
@@ -165,7 +167,10 @@ def _names(shown: Sequence[Spot]) -> dict[str, str]:
     """Arguments are given only where they tell functions apart."""
     short = {spot.function: short_name(spot.function) for spot in shown}
     uses = Counter(short.values())
-    return {symbol: name if uses[name] == 1 else demangle(symbol) for symbol, name in short.items()}
+    return {
+        symbol: name if uses[name] == 1 else shorten(demangle(symbol), _LONGEST_SIGNATURE)
+        for symbol, name in short.items()
+    }
 
 
 def _notes(spots: HotSpots, shown: Sequence[Spot]) -> list[str]:
