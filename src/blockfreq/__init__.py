@@ -34,6 +34,8 @@ if TYPE_CHECKING:
     from blockfreq.audit.score import score as score
     from blockfreq.driver.batch import FileResult as FileResult
     from blockfreq.driver.batch import analyze_files as analyze_files
+    from blockfreq.driver.blame import blame as blame
+    from blockfreq.driver.diff import diff as diff
     from blockfreq.driver.inputs import load as load
     from blockfreq.driver.inputs import load_all as load_all
     from blockfreq.driver.record import record as record
@@ -88,8 +90,10 @@ _HOMES = {
     "analyze": "analysis.analyze",
     "analyze_files": "driver.batch",
     "annotate": "analysis.annotate",
+    "blame": "driver.blame",
     "check": "audit.check",
     "count_scale": "numeric.weights",
+    "diff": "driver.diff",
     "downscale_weights": "numeric.weights",
     "hot": "analysis.hot",
     "load": "driver.inputs",

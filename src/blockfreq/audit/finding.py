@@ -22,6 +22,7 @@ class Finding(NamedTuple):
     line: int | None = None  # in `file`
     before: float | None = None  # runs per entry, from `diff` and `blame`
     after: float | None = None
+    reproducer: str | None = None  # the path of a small test case, if `blame` has written one
 
     def __str__(self) -> str:
         return f"{self.place}: {self.message} [{self.code}]"

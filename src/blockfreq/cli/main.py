@@ -25,6 +25,8 @@ COMMANDS = {
     "record": "build a program with counters, run it, and save its profile",
     "annotate": "write a profile into textual IR, and change nothing else",
     "check": "faults in profile data, and the hints and guesses that a run contradicts",
+    "diff": "what runs more or less often in one module or profile than in another",
+    "blame": "which pass drops or distorts the profile",
     "score": "how well each of LLVM's rules predicts a real run",
     "view": "a heat map: one offline page of the whole program, or one function as DOT or SVG",
     "completion": "print a script that completes commands and options in bash, zsh or fish",

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from blockfreq.errors import InputError, InvalidValueError
 from blockfreq.files import StrPath, display_path, read_bytes
+from blockfreq.profile.instrumented import indexed, raw, text
 from blockfreq.profile.instrumented.profile import InstrumentedProfile, read_instrumented_profile
 from blockfreq.profile.measurement import Profile
 
@@ -37,6 +38,14 @@ def load_profile(*paths: StrPath) -> Profile:
     if all(profile.is_empty() for profile in counted):
         raise InputError(counted[0].path, "the profile is empty: it holds no functions")
     return counted[0] if len(counted) == 1 else InstrumentedProfile.merged(counted)
+
+
+def is_profile(data: bytes) -> bool:
+    """Tell whether a file is meant to be a profile, even one that cannot be read."""
+    from blockfreq.profile.sample.reader import is_sample_profile
+
+    is_binary = data.startswith(indexed.MAGIC) or data[:8] in raw.MAGICS
+    return is_binary or text.is_text_profile(data) or is_sample_profile(data)
 
 
 def _read(path: StrPath) -> InstrumentedProfile | SampleProfile:

@@ -87,6 +87,8 @@ def _fields(finding: Finding) -> dict[str, object]:
     }
     if finding.before is not None and finding.after is not None:
         fields |= {"before": finite(finding.before), "after": finite(finding.after)}
+    if finding.reproducer is not None:
+        fields["reproducer"] = finding.reproducer
     return fields
 
 

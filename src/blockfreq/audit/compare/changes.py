@@ -1,0 +1,184 @@
+"""What runs more or less often in the new version of a function, and which choices cause that.
+
+A transformation that keeps a program's meaning keeps how often each effect happens, summed over
+its copies. So the weights before and after should agree on that, and the stages are:
+
+1. List each version's sites, looking through inlined calls, and match them.
+2. Find the matches whose runs have left the range that a sound pass could give.
+3. Trace each one up the dominator tree for as long as the code above it changed by the same factor.
+   The choices between there and the next known block are the only ones that can be the cause.
+4. Keep those of them that were not kept as they were. If none is left, the weights are not at
+   fault: the work was moved, or a branch was proved to go one way, which beats any estimate.
+5. Compare the choices themselves, which finds wrong weights that no effect depends on.
+
+Known flaws: stores that are merged may run anywhere between the hottest and the sum, so an error
+inside that range is not seen; and a pass that proves one branch and rightly reweights the next
+can be blamed for what the proof changed.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Hashable, Iterator, Sequence
+from functools import cached_property
+from typing import NamedTuple
+
+from blockfreq.audit.compare.choices import Choices, choice_of, outcome_runs
+from blockfreq.audit.compare.control import Control
+from blockfreq.audit.compare.inlining import Callees, with_inlined_callees
+from blockfreq.audit.compare.matching import Match, match_sites
+from blockfreq.audit.compare.sites import CHOICE, RETURN, Behaviour, Site
+from blockfreq.graph.adjacency import NONE
+
+DEFAULT_TOLERANCE = 0.05
+
+# Passes raise a weight of 0 to 1, so up to two executions are noise. Small entry counts are often
+# only a unit for ratios, so this many entries are assumed at least.
+_NOISE_EXECUTIONS = 2
+_LEAST_ENTRIES = 1000
+_SAME_FACTOR = 0.01
+
+
+class Change(NamedTuple):
+    """Something that runs more or less often per entry than it should."""
+
+    site: Site  # its hottest copy in the new version
+    copies: list[Site]  # in the new version
+    before: float
+    after: float
+    allowed: tuple[float, float]
+    excess: float  # how far outside `allowed` it is, per entry
+    origin: Hashable  # equal for changes that begin at one place
+    suspects: list[Site]  # the new choices that can have caused it
+    was_guess: bool  # `before` rested on a guess that has not been kept
+    outcome: Hashable = None  # if `site` is a choice, which of its ways this is about
+
+
+class Comparison:
+    def __init__(
+        self, old: Behaviour, new: Behaviour, callees: tuple[Callees, Callees], tolerance: float
+    ) -> None:
+        self.old = old
+        self.new = new
+        self._tolerance = tolerance
+        self._noise = _NOISE_EXECUTIONS / max(old.entry_count or 0, _LEAST_ENTRIES)
+        self.sites = (
+            with_inlined_callees(old, new, callees[0]),
+            with_inlined_callees(new, old, callees[1]),
+        )
+        self.matches = match_sites(*self.sites)
+        self.choices = Choices(old, new, self.matches)
+        self._old_control = Control(old)
+        self._new_control = Control(new)
+
+    def effect_changes(self) -> Iterator[Change]:
+        for match in self.matches:
+            if match.kind == CHOICE or not (match.old and match.new):
+                continue
+            allowed = _allowed_runs(match)
+            least = sum(site.runs * site.doubt[0] for site in match.new if site.doubt[0])
+            most = sum(site.runs * site.doubt[1] for site in match.new if site.runs)
+            excess = self._excess(least, most, allowed)
+            if excess:
+                yield self._trace(match, allowed, excess)
+
+    def choice_changes(self) -> Iterator[Change]:
+        """Yield the way that changed most, of each choice that has lost or changed its split."""
+        if self.choices.twins:
+            for was, now in self.choices.twins:
+                yield from self._changed_way([was._replace(runs=now.runs)], [now], was.runs)
+            return
+        for match in self.choices.matches:
+            if match.old and match.new:
+                yield from self._changed_way(match.old, match.new, match.before)
+
+    def _changed_way(self, old: list[Site], new: list[Site], old_runs: float) -> Iterator[Change]:
+        """Runs that a choice has gained or lost may have gone any way, and the rest may not."""
+        before, after = outcome_runs(old), outcome_runs(new)
+        runs_before, runs_after = sum(before.values()), sum(after.values())
+        is_finite = math.isfinite(old_runs + runs_after)
+        if before.keys() != after.keys() or not (is_finite and old_runs and runs_after):
+            return
+        was_guess = any(choice_of(site).is_guess for site in old if site.runs)
+        is_dropped = not was_guess and all(choice_of(site).is_guess for site in new)
+        gained = runs_after - runs_before
+        ranges = {w: (runs + min(gained, 0), runs + max(gained, 0)) for w, runs in before.items()}
+        excesses = {way: self._excess(after[way], after[way], ranges[way]) for way in after}
+        way = max(after, key=lambda way: (excesses[way], abs(after[way] - before[way])))
+        if excesses[way] or (is_dropped and min(old_runs, runs_after) > self._noise):
+            site = max(new, key=lambda site: site.runs)
+            was = before[way] * old_runs / runs_before
+            excess = excesses[way] * min(1, old_runs / runs_before)
+            origin = CHOICE, site.instruction
+            yield Change(
+                site, new, was, after[way], (was, was), excess, origin, new, was_guess, way
+            )
+
+    def _excess(self, least: float, most: float, allowed: tuple[float, float]) -> float:
+        low, high = allowed
+        excess, bound = (least - high, high) if least > high else (low - most, low)
+        return excess if excess > max(self._tolerance * bound, self._noise) else 0.0
+
+    def _trace(self, match: Match, allowed: tuple[float, float], excess: float) -> Change:
+        old, new = match.old, match.new
+        factor = _factor(match.before, match.after)
+        start: tuple[Site, Site] | None = None
+        for block in self._new_control.common_dominators(match.new):
+            landmark = self._landmarks.get(block)
+            if landmark is None:
+                continue
+            was, now = landmark
+            if math.isclose(_factor(was.runs, now.runs), factor, rel_tol=_SAME_FACTOR):
+                old, new, start = [was], [now], None
+            elif start is None:
+                start = landmark
+        old_start, new_start = (NONE, NONE) if start is None else (start[0].block, start[1].block)
+        deciders = list(dict.fromkeys(self._new_control.deciders(new, new_start)))
+        choices = self.choices
+        suspects = [choices.touched[d] for d in deciders if d in choices.touched]
+        if not (suspects or choices.lost_a_way or any(site.is_movable for site in match.old)):
+            suspects = [choices.reworded[d] for d in deciders if d in choices.reworded]
+        old_deciders = self._old_control.deciders(old, old_start)
+        old_deciders += [site.instruction for site in old if site.is_borrowed]
+        was_guess = not choices.lost_guesses.isdisjoint(old_deciders)
+        site = max(match.new, key=lambda site: site.runs)
+        origin = new[0].block, new[0].deciders
+        before, after = match.before, match.after
+        return Change(site, match.new, before, after, allowed, excess, origin, suspects, was_guess)
+
+    @cached_property
+    def _landmarks(self) -> dict[int, tuple[Site, Site]]:
+        """By new block: a site with one copy on each side, which says how the block has fared."""
+        effects = [
+            (match.old[0], match.new[0])
+            for match in self.matches
+            if len(match.old) == len(match.new) == 1 and match.kind not in (CHOICE, RETURN)
+        ]
+        branches = [pair for pair in self.choices.steady if not _has_select(pair)]
+        # What a pass cannot move comes last, and so wins.
+        pairs = sorted(branches + effects, key=lambda pair: not pair[0].is_movable)
+        return {
+            now.block: (was, now)
+            for was, now in pairs
+            if (was.runs or now.runs) and not (was.is_borrowed or now.is_borrowed)
+        }
+
+
+def _has_select(sites: Sequence[Site]) -> bool:
+    return any(choice_of(site).is_select for site in sites)
+
+
+def _factor(before: float, after: float) -> float:
+    return after / before if before else math.inf
+
+
+def _allowed_runs(match: Match) -> tuple[float, float]:
+    """Work that can be merged runs between its hottest part and the sum, or is removed."""
+    least = sum(site.runs * site.doubt[0] for site in match.old if site.doubt[0])
+    most = sum(site.runs * site.doubt[1] for site in match.old if site.runs)
+    if len(match.new) >= len(match.old) or not all(site.is_movable for site in match.old):
+        return least, most
+    settled = [site.runs for alike in match.classes if alike.is_settled for site in alike.old]
+    merged = [site.runs for alike in match.classes if not alike.is_settled for site in alike.old]
+    lives_on = any(alike.new for alike in match.classes if not alike.is_settled)
+    return min(least, sum(settled) + (max(merged) if lives_on else 0.0)), most

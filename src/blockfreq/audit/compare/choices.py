@@ -1,0 +1,127 @@
+"""What became of each branch and select: which were kept, and which have a new split."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Hashable, Sequence
+
+from blockfreq.audit.compare.matching import Match
+from blockfreq.audit.compare.sites import CHOICE, Behaviour, Choice, Site
+from blockfreq.graph.adjacency import NONE
+
+_ROUNDING = 0.002  # the most by which a share moves, relative to itself, when weights are rescaled
+
+
+class Choices:
+    """A choice is kept if its copies split their runs as before, and leave loops as before.
+
+    That last part matters: a loop exit's weights are an average over trips, and do not hold for
+    a copy that stands for one trip or for a test that was moved out of the loop.
+    """
+
+    def __init__(self, old: Behaviour, new: Behaviour, matches: list[Match]) -> None:
+        self.matches = [match for match in matches if match.kind == CHOICE]
+        self.touched: dict[int, Site] = {}  # by new instruction
+        self.reworded: dict[int, Site] = {}  # likewise: old weights on a new condition
+        self.lost_guesses: set[int] = set()  # old instructions
+        self.steady: list[tuple[Site, Site]] = []  # kept, with one copy on each side
+
+        unpaired = [match for match in self.matches if not (match.old and match.new)]
+        vanished = [site for match in unpaired for site in match.old]
+        borrowed = [site for match in self.matches for site in match.old if site.is_borrowed]
+        known_weights = set(map(_weights_of, vanished + borrowed))
+        for match in self.matches:
+            if match.old and match.new and _is_kept(match):
+                if len(match.old) == len(match.new) == 1:
+                    self.steady.append((match.old[0], match.new[0]))
+                continue
+            may_be_reworded = not match.old or any(site.is_borrowed for site in match.old)
+            for site in match.new:
+                is_reworded = may_be_reworded and _weights_of(site) in known_weights
+                (self.reworded if is_reworded else self.touched)[site.instruction] = site
+        new_weights = set(map(_weights_of, self.reworded.values()))
+        for match in self.matches:
+            if not (match.old and match.new and _is_kept(match)):
+                self.lost_guesses.update(
+                    site.instruction
+                    for site in match.old
+                    if choice_of(site).is_guess and _weights_of(site) not in new_weights
+                )
+        # With no way gone, the pass has proved nothing that could overrule the old weights.
+        self.lost_a_way = bool(borrowed) or _count_ways(new.sites) < _count_ways(old.sites)
+        self.twins = _pair_if_same_shape(old, new, self.matches)
+
+
+def choice_of(site: Site) -> Choice:
+    assert site.choice is not None
+    return site.choice
+
+
+def outcome_runs(sites: Sequence[Site]) -> dict[Hashable, float]:
+    runs: dict[Hashable, float] = {}
+    for site in sites:
+        for outcome, share in choice_of(site).shares.items():
+            runs[outcome] = runs.get(outcome, 0.0) + (site.runs * share if share else 0.0)
+    return runs
+
+
+def _weights_of(site: Site) -> Hashable:
+    choice = choice_of(site)
+    return choice.is_guess, choice.is_exit, *sorted(choice.weights)
+
+
+def _count_ways(sites: list[Site]) -> int:
+    return sum(len(site.choice.shares) - 1 for site in sites if site.choice is not None)
+
+
+def _is_kept(match: Match) -> bool:
+    old, new = ([choice_of(site) for site in sites] for sites in (match.old, match.new))
+    if {(c.is_guess, c.is_exit) for c in old} != {(c.is_guess, c.is_exit) for c in new}:
+        return False
+    splits = [Counter(frozenset(c.shares.items()) for c in side) for side in (old, new)]
+    if splits[0] == splits[1] or not (match.before and match.after):
+        return True
+    before, after = outcome_runs(match.old), outcome_runs(match.new)
+    # A switch that has lost cases should split the rest as it did.
+    total = sum(before.get(outcome, 0.0) for outcome in after) or 1.0
+    shares = ((before.get(way, 0.0) / total, runs / match.after) for way, runs in after.items())
+    return all(abs(was - now) <= _ROUNDING * max(was, now) for was, now in shares)
+
+
+def _pair_if_same_shape(
+    old: Behaviour, new: Behaviour, matches: list[Match]
+) -> list[tuple[Site, Site]]:
+    """Pair all the choices, if both versions make the same ones in the same order."""
+    if any(len(match.old) != len(match.new) for match in matches):
+        return []
+    pairs = [pair for match in matches for pair in zip(match.old, match.new, strict=True)]
+    if any(site.is_borrowed for pair in pairs for site in pair):
+        return []
+    branches = [pair for pair in pairs if not choice_of(pair[0]).is_select]
+    if any(choice_of(was).is_select != choice_of(now).is_select for was, now in pairs):
+        return []
+    is_same = _shape(old, [was for was, _ in branches]) == _shape(new, [n for _, n in branches])
+    return pairs if is_same else []
+
+
+def _shape(behaviour: Behaviour, branches: list[Site]) -> list[dict[Hashable, int]]:
+    """Return, by branch and outcome, the place in `branches` of the one that comes next."""
+    cfg = behaviour.cfg
+    next_branch = {site.block: place for place, site in enumerate(branches)}
+    for first in range(cfg.block_count):
+        block, chain = first, []
+        while block not in next_branch:
+            next_branch[block] = NONE  # which also ends a cycle of jumps
+            chain.append(block)
+            if cfg.out_degree(block):
+                block = cfg.target[cfg.first_edge[block]]
+        next_branch.update(dict.fromkeys(chain, next_branch[block]))
+    return [
+        {
+            outcome: next_branch[target]
+            for outcome, target in zip(
+                choice_of(site).shares, cfg.successors.of(site.block), strict=True
+            )
+        }
+        for site in branches
+    ]

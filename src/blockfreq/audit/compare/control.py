@@ -1,0 +1,70 @@
+"""Which choices decide how often a block runs."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+
+from blockfreq.audit.compare.sites import Behaviour, Site
+from blockfreq.graph.adjacency import NONE
+
+
+class Control:
+    def __init__(self, behaviour: Behaviour) -> None:
+        self._body = behaviour.body
+        self._cfg = behaviour.cfg
+
+    def common_dominators(self, sites: Sequence[Site]) -> Iterator[int]:
+        """Yield the blocks that dominate all of the sites, nearest first."""
+        tree = self._cfg.dominators()
+        block = sites[0].block
+        for site in sites:
+            while not tree.dominates(block, site.block):
+                block = tree.parent[block]
+        while block != NONE:
+            yield block
+            block = tree.parent[block]
+
+    def deciders(self, sites: Sequence[Site], start: int) -> list[int]:
+        """Return the instructions that decide how often sites run for each run of block `start`.
+
+        These are the branches that the sites are control dependent on, directly or not, as far
+        back as `start`. With NONE they go back to the entry.
+        """
+        blocks = [site.block for site in sites]
+        between = self._between(start, blocks)
+        found: dict[int, None] = {}
+        pending = [block for block in blocks if block != start]
+        while pending:
+            for block in self._controllers[pending.pop()]:
+                if block in between and block not in found:
+                    found[block] = None
+                    if block != start:
+                        pending.append(block)
+        nearest = (decider for site in sites for decider in site.deciders)
+        return [*nearest, *map(self._body.terminator, found)]
+
+    def _between(self, start: int, blocks: list[int]) -> set[int]:
+        predecessors = self._cfg.predecessors()
+        seen = {start, *blocks}
+        pending = [block for block in blocks if block != start]
+        while pending:
+            for block in predecessors.of(pending.pop()):
+                if block not in seen:
+                    seen.add(block)
+                    pending.append(block)
+        return seen
+
+    @cached_property
+    def _controllers(self) -> dict[int, list[int]]:
+        """By block: its post-dominance frontier, as in Cytron et al., TOPLAS 1991."""
+        cfg = self._cfg
+        parent = cfg.post_dominators().parent
+        controllers: dict[int, list[int]] = defaultdict(list)
+        for branch in cfg.order().blocks:
+            for block in cfg.successors.of(branch):
+                while block not in (parent[branch], NONE) and controllers[block][-1:] != [branch]:
+                    controllers[block].append(branch)
+                    block = parent[block]
+        return controllers

@@ -1,0 +1,108 @@
+"""Describing a value by how it is computed, so that it is known again under another name."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable
+
+from blockfreq.ir.body import Body
+from blockfreq.ir.instructions import Instruction, Kind, Op, Type, Value
+
+STACK = "the stack"
+
+# Deeper fingerprints tell more values apart, but change whenever a pass touches any input.
+_DEPTH = 4
+_MOST_STEPS = 16  # along a chain of casts or addresses; in dead code one can be a cycle
+
+_COMMUTATIVE = frozenset({Op.ADD, Op.MUL, Op.AND, Op.OR, Op.XOR, Op.FADD, Op.FMUL})
+# Of a predicate and its opposite, the one that stands for both.
+_INTEGER_OPPOSITES = {"ne": "eq", "uge": "ult", "ule": "ugt", "sge": "slt", "sle": "sgt"}
+_FLOAT_OPPOSITES = {
+    "une": "oeq",
+    "ule": "ogt",
+    "ult": "oge",
+    "uge": "olt",
+    "ugt": "ole",
+    "ueq": "one",
+    "uno": "ord",
+}
+
+
+class Values:
+    """A fingerprint is a hash, and good only for comparing with others from the same process."""
+
+    def __init__(self, body: Body) -> None:
+        self._body = body
+        self._decoded: dict[int, Instruction] = {}
+        self._fingerprints: dict[tuple[int, int], int] = {}
+
+    def decode(self, instruction: int) -> Instruction:
+        found = self._decoded.get(instruction)
+        if found is None:
+            found = self._decoded[instruction] = self._body.decode(instruction)
+        return found
+
+    def opcode(self, value: Value) -> int:
+        return self._body.opcode[value.index] if value.kind == Kind.INSTRUCTION else Op.UNKNOWN
+
+    def fingerprint(self, value: Value, depth: int = _DEPTH) -> int:
+        if value.kind != Kind.INSTRUCTION:
+            return hash((value.kind, value.index, str(value.number), str(value.real), value.text))
+        key = value.index, depth
+        if key not in self._fingerprints:
+            self._fingerprints[key] = hash(self._describe(value.index, depth))
+        return self._fingerprints[key]
+
+    def condition(self, value: Value) -> tuple[int, bool]:
+        """Return one fingerprint for a test and its opposite, and whether this is the opposite."""
+        is_opposite = False
+        for _ in range(_MOST_STEPS):
+            opcode = self.opcode(value)
+            if opcode not in (Op.XOR, Op.FREEZE):
+                break
+            operands = self.decode(value.index).operands
+            if opcode == Op.XOR and not (operands[1].kind == Kind.INTEGER and operands[1].number):
+                break
+            is_opposite ^= opcode == Op.XOR
+            value = operands[0]
+        if self.opcode(value) not in (Op.ICMP, Op.FCMP):
+            return self.fingerprint(value), is_opposite
+        compare = self.decode(value.index)
+        opposites = _INTEGER_OPPOSITES if compare.opcode == Op.ICMP else _FLOAT_OPPOSITES
+        predicate = opposites.get(compare.predicate, compare.predicate)
+        tested = hash((predicate, *map(self.fingerprint, compare.operands)))
+        return tested, is_opposite ^ (predicate != compare.predicate)
+
+    def base(self, address: Value) -> str:
+        """Return a name for the object that an address points into, or "" if it is not plain."""
+        for _ in range(_MOST_STEPS):
+            if self.opcode(address) not in (Op.GETELEMENTPTR, Op.BITCAST, Op.ADDRSPACECAST):
+                break
+            address = self.decode(address.index).operands[0]
+        if address.kind == Kind.GLOBAL:
+            return f"@{address.text}"
+        if address.kind == Kind.ARGUMENT:
+            return f"argument {address.index + 1}"
+        return STACK if self.opcode(address) == Op.ALLOCA else ""
+
+    def _describe(self, instruction: int, depth: int) -> Hashable:
+        opcode = self._body.opcode[instruction]
+        if depth == 0:
+            return opcode
+        decoded = self.decode(instruction)
+        if opcode == Op.PHI:  # its other inputs change with every edge that is split or merged
+            constants = (value for value in decoded.operands if value.is_constant())
+            return opcode, frozenset(map(self.fingerprint, constants))
+        inputs = decoded.operands if decoded.callee is None else [decoded.callee, *decoded.operands]
+        parts = [self.fingerprint(value, depth - 1) for value in inputs]
+        return opcode, decoded.predicate, *(sorted(parts) if opcode in _COMMUTATIVE else parts)
+
+
+def spell_constant(value: Value) -> str | None:
+    """Return a scalar constant as IR spells it, or None for any other value."""
+    if value.kind == Kind.INTEGER:
+        return str(bool(value.number)).lower() if value.bits == 1 else str(value.number)
+    if value.kind == Kind.FLOAT:
+        return repr(value.real)
+    if value.kind == Kind.GLOBAL and value.type == Type.POINTER:
+        return f"@{value.text}"
+    return "null" if value.kind == Kind.NULL else None

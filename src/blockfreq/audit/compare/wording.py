@@ -1,0 +1,108 @@
+"""Saying what changed: the parts of a finding that `diff` and `blame` share."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+
+from blockfreq.audit.compare.changes import Change, Comparison
+from blockfreq.audit.compare.choices import choice_of
+from blockfreq.audit.compare.sites import CALL, CHOICE, STORE, Behaviour, Site
+from blockfreq.audit.finding import Finding
+from blockfreq.ir.debug import Location
+from blockfreq.ir.instructions import OPCODE_NAMES
+
+_MOST_EFFECTS = 3
+_MOST_WEIGHTS = 6
+
+
+def make_finding(
+    comparison: Comparison, code: str, changes: Sequence[Change], at: Site, message: str
+) -> Finding:
+    """`changes` has the costliest first. The finding points at the new version's site `at`."""
+    new, first = comparison.new, changes[0]
+    entries = comparison.old.entry_count or new.entry_count or 1
+    excess = first.excess if math.isfinite(first.excess) else first.before
+    places = (_with_line(site.location) for site in (at, first.site))
+    return Finding(
+        code,
+        new.function.name,
+        new.body.label(at.block),
+        next(filter(None, places), None) or new.body.branch_location(at.block),
+        message,
+        cost=excess * entries,
+        before=first.before,
+        after=first.after,
+    )
+
+
+def costliest_first(changes: Sequence[Change]) -> list[Change]:
+    """Of two that cost the same, as the arms of one branch do, what was hotter comes first."""
+    return sorted(changes, key=lambda change: (-float(f"{change.excess:.6g}"), -change.before))
+
+
+def describe_changes(changes: Sequence[Change], new: Behaviour) -> str:
+    first, *others = changes
+    text = f"{_subject(first, new)} goes from {_number(first.before)} to {_number(first.after)}"
+    text += " runs per entry"
+    low, high = first.allowed
+    if not math.isclose(low, high) and math.isfinite(high):
+        text += f" (a merged one must run between {_number(low)} and {_number(high)} times)"
+    for change in others[: _MOST_EFFECTS - 1]:
+        text += f", {_subject(change, new)} from {_number(change.before)}"
+        text += f" to {_number(change.after)}"
+    unnamed = len(changes) - _MOST_EFFECTS
+    return text + (f", and {unnamed:,} more with them" if unnamed > 0 else "")
+
+
+def describe_choices(sites: Sequence[Site], new: Behaviour) -> str:
+    """Return a phrase such as "the branch in %loop (2:1) and 2 more"."""
+    site, choice = sites[0], choice_of(sites[0])
+    text = f"the {_opcode(site, new)} in %{new.body.label(site.block)}"
+    if not choice.is_guess and len(choice.weights) <= _MOST_WEIGHTS:
+        text += f" ({':'.join(f'{weight:.0f}' for weight in choice.weights)})"
+    return text + (f" and {len(sites) - 1:,} more" if len(sites) > 1 else "")
+
+
+def _subject(change: Change, new: Behaviour) -> str:
+    site = change.site
+    if site.kind == CHOICE:
+        return _way(site, change.outcome, new)
+    if site.kind == CALL:
+        text = f"the call to @{site.name}" if site.name else "the indirect call"
+    elif site.kind == STORE:
+        text = f"the store to {site.name}" if site.name else "the store"
+    else:
+        values = {copy.constants for copy in change.copies}
+        value = site.constants[0] if len(values) == 1 and site.constants else None
+        if value is not None:
+            return f"returning {value}"
+        return f"the return by way of %{new.body.label(site.block)}"
+    location = _with_line(site.location)
+    text += "" if location is None else f" at line {location.line}"
+    return text + (f" (over {len(change.copies):,} copies)" if len(change.copies) > 1 else "")
+
+
+def _way(site: Site, outcome: object, new: Behaviour) -> str:
+    choice = choice_of(site)
+    slot = next((slot for slot, way in enumerate(choice.shares) if way == outcome), 0)
+    label = new.body.label(site.block)
+    if choice.is_select or site.is_borrowed:
+        return f"the {'other' if slot else 'first'} way of the {_opcode(site, new)} in %{label}"
+    target = new.cfg.target[new.cfg.first_edge[site.block] + slot]
+    return f"the edge from %{label} to %{new.body.label(target)}"
+
+
+def _opcode(site: Site, new: Behaviour) -> str:
+    name = OPCODE_NAMES[new.body.opcode[site.instruction]]
+    return "branch" if name == "br" else name
+
+
+def _with_line(location: Location | None) -> Location | None:
+    return location if location is not None and location.line else None
+
+
+def _number(value: float) -> str:
+    if math.isinf(value):
+        return "infinitely many"
+    return f"{value:,.0f}" if 1000 <= value < 1e15 else f"{value:.3g}"
