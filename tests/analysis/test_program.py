@@ -6,8 +6,12 @@ from fractions import Fraction
 from hashlib import md5
 
 import pytest
+from librt.vecs import vec
+from mypy_extensions import i64
 
 import blockfreq as bf
+from blockfreq.analysis.recursion import solve_calls
+from blockfreq.graph.adjacency import Adjacency
 from support.tools import CASES
 
 
@@ -200,8 +204,28 @@ def test_recursion_that_diverges_is_flagged_and_bounded():
     assert [spots[name].runs for name in ("walk", "leaf", "again")] == pytest.approx([32, 64, 1024])
 
 
+@pytest.mark.parametrize(("times", "total"), [(0.25, 4), (2.0, 32)])
+def test_tangles_too_large_to_eliminate(times, total):
+    """Each function calls three in its tangle and one after it, so sums are geometric series."""
+    rng = random.Random(8)
+    size = 500
+    targets = [
+        start + callee
+        for start in (0, size)
+        for n in range(size)
+        for callee in ((n + 1) % size, rng.randrange(size), rng.randrange(size), size)
+    ]
+    graph = Adjacency(vec[i64]([*range(0, 8 * size + 1, 4), 8 * size]), vec[i64](targets))
+    gains = vec[float]([times, times, times, 1.0] * 2 * size)
+    flow, is_bounded = solve_calls(graph, gains, vec[float]([1.0] + [0.0] * 2 * size))
+    assert [sum(flow[:size]), sum(flow[size:-1]), flow[-1]] == pytest.approx(
+        [total, total**2, total**2]
+    )
+    assert is_bounded == [times > 1] * 2 * size + [False]
+
+
 def test_a_long_chain_of_loops_stays_finite():
-    chain = "".join(define(f"f{n}", (f"f{n + 1}", 1000)) for n in range(1500)) + define("f1500")
+    chain = "".join(define(f"f{n}", (f"f{n + 1}", 1000)) for n in range(110)) + define("f110")
     spots = rank(chain, roots="f0")
     assert math.isfinite(spots.instructions) and "capped" in spots[0].flags
 

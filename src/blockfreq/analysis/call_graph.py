@@ -8,12 +8,10 @@ from librt.vecs import append, vec
 from mypy_extensions import i64
 
 from blockfreq.analysis.linkage import EXPORTED, Linkage
-from blockfreq.frequency.flow import solve_flow
+from blockfreq.analysis.recursion import solve_calls
 from blockfreq.graph.adjacency import Adjacency
 from blockfreq.graph.components import find_components
 
-# A cycle that diverges is bounded to 32 calls for each entry, as LLVM gives a loop 32 trips.
-_MOST_GAIN: Final = 31 / 32
 # A static or inline function that nothing calls by name was emitted because its address is taken.
 # An exported one is more often just unused, so it is a less likely target of a call by pointer.
 _EXPORTED_ODDS: Final = 1 / 32
@@ -49,15 +47,7 @@ class CallGraph:
                 self._edges[caller] = {}
 
         graph, gain = _pack(self._edges)
-        flow = solve_flow(graph, gain, injected)
-        is_bounded = [mark != 0 for mark in flow.diverges]
-        if any(is_bounded):
-            component = find_components(graph, vec[i64](range(graph.count))).component
-            for node in range(graph.count):
-                if is_bounded[node]:
-                    _bound(graph, gain, component, node)
-            flow = solve_flow(graph, gain, injected)
-        return [flow.amount(node) for node in range(graph.count)], is_bounded
+        return solve_calls(graph, gain, injected)
 
     def _guess_indirect_calls(self, injected: vec[float], with_callbacks: bool) -> None:
         linkage = self._linkage
@@ -104,20 +94,8 @@ def _pack(edges: list[dict[int, float]]) -> tuple[Adjacency, vec[float]]:
     gain = vec[float]()
     for leaving in edges:
         for callee, amount in leaving.items():
-            target = append(target, callee)
-            gain = append(gain, amount)
+            if amount > 0.0:  # a call that is never made joins no cycle
+                target = append(target, callee)
+                gain = append(gain, amount)
         first = append(first, len(target))
     return Adjacency(first, target), gain
-
-
-def _bound(graph: Adjacency, gain: vec[float], component: vec[i64], node: i64) -> None:
-    """Scale down a function's calls into its own cycle, which keeps their proportions."""
-    inner = [
-        edge
-        for edge in range(graph.first[node], graph.first[node + 1])
-        if component[graph.item[edge]] == component[node]
-    ]
-    total = sum([gain[edge] for edge in inner])
-    if total > _MOST_GAIN:
-        for edge in inner:
-            gain[edge] *= _MOST_GAIN / total

@@ -8,10 +8,9 @@ branch frequency and program profile analysis", 1994):
 3. Calls through pointers follow a value profile. With none, they are spread over the functions
    that nothing calls by name. Such a function is also called once, if it is not exported or if
    `main` takes its address.
-4. The flow is solved exactly. Where recursion makes it diverge, each function of that cycle has its
-   calls back into the cycle scaled down to just under one per call, and it is solved again.
+4. The flow is solved, and recursion that makes it diverge is bounded (recursion.py).
 
-Time is linear in the calls, besides the elimination of each cycle. Known flaws: the error of each
+Time is linear in the calls, besides the elimination of small cycles. Known flaws: the error of each
 guessed trip count multiplies down a chain of calls, and a library's calls of a callback are unseen.
 """
 
@@ -22,11 +21,9 @@ from typing import NamedTuple
 
 from blockfreq.analysis.call_graph import CallGraph
 from blockfreq.analysis.linkage import EXPORTED, LOCAL, Linkage, ModuleOutline
+from blockfreq.analysis.recursion import MOST_CALLS
 from blockfreq.analysis.selection import matches_symbol
 from blockfreq.errors import NotFoundError
-
-# A long chain of calls from loops can pass the range of a float. This leaves room for the sums.
-_MOST_CALLS = 1e200
 
 
 class FunctionTotal(NamedTuple):
@@ -59,9 +56,9 @@ def solve_program(modules: Sequence[ModuleOutline], roots: Sequence[str] = ()) -
         if not linkage.is_kept(number):
             continue
         is_estimate = function.calls is None
-        calls = min(estimates[number], _MOST_CALLS) if function.calls is None else function.calls
+        calls = estimates[number] if function.calls is None else function.calls
         flags = ("recursive",) * is_bounded[number]
-        flags += ("capped",) * (function.is_capped or calls == _MOST_CALLS)
+        flags += ("capped",) * (function.is_capped or calls == MOST_CALLS)
         instructions = function.instructions * (calls if is_estimate else 1)
         home, place = linkage.home[number], places[number]
         totals.append(
