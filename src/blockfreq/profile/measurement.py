@@ -61,7 +61,7 @@ class Measurement:
         """Signs that the samples are stale, largest first. They are sought on first use.
 
         What mere noise could explain is left out, so any entry is worth a finding. The counts
-        above follow LLVM all the same, and `match` stays MATCHED.
+        above follow LLVM all the same, and `match` is STALE only if no sample weighs a block.
         """
         return []
 

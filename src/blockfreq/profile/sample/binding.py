@@ -87,8 +87,10 @@ class SampleBinding(Binding):
         spelling = self.contents.spelling
         named = [f for f in self.module if spelling.function_key(f) in self.contents.functions]
         if named:
-            detail = self.measure(named[0], named[0].read_body()).detail
-            return f"{self.path} names {named[0].name}, but {detail}"
+            first = self.measure(named[0], named[0].read_body())
+            if first.match == Match.MATCHED:
+                return f"{self.path} has samples only of other functions, such as {named[0].name}"
+            return f"{self.path} names {named[0].name}, but {first.detail}"
         return (
             f"{self.path} names none of the functions that {self.module.path} defines. "
             "Check that it was sampled from this program, and that this code ran"

@@ -285,7 +285,9 @@ class _Dag:
         first, slots, fraction = self.first, self.slot, self.fraction
         fraction[self.residual.source] = 1.0
         most = float(UNBOUNDED)
-        for place in range(self.size - 1, 0, -1):
+        place = self.size
+        while place > 1:  # mypyc boxes the numbers of a descending range
+            place -= 1
             share = fraction[self.node[place]] / float(first[place + 1] - first[place])
             for member in range(first[place], first[place + 1]):
                 slot = slots[member]
@@ -301,7 +303,9 @@ class _Dag:
         head, room = self.residual.head, self.residual.room
         first, slots, sent, held = self.first, self.slot, self.sent, self.held
         held[self.residual.source] = amount
-        for place in range(self.size - 1, 0, -1):
+        place = self.size
+        while place > 1:
+            place -= 1
             node = self.node[place]
             left = held[node]
             ways = first[place + 1] - first[place]
