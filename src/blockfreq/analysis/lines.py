@@ -4,6 +4,10 @@ A line runs as often as the hottest block that has code from it, summed over the
 inlined through. Inlined code counts at its own line, and again at each call on the way out. A call
 that left no instruction of its own runs as often as the first block of what was inlined there.
 
+Two instructions have misleading lines. A phi has that of its variable's declaration, so it is left
+out. The jump that ends an arm has that of its brace, as in `} else if (x) {`, so it gives a line
+its runs only if nothing else does.
+
 Known flaw: unrolling and vectorising copy a line without saying so, and then its runs are those of
 one copy. Its instructions stay right.
 """
@@ -17,6 +21,7 @@ from mypy_extensions import i64, mypyc_attr
 
 from blockfreq.ir.body import Body
 from blockfreq.ir.debug import Location
+from blockfreq.ir.instructions import Op
 
 # The identity of the call that a line was inlined through, its file, and its number. Readers make
 # each such call once, and identity is cheaper than comparing a chain of them.
@@ -31,6 +36,7 @@ class Line:
     def __init__(self, location: Location) -> None:
         self.location = location  # of one of its instructions
         self.runs = 0.0
+        self.has_only_jumps = True
         self.own_instructions = 0.0
         self.instructions = 0.0  # with those of the calls that were inlined at it
 
@@ -66,22 +72,27 @@ def _weigh_copies(body: Body, runs: vec[float]) -> list[Line]:
         instruction: i64 = body.first_instruction[block]
         while instruction < body.first_instruction[block + 1]:
             location = body.location(instruction)
+            opcode = body.opcode[instruction]
             instruction += 1
-            if location is None:
+            if location is None or opcode == Op.PHI:
                 continue
-            _copy_at(copies, location, amount).own_instructions += amount
+            is_jump = opcode == Op.BR and body.cfg.out_degree(block) == 1
+            _copy_at(copies, location, amount, is_jump).own_instructions += amount
             call = location.inlined_at
             while call is not None and id(call) not in entered:
                 entered[id(call)] = call
-                _copy_at(copies, call, amount)
+                _copy_at(copies, call, amount, False)
                 call = call.inlined_at
     return list(copies.values())
 
 
-def _copy_at(copies: dict[_Key, Line], location: Location, runs: float) -> Line:
+def _copy_at(copies: dict[_Key, Line], location: Location, runs: float, is_jump: bool) -> Line:
     key = (id(location.inlined_at), location.file, location.line)
     copy = copies.get(key)
     if copy is None:
         copy = copies[key] = Line(location)
-    copy.runs = max(copy.runs, runs)
+    if is_jump == copy.has_only_jumps:
+        copy.runs = max(copy.runs, runs)
+    elif not is_jump:
+        copy.runs, copy.has_only_jumps = runs, False
     return copy
