@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections import Counter
 from collections.abc import Collection, Sequence
 from typing import NamedTuple
 from unicodedata import east_asian_width
@@ -21,7 +20,6 @@ CAPTION_SIZE = 11
 PADDING = 9
 
 _POINTS_PER_INCH = 72
-_WIDEST_ROW = 8  # of the cases of one switch; more are staggered over several rows
 # The limits on effort keep big graphs quick, at little cost in looks.
 _STYLE = (
     "graph[nodesep=.4 ranksep=.66 nslimit=3 mclimit=.5]"
@@ -77,19 +75,16 @@ def _skeleton(sketches: Sequence[Sketch], excerpt: Excerpt) -> str:
         )
     for index, outline, ends in nest(sketches[0].outlines(excerpt.blocks)):
         parts += [f"subgraph cluster{index}{{margin=20", *map(str, outline.blocks), "}" * ends]
-    fan_out = Counter(arrow.source for arrow in excerpt.arrows)
-    for index, arrow in enumerate(excerpt.arrows):
-        rows = int((fan_out[arrow.source] / _WIDEST_ROW) ** 0.6) or 1
-        parts.append(_skeleton_edge(index, arrow, 1 + index % rows))
+    parts += [_skeleton_edge(index, arrow) for index, arrow in enumerate(excerpt.arrows)]
     return " ".join([*parts, "}"])
 
 
-def _skeleton_edge(index: int, arrow: Arrow, rows: int) -> str:
+def _skeleton_edge(index: int, arrow: Arrow) -> str:
     """Heavy edges come out straight. Back edges are turned round, so that headers stay on top."""
     if arrow.is_back:
         return f"{arrow.target}->{arrow.source}[id={index} dir=back]"
     weight = 1 + round(4 * arrow.probability + 4 * arrow.heat)
-    return f"{arrow.source}->{arrow.target}[id={index} weight={weight} minlen={rows}]"
+    return f"{arrow.source}->{arrow.target}[id={index} weight={weight}]"
 
 
 def _size(box: Box) -> tuple[float, float]:

@@ -16,7 +16,6 @@ from blockfreq.report.drawing.wording import TIMES, short_number, short_percent
 
 # Graphviz recurses on nested clusters, and deeper outlines would not be told apart anyway.
 _DEEPEST_OUTLINE = 8
-_RECORDED = (Reason.METADATA, Reason.WEIGHTS)
 
 
 class Box(NamedTuple):
@@ -75,10 +74,11 @@ class Sketch:
     @property
     def basis(self) -> str:
         """What the numbers in the boxes are."""
-        if self.analysis.is_measured:
-            return "measured counts"
-        has_weights = any(reason in _RECORDED for reason in self.analysis.probabilities.reason)
-        return "runs per call, by branch weights" if has_weights else "estimated runs per call"
+        measurement = self.analysis.measurement
+        if measurement is not None and self.analysis.is_measured:
+            return "measured counts" if measurement.sampled is None else "counts from samples"
+        is_guess = any(reason.is_guess for reason in self.analysis.probabilities.reason)
+        return "estimated runs per call" if is_guess else "runs per call"
 
     @cached_property
     def hottest_first(self) -> list[int]:

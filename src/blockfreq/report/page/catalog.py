@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from blockfreq.analysis.program import FunctionTotal, solve_program
@@ -40,7 +40,7 @@ def take_catalog(
 ) -> Catalog:
     """Every function has its part in the call graph, but only those that match are listed."""
     inputs = [module for module in modules if module.functions]
-    findings = check_modules(inputs, settings, Tally(), MIN_COUNT)
+    findings = check_modules(inputs, settings._replace(solver="llvm"), Tally(), MIN_COUNT)
     surveys, sizes = [], {}
     for module in inputs:
         for analysis in analyze_module(module, settings._replace(patterns=()), tally):
@@ -48,10 +48,9 @@ def take_catalog(
             sizes[analysis.function] = len(analysis)
     program = solve_program(group_surveys(surveys)[0], roots)
     tally.warnings = program.warnings  # the others are of faulty weights, which are findings here
-    totals = [*program.functions, *_unlinked(inputs, program.functions)]
-    whole = sum(total.instructions for total in totals) or 1
+    whole = sum(total.instructions for total in program.functions) or 1
     entries = []
-    for total in totals:
+    for total in program.functions:
         function = inputs[total.module].functions[total.position]
         entries.append(Entry(function, total, total.instructions / whole, sizes[function], []))
     _attach(findings, entries)
@@ -76,16 +75,6 @@ def choose_entries(entries: Sequence[Entry], top: int | None) -> list[int]:
         chosen.append(place)
         blocks += min(entries[place].blocks, MAX_PAGE_BLOCKS)
     return sorted(chosen)
-
-
-def _unlinked(modules: list[Module], linked: list[FunctionTotal]) -> Iterator[FunctionTotal]:
-    """Yield the bodies that are there only to be inlined. They never run, but can be looked at."""
-    names = {total.name for total in linked}
-    for number, module in enumerate(modules):
-        for position, function in enumerate(module.functions):
-            if function.name not in names:
-                names.add(function.name)
-                yield FunctionTotal(number, position, function.name, 0, 0, True, ())
 
 
 def _attach(findings: Iterable[Finding], entries: list[Entry]) -> None:

@@ -37,6 +37,8 @@ def gather_contents(
     no_graph = "Graphviz failed to lay out this function."
     try:
         layouts = lay_out([detail.subject for detail in details.values()])
+        if failures := layouts.count(None):
+            tally.warnings.insert(0, f"Graphviz failed on {plural(failures, 'function')}")
     except MissingExtraError as error:
         layouts = list[Layout | None]([None] * len(details))
         no_graph = f"This page has no graphs: {error}"

@@ -37,6 +37,7 @@ from blockfreq.report.terminal import PLAIN, format_frequency, printable
 _NAME_LENGTH = 200
 _INSTRUCTION_LENGTH = 400
 _MOST_CASE_LINES = 1_000
+_MOST_WAYS = 400  # out of one block, likeliest first
 
 
 class Detail:
@@ -111,6 +112,10 @@ class Detail:
         conditions = edge_conditions(body, block)
         first_edge = body.cfg.first_edge[block]
         shown = self._instructions[block]
+        ways = list(zip(*(sketch.arrows(block) for sketch in self._sketches), strict=True))
+        hidden_ways = max(0, len(ways) - _MOST_WAYS)
+        if len(ways) > 2:
+            ways = sorted(ways, key=lambda arrows: -arrows[0].probability)[:_MOST_WAYS]
         return {
             "id": block,
             "name": clip(body.label(block), _NAME_LENGTH),
@@ -119,8 +124,9 @@ class Detail:
             "facts": [_facts(sketch, block) for sketch in self._sketches],
             "exits": [
                 self._exit(arrows, [conditions[edge - first_edge] for edge in arrows[0].edges])
-                for arrows in zip(*(each.arrows(block) for each in self._sketches), strict=True)
+                for arrows in ways
             ],
+            "moreExits": hidden_ways,
             "calls": self._calls(shown),
             "code": [[_tidy(texts[n]), self._source.place(body.location(n))] for n in shown],
             "skipped": len(body.instructions(block)) - len(shown),

@@ -7,7 +7,7 @@ each call that it was inlined through.
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from itertools import pairwise
+from itertools import chain, pairwise
 from typing import TypeAlias
 
 from librt import vecs  # spelled so, it does not mark this module for compiling
@@ -50,7 +50,9 @@ class SourceExcerpt:
             self._blocks[_line_of(start)] = {0: None}
             furthest[own.directory, own.file] = start
         for block, numbers in instructions.items():
-            for frame in (f for n in numbers for f in _frames(self._body.location(n))):
+            # A phi has the line of its variable's declaration, which is not where it runs.
+            locations = (self._body.location(n) for n in numbers if self._body.opcode[n] != Op.PHI)
+            for frame in chain.from_iterable(map(_frames, locations)):
                 file, number = line = _line_of(frame)
                 self._blocks.setdefault(line, {})[block] = None
                 if frame.inlined_at is None:
@@ -138,10 +140,10 @@ def _line_of(location: Location) -> _Line:
 
 
 def _first_deed(body: Body, block: int) -> Location | None:
-    for instruction in body.instructions(block):
-        is_call = body.opcode[instruction] == Op.CALL
-        if is_call and not body.callee_name(instruction).startswith("llvm."):
-            location = body.location(instruction)
-            if location is not None and location.line:
-                return location
-    return body.block_location(block)
+    deeds = [n for n in body.instructions(block) if body.opcode[n] != Op.PHI]
+    calls = [
+        n
+        for n in deeds
+        if body.opcode[n] == Op.CALL and not body.callee_name(n).startswith("llvm.")
+    ]
+    return next((at for at in map(body.location, calls + deeds) if at and at.line), None)

@@ -36,9 +36,8 @@ function findingCard(finding) {
 }
 
 function percent(entry) {
-  const digits = entry.share >= 0.9995 ? 0 : 1;
-  const isTiny = entry.share > 0 && entry.share < 0.0005;
-  const number = isTiny ? "<0.1" : (entry.share * 100).toFixed(digits);
+  if (entry.share > 0 && entry.share < 0.0005) return "<0.1%";
+  const number = (entry.share * 100).toFixed(entry.share >= 0.9995 || !entry.share ? 0 : 1);
   return `${entry.estimated ? "~" : ""}${number}%`;
 }
 

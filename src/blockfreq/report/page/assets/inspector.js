@@ -57,7 +57,9 @@ class Inspector {
     );
     const reason = block.exits[0].odds.at(-1)[2];
     const why = block.exits.length > 1 ? `${reason}: ${DATA.reasons[reason]}` : "";
-    return element("div", "", element("table", "", head, ...rows), element("p", "quiet", why));
+    const more = block.moreExits ? `and ${plural(block.moreExits, "rarer way")} · ` : "";
+    const table = element("table", "", head, ...rows);
+    return element("div", "", table, element("p", "quiet", more, why));
   }
 
   #links(title, items, link) {

@@ -137,7 +137,7 @@ class Page {
     const { entry, detail } = this;
     const view = detail ? this.view : 0;
     this.#drawHeading();
-    const leftOut = `This function was left out. To see it, run blockfreq view with --function.`;
+    const leftOut = "This function was left out. To see it, name it with --function.";
     this.graph.show(detail?.views[view], detail ? DATA.noGraph : leftOut);
     this.#inspector.clear();
     this.#source.show(detail, view);
