@@ -176,6 +176,22 @@ def test_a_loop_past_the_range_of_llvms_masses(check):
     ]
 
 
+def test_a_cold_block_is_clamped_beside_a_very_long_loop(check):
+    def found(trips):
+        return check(
+            f"""
+            entry: br i1 %c, label %seldom, label %outer{weights(1, 999)}
+            seldom: br label %outer
+            outer: br label %inner
+            inner: br i1 %c, label %inner, label %latch{weights(trips - 1, 1)}
+            latch: br i1 %c, label %outer, label %out{weights(trips - 1, 1)}
+            out: ret void"""
+        )
+
+    assert found(2**25) == [("clamped-frequency", "seldom")]
+    assert found(2**15) == []
+
+
 @pytest.mark.parametrize(
     ("test", "is_lost"),
     [

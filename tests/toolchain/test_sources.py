@@ -45,6 +45,13 @@ def test_the_users_own_profile_fits_from_any_folder(project, monkeypatch):
         assert bf.analyze(module["step"], profile=profile)["if.then"].count == count // 4
 
 
+def test_a_profile_still_fits_when_the_tree_has_moved(project):
+    profile = bf.record(*(project / name for name in PROJECT), flags="-DTRIPS=700")
+    (project / "moved").mkdir()
+    (project / "b").rename(project / "moved/b")
+    assert calls([bf.load("moved/b/util.c", flags="-DTRIPS=700")], profile)["step"] == 700
+
+
 def test_a_database_is_recorded_and_read_and_nothing_is_left_behind(project):
     build = project / "build"
     build.mkdir()

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from blockfreq.analysis.analyze import analyze, bind
 from blockfreq.analysis.selection import matches, select_functions
 from blockfreq.analysis.views import Analysis
+from blockfreq.errors import NotFoundError
 from blockfreq.ir.body import Body
 from blockfreq.ir.module import Function, Module
 
@@ -77,3 +78,9 @@ def analyze_module(module: Module, settings: Settings, tally: Tally) -> Iterator
         yield analysis
     if profile is not None and tally.functions and not tally.profile_matches["matched"]:
         tally.no_match_advice = bind(profile, module, inference).explain_no_match()
+
+
+def require_matches(settings: Settings, tally: Tally) -> None:
+    for pattern in settings.patterns:
+        if pattern not in tally.patterns_matched:
+            raise NotFoundError(f"no function that the input defines matches {pattern!r}")

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from blockfreq.analysis.analyze import static_guess
 from blockfreq.analysis.selection import matches
-from blockfreq.analysis.settings import Settings, Tally
+from blockfreq.analysis.settings import Settings, Tally, require_matches
 from blockfreq.analysis.views import Analysis
 from blockfreq.audit.checks.counterparts import Counterparts
 from blockfreq.audit.checks.fit import check_fit
@@ -16,7 +16,7 @@ from blockfreq.audit.checks.stand_ins import check_stand_ins
 from blockfreq.audit.checks.subject import Subject
 from blockfreq.audit.checks.weights import check_weights
 from blockfreq.audit.finding import Finding, Findings, Unjudged
-from blockfreq.audit.scope import Scope, as_modules, require_matches, settings_for, why_unmeasured
+from blockfreq.audit.scope import Scope, as_modules, settings_for, why_unmeasured
 from blockfreq.frequency.llvm import solve_llvm
 from blockfreq.ir.module import Module
 from blockfreq.predict.probabilities import predict

@@ -7,7 +7,6 @@ from collections.abc import Iterable, Iterator, Sequence
 from blockfreq.analysis.analyze import check_choices
 from blockfreq.analysis.settings import Settings, Tally, analyze_module
 from blockfreq.analysis.views import Analysis
-from blockfreq.errors import NotFoundError
 from blockfreq.ir.module import Module
 from blockfreq.profile.measurement import Match, Measurement, Profile
 
@@ -56,9 +55,3 @@ def settings_for(
     check_choices("llvm", inference)
     patterns = (functions,) if isinstance(functions, str) else tuple(functions)
     return Settings(patterns, profile, "llvm", inference)
-
-
-def require_matches(settings: Settings, tally: Tally) -> None:
-    for pattern in settings.patterns:
-        if pattern not in tally.patterns_matched:
-            raise NotFoundError(f"no function that the input defines matches {pattern!r}")

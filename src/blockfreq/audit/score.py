@@ -13,10 +13,10 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from blockfreq.analysis.analyze import static_guess
-from blockfreq.analysis.settings import Settings, Tally
+from blockfreq.analysis.settings import Settings, Tally, require_matches
 from blockfreq.analysis.views import Analysis
 from blockfreq.audit.finding import Unjudged
-from blockfreq.audit.scope import Scope, as_modules, require_matches, settings_for, why_unmeasured
+from blockfreq.audit.scope import Scope, as_modules, settings_for, why_unmeasured
 from blockfreq.errors import InvalidValueError
 from blockfreq.ir.module import Module
 from blockfreq.profile.measurement import Profile

@@ -7,10 +7,9 @@ from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from collections.abc import Iterator, Sequence
 
 from blockfreq.analysis.analyze import INFERENCES, SOLVERS
-from blockfreq.analysis.settings import Settings, Tally
+from blockfreq.analysis.settings import Settings, Tally, require_matches
 from blockfreq.cli.output import say
 from blockfreq.driver.inputs import Inputs
-from blockfreq.errors import NotFoundError
 from blockfreq.ir.module import Module
 from blockfreq.report.terminal import plural
 from blockfreq.toolchain.sources import Build, as_words
@@ -158,9 +157,7 @@ def report_tally(tally: Tally, settings: Settings) -> None:
         say(f"warning: {warning}")
     if len(tally.warnings) > _MOST_WARNINGS:
         say(f"warning: and {len(tally.warnings) - _MOST_WARNINGS:,} more like these")
-    for pattern in settings.patterns:
-        if pattern not in tally.patterns_matched:
-            raise NotFoundError(f"no function that the input defines matches {pattern!r}")
+    require_matches(settings, tally)
     if not tally.functions:
         say("warning: the input defines no function")
     elif settings.profile is not None:

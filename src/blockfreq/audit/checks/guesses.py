@@ -14,7 +14,7 @@ from typing import NamedTuple
 from blockfreq.audit.checks.counterparts import Counterparts
 from blockfreq.audit.checks.lost_hints import LostHint
 from blockfreq.audit.checks.places import is_library, own_location
-from blockfreq.audit.checks.subject import Subject, location_near
+from blockfreq.audit.checks.subject import Subject, location_near, percent
 from blockfreq.audit.finding import Finding
 from blockfreq.graph.adjacency import NONE
 from blockfreq.graph.reason import Reason
@@ -270,12 +270,8 @@ def _describe(worst: _Verdict, total: int, misses: int, copies: int) -> Finding:
         believed, taken = 1 - believed, total - misses
     over = f" over {copies} copies" if copies > 1 else ""
     message = (
-        f"{worst.belief.holder} gives {_percent(believed)} to {worst.way}, but the run went there "
-        f"{_percent(taken / total)} of the time ({taken:,} of {total:,}{over}). "
+        f"{worst.belief.holder} gives {percent(believed)} to {worst.way}, but the run went there "
+        f"{percent(taken / total)} of the time ({taken:,} of {total:,}{over}). "
         f"{worst.belief.remedy}."
     )
     return worst.where._replace(message=message, cost=misses)
-
-
-def _percent(share: float) -> str:
-    return f"{round(100 * share, 1 if 0.01 <= share <= 0.99 else 2):g}%"

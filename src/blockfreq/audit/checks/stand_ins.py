@@ -49,6 +49,7 @@ def check_stand_ins(subject: Subject) -> Iterator[Finding]:
 def _endless_loops(subject: Subject) -> Iterator[Finding]:
     cfg, exact = subject.cfg, subject.exact
     llvm_flags, loops = subject.guess.frequencies.flags, cfg.loops()
+    headers = set(loops.header)
     seen: set[int] = set()
     for header in cfg.order().blocks:
         if header in seen or not exact.frequencies.freq[header]:
@@ -58,8 +59,8 @@ def _endless_loops(subject: Subject) -> Iterator[Finding]:
             ways_out = any(way not in blocks for b in blocks for way in cfg.successors.of(b))
             cause = "has weight 0 on every way out" if ways_out else "has no way out"
             remedy = "Profile a run that leaves it" if ways_out else "Read its counts as ratios"
-        elif llvm_flags[header] & Flag.CAPPED and (loop := loops.innermost[header]) != NONE:
-            blocks = set(loops.blocks(loop))
+        elif llvm_flags[header] & Flag.CAPPED and header in headers:
+            blocks = set(loops.blocks(loops.innermost[header]))
             trips = _trips(exact, _Cycle(header, blocks))
             if not 2**31 < trips < math.inf:  # the flag is that of an endless cycle around it
                 continue
@@ -187,18 +188,21 @@ def _clamped(subject: Subject) -> Iterator[Finding]:
     ]
     if not clamped:  # or they are inside a capped loop, which has its own finding
         return
+    is_entry_clamped = clamped[0] == 0
 
     def by_integers(block: int) -> float:
         return subject.in_all(frequencies.integer[block] / frequencies.integer[0])
 
     def error(block: int) -> float:
-        low, high = sorted((by_integers(block), subject.runs(block)))
+        low, high = subject.runs(block), by_integers(block)
+        if is_entry_clamped:  # which makes the other counts too low, and not too high
+            low, high = high, low
         return high - low if 0 < _TELLING_RATIO * low < high < math.inf else 0.0
 
     # Every count is a ratio to the entry's integer, so a clamped entry spoils them all.
-    victim = max(range(subject.cfg.block_count) if 0 in clamped else clamped, key=error)
+    victim = max(range(subject.cfg.block_count) if is_entry_clamped else clamped, key=error)
     if error(victim) >= 1:
-        holder = 0 if 0 in clamped else victim
+        holder = 0 if is_entry_clamped else victim
         message = (
             f"The frequencies span more than 54 bits, so LLVM raises that of "
             f"{subject.label(holder)} to the stand-in 1, and counts {amount(by_integers(victim))} "

@@ -116,3 +116,7 @@ def location_near(body: Body, instruction: int) -> Location | None:
 def amount(count: float) -> str:
     """Return a count as a message gives it."""
     return f"{count:,.0f}" if 100 <= count < 1e15 else f"{count:.3g}"
+
+
+def percent(share: float) -> str:
+    return f"{round(100 * share, 1 if 0.01 <= share <= 0.99 else 2):g}%"

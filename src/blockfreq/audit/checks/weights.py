@@ -10,7 +10,7 @@ import math
 from collections.abc import Iterator
 from functools import cached_property
 
-from blockfreq.audit.checks.subject import Subject, amount
+from blockfreq.audit.checks.subject import Subject, amount, percent
 from blockfreq.audit.finding import Finding
 from blockfreq.graph.adjacency import NONE
 from blockfreq.graph.reason import Reason
@@ -117,7 +117,8 @@ def _missing(subject: Subject, branch: int, least_runs: float) -> Iterator[Findi
         edge = max(cfg.out_edges(block), key=shares.__getitem__)
         message = (
             f"This branch runs about {amount(runs)} times in a profiled function but has no "
-            f"weights, so LLVM guesses {shares[edge]:.1%} for {subject.label(cfg.target[edge])}. "
+            f"weights, so LLVM guesses {percent(shares[edge])} for "
+            f"{subject.label(cfg.target[edge])}. "
             "`blockfreq blame` finds the pass that dropped them."
         )
         yield subject.finding("weights-missing", branch, message, runs)
