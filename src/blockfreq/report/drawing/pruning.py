@@ -1,4 +1,4 @@
-"""Choosing as much of a huge function as Graphviz can lay out in about a second.
+"""Choosing as much of a huge function as Graphviz can lay out in a few seconds.
 
 Graphviz puts a hidden node wherever an edge crosses a row, and its time grows faster than their
 number. So a long chain of tests that all leave to one block costs as much as a huge graph. Blocks
@@ -16,6 +16,7 @@ from blockfreq.report.terminal import plural
 
 _ROWS_PER_BLOCK = 20  # the budget for arrows, for each block that a picture may have
 _ROWS_PER_ARROW = 6  # what routing one costs, however short it is
+_LONG_ARROW = 40  # rows; routing is quadratic, and at this length that doubles its cost
 
 
 class Excerpt(NamedTuple):
@@ -57,7 +58,8 @@ def _affordable(sketch: Sketch, arrows: list[Arrow], budget: int) -> list[Arrow]
             row[arrow.target] = row[arrow.source] + 1
             from_above[arrow.target] = index
 
-    costs = [abs(row[arrow.target] - row[arrow.source]) + _ROWS_PER_ARROW for arrow in arrows]
+    spans = (abs(row[arrow.target] - row[arrow.source]) for arrow in arrows)
+    costs = [_ROWS_PER_ARROW + span + span * span // _LONG_ARROW for span in spans]
     bought = set(from_above.values())
     budget -= sum(costs[index] for index in bought)
     for index in sorted(range(len(arrows)), key=lambda i: (-arrows[i].heat / costs[i], costs[i])):
