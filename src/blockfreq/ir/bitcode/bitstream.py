@@ -52,6 +52,9 @@ class Abbreviation:
     def __init__(self, steps: vec[i64], tail: i64) -> None:
         self.steps = steps  # for the code, then for each scalar field
         self.tail = tail  # the step of a closing array's items, `_BLOB` or `_NO_TAIL`
+        self.item_width = _width(tail)
+        is_name = len(steps) == 2 and steps[1] == _VARIABLE - 8 and _CHAR6 <= tail < 0
+        self.name_code: i64 = steps[0] if is_name else i64(NONE)  # for `Cursor.skip_names`
 
 
 @final
@@ -137,6 +140,27 @@ class Cursor:
     def skim(self) -> i64:
         """Like `next`, but leave out a closing array whose items have a fixed width."""
         return self._entry(True)
+
+    def skip_names(self, code: i64) -> None:
+        """Pass quickly over records of one code that are a short id and a short array.
+
+        Where values have names, such records are half of the file's. This stops at any other
+        shape, and leaves it to `next`, along with all complaints.
+        """
+        while self.position < self.end:
+            word = self._word_at(self.position)
+            number = (word & ((1 << self.width) - 1)) - _UNABBREVIATED - 1
+            if number < 0 or number >= len(self.abbreviations):
+                return
+            abbreviation = self.abbreviations[number]
+            if abbreviation.name_code != code:
+                return
+            used = self.width + 8
+            while used < _WORD_BITS and (word >> (used - 1)) & 1:
+                used += 8
+            if used + 6 > _WORD_BITS or (word >> used) & 32:
+                return
+            self.position += used + 6 + ((word >> used) & 31) * abbreviation.item_width
 
     def read_at(self, place: i64) -> i64:
         self.position = place

@@ -21,17 +21,31 @@ _BLOCK_USES: Final = 2
 def read_labels(scan: Scan) -> tuple[list[bytes], vec[i64]]:
     """Return each block's name, and the number that LLVM gives it if it has none."""
     names = [b""] * scan.block_count
-    is_named = vec[u8]([0] * len(scan.local_type))  # by local value
     block = scan.names
-    if block is not None:
+    while block is not None:
+        block.skip_names(_VALUE_NAME)
+        code = block.skim()
+        if code == END:
+            break
+        if code == _BLOCK_NAME:
+            names[block.index(0, scan.block_count)] = block.text(1)
+    for name in names:
+        if len(name) == 0:
+            return names, _slots(scan, names, _named_values(scan))
+    return names, vec[i64]([NONE] * scan.block_count)
+
+
+def _named_values(scan: Scan) -> vec[u8]:
+    """Return, by local value, whether it has a name."""
+    is_named = vec[u8]([0] * len(scan.local_type))
+    if scan.names is not None:
+        block = scan.names.again()
         while (code := block.skim()) != END:
-            if code == _BLOCK_NAME:
-                names[block.index(0, scan.block_count)] = block.text(1)
-            elif code == _VALUE_NAME:
+            if code == _VALUE_NAME:
                 local = block.index(0, scan.next_value) - scan.first_local
                 if local >= 0:
                     is_named[local] = 1
-    return names, _slots(scan, names, is_named)
+    return is_named
 
 
 def _slots(scan: Scan, names: list[bytes], is_named: vec[u8]) -> vec[i64]:
