@@ -1,20 +1,20 @@
 // Adds up the numbers in some CSV text. One of its hints is wrong.
 #include <stdio.h>
 #include <stdlib.h>
-
+#define NOINLINE __attribute__((noinline))
 #define unlikely(x) __builtin_expect(x, 0)
 
 static char text[1 << 16];
 static long rows;
 
-__attribute__((noinline, noreturn)) static void fail(const char *at) {
+NOINLINE _Noreturn static void fail(const char *at) {
   fprintf(stderr, "not ASCII at offset %td\n", at - text);
   exit(1);
 }
 
-__attribute__((noinline)) static void end_row(void) { rows++; }
+NOINLINE static void end_row(void) { rows++; }
 
-__attribute__((noinline)) long sum_fields(const char *p) {
+NOINLINE long sum_fields(const char *p) {
   long sum = 0, value = 0;
   for (char c; (c = *p); p++) {
     if (c >= '0' && c <= '9') {
@@ -31,7 +31,7 @@ __attribute__((noinline)) long sum_fields(const char *p) {
   return sum + value;
 }
 
-__attribute__((noinline)) static void fill(int seed) {
+NOINLINE static void fill(int seed) {
   char *end = text;
   for (int field = 1; field <= 4000; field++)
     end += sprintf(end, "%d,%s", (field * 7919 + seed) % 5000, field % 12 ? "" : "\n");

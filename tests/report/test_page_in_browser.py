@@ -107,6 +107,15 @@ def test_lines_are_not_counted_by_phis_or_closing_braces(tab, fields):
         expect(tab.locator(".line", has_text=code).locator(".chip")).to_have_text(runs)
 
 
+def test_blocks_of_one_line_read_differently_and_are_picked_in_turn(tab, tmp_path):
+    source = tmp_path / "f.c"
+    source.write_text("void g(void);\nvoid f(int x) {\n  if (x) g(); // why\n}\n")
+    show(tab, tmp_path, bf.load(source))
+    expect(tab.locator(".block.selected text").last).to_have_text("3: if (x) g();")
+    tab.locator(".line", has_text="why").click()
+    expect(tab.locator(".block.selected text").last).to_have_text("3: g();")
+
+
 def test_sorting(tab, fields):
     tab.goto(fields)
     names = tab.locator(".function .name")

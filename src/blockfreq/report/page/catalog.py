@@ -7,15 +7,14 @@ from typing import NamedTuple
 
 from blockfreq.analysis.program import FunctionTotal, solve_program
 from blockfreq.analysis.selection import matches
-from blockfreq.analysis.settings import Settings, Tally, analyze_module
+from blockfreq.analysis.settings import Settings, Tally, analyze_module, require_matches
 from blockfreq.analysis.survey import Request, group_surveys, is_sampled, survey_function
 from blockfreq.audit.check import MIN_COUNT, check_modules
 from blockfreq.audit.finding import Finding
-from blockfreq.errors import NotFoundError
 from blockfreq.ir.module import Function, Module
 from blockfreq.limits import MAX_PAGE_BLOCKS
 
-# What a page holds unless the user says otherwise: about 5 MB, and ten seconds of work.
+# What a page holds unless the user says otherwise: a few MB, and seconds of work.
 _USUAL_FUNCTIONS = 1_000
 _USUAL_BLOCKS = 12_000
 _COSTLIEST_FINDINGS = 50  # their functions get in ahead of all but as many of the hottest
@@ -55,7 +54,7 @@ def take_catalog(
         entries.append(Entry(function, total, total.instructions / whole, sizes[function], []))
     _attach(findings, entries)
     paths = [module.path for module in inputs]
-    return Catalog(_matching(entries, settings.patterns, tally), paths, program.roots)
+    return Catalog(_matching(entries, settings, tally), paths, program.roots)
 
 
 def choose_entries(entries: Sequence[Entry], top: int | None) -> list[int]:
@@ -90,12 +89,12 @@ def _attach(findings: Iterable[Finding], entries: list[Entry]) -> None:
         home.findings.append(finding)
 
 
-def _matching(entries: list[Entry], patterns: Sequence[str], tally: Tally) -> list[Entry]:
-    places: set[int] = set()
-    for pattern in patterns:
-        hits = [place for place, entry in enumerate(entries) if matches(entry.function, pattern)]
-        if not hits:
-            raise NotFoundError(f"no function that the input defines matches {pattern!r}")
-        tally.patterns_matched.add(pattern)
-        places.update(hits)
-    return [entries[place] for place in sorted(places)] if patterns else entries
+def _matching(entries: list[Entry], settings: Settings, tally: Tally) -> list[Entry]:
+    kept = []
+    for entry in entries:
+        matched = {pattern for pattern in settings.patterns if matches(entry.function, pattern)}
+        tally.patterns_matched |= matched
+        if matched or not settings.patterns:
+            kept.append(entry)
+    require_matches(settings, tally)
+    return kept

@@ -119,7 +119,7 @@ class Detail:
         return {
             "id": block,
             "name": clip(body.label(block), _NAME_LENGTH),
-            "line": self._source.place(self._source.main_location(block)),
+            "line": self._source.main_place(block),
             "heat": [sketch.heat(sketch.amounts[block]) for sketch in self._sketches],
             "facts": [_facts(sketch, block) for sketch in self._sketches],
             "exits": [

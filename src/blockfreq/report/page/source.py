@@ -65,25 +65,24 @@ class SourceExcerpt:
         self._shown = {line: index for index, line in enumerate(self._choose_lines())}
 
     def place(self, location: Location | None) -> int | None:
-        """Return the line that stands for a location: the innermost in the function's own file."""
-        lines = [line for line in map(_line_of, _frames(location)) if line in self._shown]
-        own = [line for line in lines if line[0] == lines[-1][0]]
-        return self._shown[own[0]] if own else None
+        """Return the place among `lines` of the one that stands for a location."""
+        frame = self._own_frame(location)
+        return None if frame is None else self._shown[_line_of(frame)]
 
-    def main_location(self, block: int) -> Location | None:
-        """Return what a block is best known by: its test, or else its first call or its start."""
-        body = self._body
-        is_test = body.cfg.out_degree(block) > 1
-        return body.branch_location(block) if is_test else _first_deed(body, block)
+    def main_place(self, block: int) -> int | None:
+        return self.place(_main_location(self._body, block)[0])
 
     def caption(self, block: int) -> str:
-        """Return the number and text of a block's main line, or "" if there is no text."""
-        frames = list(_frames(self.main_location(block)))
-        for file, number in map(_line_of, frames):
-            if file == _line_of(frames[-1])[0] and file in self._files:
-                text = " ".join(self._text((file, number)).split())
-                return f"{number}: {text.removeprefix('} ').removesuffix(' {')}" if text else ""
-        return ""
+        """Return the number and the code of a block's main line, or "" if there is no text."""
+        location, is_call = _main_location(self._body, block)
+        frame = self._own_frame(location)
+        if frame is None:
+            return ""
+        text = self._text(_line_of(frame))[:_LINE_LENGTH]
+        if is_call:  # so that in `if (x) f();` the two blocks read differently
+            text = text[max(0, frame.column - 1) :]
+        text = " ".join(text.partition(" // ")[0].split()).removeprefix("} ").removesuffix(" {")
+        return f"{frame.line}: {text}" if text else ""
 
     def files(self) -> list[Json]:
         return [
@@ -106,6 +105,11 @@ class SourceExcerpt:
             }
             for line in self._shown
         ]
+
+    def _own_frame(self, location: Location | None) -> Location | None:
+        """Return the innermost frame in the function's own file, and not in a library's header."""
+        frames = [frame for frame in _frames(location) if _line_of(frame) in self._shown]
+        return next((frame for frame in frames if frame.file == frames[-1].file), None)
 
     def _runs(self, sketch: Sketch) -> dict[_Line, float]:
         amounts = vecs.vec[float]([float(amount) for amount in sketch.amounts])
@@ -139,11 +143,15 @@ def _line_of(location: Location) -> _Line:
     return (location.directory, location.file), location.line
 
 
-def _first_deed(body: Body, block: int) -> Location | None:
-    deeds = [n for n in body.instructions(block) if body.opcode[n] != Op.PHI]
-    calls = [
-        n
-        for n in deeds
-        if body.opcode[n] == Op.CALL and not body.callee_name(n).startswith("llvm.")
-    ]
-    return next((at for at in map(body.location, calls + deeds) if at and at.line), None)
+def _main_location(body: Body, block: int) -> tuple[Location | None, bool]:
+    """Return where a block's test, first call or start is, and whether that is a call."""
+    if body.cfg.out_degree(block) > 1:
+        return body.branch_location(block), body.opcode[body.terminator(block)] == Op.INVOKE
+    start = None
+    for instruction in body.instructions(block):
+        opcode, location = body.opcode[instruction], body.location(instruction)
+        if opcode != Op.PHI and location is not None and location.line:
+            if opcode == Op.CALL and not body.callee_name(instruction).startswith("llvm."):
+                return location, True
+            start = start or location
+    return start, False

@@ -6,7 +6,7 @@ const READABLE_SCALE = 0.85;
 const SMALLEST_FIRST_FIT = 0.6; // a graph that would be smaller than this opens at its hot spot
 const FAR_SCALE = 0.3;
 const DRAG_DISTANCE = 4; // less is a click by an unsteady hand
-const OVERVIEW_SIZE = { width: 150, height: 220, least: 24 };
+const OVERVIEW_SIZE = { width: 130, height: 180, least: 24 };
 
 class Camera {
   #svg = byId("graph");
