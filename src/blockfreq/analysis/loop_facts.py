@@ -31,8 +31,9 @@ def count_trips(analysis: Analysis, runs: vec[float]) -> list[float]:
             loop = loops.innermost[cfg.target[edge]]
             is_header = loop != NONE and loops.header[loop] == cfg.target[edge]
             if is_header and not loops.contains(loop, source):
-                taken = float(counts[edge]) if counts else runs[source] * analysis.shares[edge]
-                entries[loop] += taken
+                # Most loops have a preheader, which spares us the shares of every edge.
+                share = 1.0 if cfg.out_degree(source) == 1 else analysis.shares[edge]
+                entries[loop] += float(counts[edge]) if counts else runs[source] * share
     return [runs[loops.header[n]] / amount if amount else 0.0 for n, amount in enumerate(entries)]
 
 
