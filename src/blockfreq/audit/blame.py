@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+import math
+from collections.abc import Iterable, Iterator
 
 from blockfreq.audit.compare.changes import Change, Comparison
 from blockfreq.audit.compare.choices import choice_of
@@ -14,11 +15,13 @@ from blockfreq.audit.compare.wording import (
     make_finding,
 )
 from blockfreq.audit.finding import Finding
+from blockfreq.ir.instructions import Op
 
 # Their job is to replace weights.
 PROFILE_LOADERS = frozenset(
     {"PGOInstrumentationUse", "SampleProfileLoaderPass", "LowerExpectIntrinsicPass"}
 )
+_SAME_RUNS = 1e-3
 
 
 def judge_pass(
@@ -27,12 +30,29 @@ def judge_pass(
     """Return the faults in one function that both versions define."""
     if pass_name in PROFILE_LOADERS or old.module[name].entry_count == 0:
         return []
-    if old.outline(name) == new.outline(name):
+    if old.outline(name).covers(new.outline(name)):
         return []
     comparison = compare(old, new, name, tolerance)
     findings = list(_lost_entry_count(comparison, pass_name))
     findings += [_finding(comparison, group, pass_name) for group in _faults(comparison)]
     return [finding._replace(pass_name=pass_name) for finding in findings]
+
+
+def is_repair(finding: Finding, earlier: Iterable[Finding]) -> bool:
+    """Tell whether a pass only takes back some of what an earlier one did at the same place."""
+    if finding.before is None or finding.after is None:
+        return False
+    return any(
+        math.isclose(fault.after, finding.before, rel_tol=_SAME_RUNS)
+        and abs(finding.after - fault.before) < abs(finding.before - fault.before)
+        for fault in earlier
+        if fault.before is not None and fault.after is not None
+        if (fault.function, _place(fault)) == (finding.function, _place(finding))
+    )
+
+
+def _place(finding: Finding) -> str | None:
+    return finding.block if finding.location is None else str(finding.location)
 
 
 def _faults(comparison: Comparison) -> list[list[Change]]:
@@ -74,7 +94,8 @@ def _finding(comparison: Comparison, changes: list[Change], pass_name: str) -> F
 
 def _lost_entry_count(comparison: Comparison, pass_name: str) -> Iterator[Finding]:
     entries, new = comparison.old.entry_count, comparison.new
-    if entries and new.entry_count is None:
+    # The inliner empties a function that it is about to delete.
+    if entries and new.entry_count is None and new.body.opcode[0] != Op.UNREACHABLE:
         message = (
             f"{pass_name} drops the function's entry count: {entries:,} entries become unknown. "
             "The pass should copy the function's !prof"

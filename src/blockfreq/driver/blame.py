@@ -20,7 +20,7 @@ from itertools import chain, pairwise
 from typing import TYPE_CHECKING, NamedTuple
 
 from blockfreq.analysis.selection import matches
-from blockfreq.audit.blame import PROFILE_LOADERS, judge_pass
+from blockfreq.audit.blame import PROFILE_LOADERS, is_repair, judge_pass
 from blockfreq.audit.compare.changes import DEFAULT_TOLERANCE
 from blockfreq.audit.compare.versions import NO_WEIGHTS, Version, check_tolerance, obstacle
 from blockfreq.audit.finding import Finding, Findings, Unjudged, merge_findings
@@ -168,7 +168,8 @@ def _follow_dumps(found: Iterable[dumps.Dump], judge: Judge) -> int:
         new = read_version(dump.ir, dump.path)
         if old is not None and dump.pass_name is not None:
             findings = judge.compare(old, new, functions_in(dump.unit), dump.pass_name)
-            judge.findings += [finding._replace(file=dump.path) for finding in findings]
+            faults = [finding for finding in findings if not is_repair(finding, judge.findings)]
+            judge.findings += [finding._replace(file=dump.path) for finding in faults]
         elif count == 1:
             judge.meet(new)
         old, old_ir = new, dump.ir
@@ -184,7 +185,7 @@ def _blame_part(part: Part | InputError, request: Request) -> Judge:
         opt = Opt(request.opt, request.passes, request.opt_flags, folder)
         start = opt.load(_with_profile(part, request, opt), part.name)
         if opt.prints_by_number:
-            faults = list(_search(opt, read_version(start, part.name), judge))
+            faults = search_passes(opt, read_version(start, part.name), judge)
             if request.reproducers is not None:
                 from blockfreq.driver.reproducers import write_reproducers
 
@@ -218,7 +219,9 @@ class _Stretch(NamedTuple):
     names: list[str] | None  # the functions to compare, or None for all
 
 
-def _search(opt: Opt, start: Version, judge: Judge) -> Iterator[tuple[PassRun, Finding]]:
+def search_passes(opt: Opt, start: Version, judge: Judge) -> list[tuple[PassRun, Finding]]:
+    """Return each fault, with the run of a pass that it is down to, in the order of the runs."""
+    found: list[tuple[PassRun, Finding]] = []
     judge.meet(start)
     stretches = _first_stretches(opt.list_runs(), opt.size, judge)
     while stretches:
@@ -226,10 +229,16 @@ def _search(opt: Opt, start: Version, judge: Judge) -> Iterator[tuple[PassRun, F
         for (runs, names), old, new in _ends(stretches, opt, start):
             findings = judge.compare(old, new, names, runs[0].name if len(runs) == 1 else "")
             if len(runs) == 1:
-                yield from ((runs[0], finding) for finding in findings)
+                found += [(runs[0], finding) for finding in findings]
             elif findings:
                 faulty += _split(runs, list(dict.fromkeys(f.function for f in findings)))
         stretches = faulty
+    found.sort(key=lambda fault: fault[0].number)
+    return [
+        (run, finding)
+        for run, finding in found
+        if not is_repair(finding, (fault for ran, fault in found if ran.number < run.number))
+    ]
 
 
 def _ends(

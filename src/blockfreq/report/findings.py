@@ -50,7 +50,8 @@ def _diagnostic(finding: Finding, style: Style) -> list[str]:
     )
     where = f"    in {_function_name(finding.function)}{block}; executions affected: {cost}"
     first = first.replace("warning:", style.paint("warning:", YELLOW), 1)
-    return [first, *rest, *wrap_lines([where], style, DIM)]
+    case = [] if finding.reproducer is None else [f"    reproducer: {finding.reproducer}"]
+    return [first, *rest, *wrap_lines([where, *case], style, DIM)]
 
 
 def _summary_lines(findings: Findings, hidden: int) -> list[str]:

@@ -13,6 +13,7 @@ import subprocess
 from collections.abc import Iterator, Sequence
 from typing import BinaryIO, NamedTuple, cast
 
+from blockfreq.errors import ToolError
 from blockfreq.files import read_bytes
 from blockfreq.toolchain.find import find_tool, llvm_version
 from blockfreq.toolchain.process import run_tool, starting, tool_failure
@@ -72,8 +73,11 @@ class Opt:
         return run_tool([self.program, "-S"], input=ir, doing=f"to read {name}").stdout
 
     def list_runs(self) -> list[PassRun]:
-        self.run()  # so that a failure is told in opt's words alone, and not after a long log
-        log = self.run("-print-pass-numbers", "-debug-pass-manager")
+        try:
+            log = self.run("-print-pass-numbers", "-debug-pass-manager")
+        except ToolError:
+            self.run()  # so that the failure is told in opt's words alone, with no log before them
+            raise
         runs: list[PassRun] = []
         last_size = ("", "")
         for line in _LOG_LINE.finditer(log.decode("utf-8", "surrogateescape")):

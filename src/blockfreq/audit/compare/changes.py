@@ -19,6 +19,7 @@ can be blamed for what the proof changed.
 from __future__ import annotations
 
 import math
+from collections import Counter
 from collections.abc import Hashable, Iterator, Sequence
 from functools import cached_property
 from typing import NamedTuple
@@ -89,7 +90,8 @@ class Comparison:
                 yield from self._changed_way([was._replace(runs=now.runs)], [now], was.runs)
             return
         for match in self.choices.matches:
-            if match.old and match.new:
+            # A callee's conditions read differently once inlined, so a match may be by chance.
+            if match.old and match.new and not any(s.is_borrowed for s in match.old + match.new):
                 yield from self._changed_way(match.old, match.new, match.before)
 
     def _changed_way(self, old: list[Site], new: list[Site], old_runs: float) -> Iterator[Change]:
@@ -120,31 +122,61 @@ class Comparison:
         return excess if excess > max(self._tolerance * bound, self._noise) else 0.0
 
     def _trace(self, match: Match, allowed: tuple[float, float], excess: float) -> Change:
-        old, new = match.old, match.new
-        factor = _factor(match.before, match.after)
-        start: tuple[Site, Site] | None = None
-        for block in self._new_control.common_dominators(match.new):
-            landmark = self._landmarks.get(block)
-            if landmark is None:
-                continue
-            was, now = landmark
-            if math.isclose(_factor(was.runs, now.runs), factor, rel_tol=_SAME_FACTOR):
-                old, new, start = [was], [now], None
-            elif start is None:
-                start = landmark
-        old_start, new_start = (NONE, NONE) if start is None else (start[0].block, start[1].block)
-        deciders = list(dict.fromkeys(self._new_control.deciders(new, new_start)))
-        choices = self.choices
-        suspects = [choices.touched[d] for d in deciders if d in choices.touched]
-        if not (suspects or choices.lost_a_way or any(site.is_movable for site in match.old)):
-            suspects = [choices.reworded[d] for d in deciders if d in choices.reworded]
-        old_deciders = self._old_control.deciders(old, old_start)
+        widened = self._widened_loops(match)
+        old, new, start = self._climb(match, widened)
+        deciders = list(dict.fromkeys(self._new_control.deciders(new, start[1])))
+        suspects = self._suspects(match, deciders, widened)
+        old_deciders = self._old_control.deciders(old, start[0])
         old_deciders += [site.instruction for site in old if site.is_borrowed]
-        was_guess = not choices.lost_guesses.isdisjoint(old_deciders)
+        was_guess = not self.choices.lost_guesses.isdisjoint(old_deciders)
         site = max(match.new, key=lambda site: site.runs)
         origin = new[0].block, new[0].deciders
         before, after = match.before, match.after
         return Change(site, match.new, before, after, allowed, excess, origin, suspects, was_guess)
+
+    def _climb(
+        self, match: Match, widened: set[int]
+    ) -> tuple[list[Site], list[Site], tuple[int, int]]:
+        """Return the topmost old and new sites that share a match's change, and the blocks of the
+        next landmark above them, or NONE for the entry.
+        """
+        old, new, start = match.old, match.new, (NONE, NONE)
+        factor = _factor(match.before, match.after)
+        innermost = self.new.cfg.loops().innermost
+        for block in self._new_control.common_dominators(match.new):
+            if block not in self._landmarks or innermost[block] in widened:
+                continue
+            was, now = self._landmarks[block]
+            if math.isclose(_factor(was.runs, now.runs), factor, rel_tol=_SAME_FACTOR):
+                old, new, start = [was], [now], (NONE, NONE)
+            elif start[1] == NONE:
+                start = was.block, now.block
+        return old, new, start
+
+    def _suspects(self, match: Match, deciders: list[int], widened: set[int]) -> list[Site]:
+        choices = self.choices
+        innermost = self.new.cfg.loops().innermost
+        touched = choices.touched | {
+            site.instruction: site
+            for site in (self.new.sites if widened else ())
+            if site.choice and site.choice.is_exit and innermost[site.block] in widened
+        }
+        suspects = [touched[decider] for decider in deciders if decider in touched]
+        if suspects or choices.lost_a_way or any(site.is_movable for site in match.old):
+            return suspects
+        return [choices.reworded[decider] for decider in deciders if decider in choices.reworded]
+
+    def _widened_loops(self, match: Match) -> set[int]:
+        """A loop that does more in each trip must take fewer, even if its exit looks the same."""
+        old_depth, new_depth = self.old.cfg.loops().depth, self.new.cfg.loops().depth
+        most_by_depth: Counter[int] = Counter()
+        for loop, copies in _copies_by_loop(self.old, match.old).items():
+            most_by_depth |= Counter({old_depth[loop]: copies})
+        return {
+            loop
+            for loop, copies in _copies_by_loop(self.new, match.new).items()
+            if 0 < most_by_depth[new_depth[loop]] < copies
+        }
 
     @cached_property
     def _landmarks(self) -> dict[int, tuple[Site, Site]]:
@@ -162,6 +194,15 @@ class Comparison:
             for was, now in pairs
             if (was.runs or now.runs) and not (was.is_borrowed or now.is_borrowed)
         }
+
+
+def _copies_by_loop(behaviour: Behaviour, sites: list[Site]) -> Counter[int]:
+    innermost = behaviour.cfg.loops().innermost
+    copies: Counter[int] = Counter()
+    for site in sites:
+        if innermost[site.block] != NONE and not site.is_borrowed:
+            copies[innermost[site.block]] += site.lanes
+    return copies
 
 
 def _has_select(sites: Sequence[Site]) -> bool:

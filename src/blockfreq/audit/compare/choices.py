@@ -26,10 +26,8 @@ class Choices:
         self.lost_guesses: set[int] = set()  # old instructions
         self.steady: list[tuple[Site, Site]] = []  # kept, with one copy on each side
 
-        unpaired = [match for match in self.matches if not (match.old and match.new)]
-        vanished = [site for match in unpaired for site in match.old]
-        borrowed = [site for match in self.matches for site in match.old if site.is_borrowed]
-        known_weights = set(map(_weights_of, vanished + borrowed))
+        old_sites = [site for match in self.matches for site in match.old]
+        known_weights = set(map(_weights_of, old_sites))
         for match in self.matches:
             if match.old and match.new and _is_kept(match):
                 if len(match.old) == len(match.new) == 1:
@@ -45,10 +43,12 @@ class Choices:
                 self.lost_guesses.update(
                     site.instruction
                     for site in match.old
-                    if choice_of(site).is_guess and _weights_of(site) not in new_weights
+                    if site.runs
+                    and choice_of(site).is_guess
+                    and _weights_of(site) not in new_weights
                 )
         # With no way gone, the pass has proved nothing that could overrule the old weights.
-        self.lost_a_way = bool(borrowed) or _count_ways(new.sites) < _count_ways(old.sites)
+        self.lost_a_way = _count_ways(new.sites) < _count_ways(old_sites)
         self.twins = _pair_if_same_shape(old, new, self.matches)
 
 

@@ -49,6 +49,7 @@ class Site(NamedTuple):
     fingerprint: int  # of the arguments, the address, the value returned or the condition
     name: str = ""  # of the callee, or of the object stored to; empty if it is unknown
     constants: tuple[str | None, ...] = ()  # by argument, or the one value stored or returned
+    lanes: int = 1
     is_movable: bool = False  # a pass may rightly hoist, sink or merge it
     doubt: tuple[float, float] = (1.0, 1.0)  # the least and most that one run can stand for
     is_blend: bool = False  # it may do the work of several stores, whatever its location says
@@ -147,7 +148,8 @@ class Behaviour:
         )
         if value.type == Type.VECTOR:
             is_blend = values.opcode(value) == Op.SHUFFLEVECTOR or value.kind == Kind.CONSTANT
-            return site._replace(runs=site.runs * max(float(value.bits), 1), is_blend=is_blend)
+            lanes = max(int(value.bits), 1)
+            return site._replace(runs=site.runs * lanes, lanes=lanes, is_blend=is_blend)
         if self._is_once_per_vector(block, address):
             return site._replace(doubt=(1.0, math.inf))
         return site

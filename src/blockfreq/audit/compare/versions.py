@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import math
+import operator
 from collections.abc import Hashable
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from blockfreq.analysis.analyze import analyze, bind
 from blockfreq.analysis.views import Analysis
@@ -15,7 +16,7 @@ from blockfreq.graph.probabilities import NO_WEIGHT
 from blockfreq.graph.reason import Reason
 from blockfreq.ir.body import Attachment, Body
 from blockfreq.ir.instructions import Op
-from blockfreq.ir.module import Module
+from blockfreq.ir.module import Function, Module
 
 if TYPE_CHECKING:
     from blockfreq.profile.measurement import Profile
@@ -23,6 +24,19 @@ if TYPE_CHECKING:
 NO_WEIGHTS = "no branch weights"
 NEVER_RAN = "never ran"
 ENDLESS = "has a loop that by its weights never ends"
+
+_OUTLINED = frozenset({Op.BR, Op.SWITCH, Op.INDIRECTBR, Op.SELECT, Op.CALL, Op.STORE})
+
+
+class Outline(NamedTuple):
+    """What is cheap to learn of a function, and enough to clear most passes."""
+
+    shape: Hashable  # its graph and its weights
+    effects: list[int]  # by block: how many calls and stores it has
+
+    def covers(self, later: Outline) -> bool:
+        """Unrolling can leave both graph and weights as they were, but it adds work to a block."""
+        return self.shape == later.shape and all(map(operator.ge, self.effects, later.effects))
 
 
 class Version:
@@ -34,7 +48,7 @@ class Version:
         self._inference = inference
         self._analyses: dict[str, Analysis] = {}
         self._behaviours: dict[str, Behaviour] = {}
-        self._outlines: dict[str, Hashable] = {}
+        self._outlines: dict[str, Outline] = {}
 
     def analysis(self, name: str) -> Analysis:
         if name not in self._analyses:
@@ -61,30 +75,27 @@ class Version:
         self._behaviours.pop(name, None)
         self._analyses.pop(name, None)
 
-    def outline(self, name: str) -> Hashable:
-        """Return a function's graph and weights. While they stay, no pass has done harm."""
+    def outline(self, name: str) -> Outline:
         if name not in self._outlines:
-            function = self.module[name]
-            body = function.read_body()
-            opcodes = body.opcode
-            self._outlines[name] = (
-                function.entry_count is None,
-                tuple(body.cfg.first_edge),
-                tuple(body.cfg.target),
-                tuple(
-                    body.metadata(instruction, Attachment.PROF)
-                    for instruction, opcode in enumerate(opcodes)
-                    if Op.BR <= opcode <= Op.INDIRECTBR or opcode == Op.SELECT
-                ),
-                # A select has no edges, so only its arms show that it was turned round.
-                tuple(
-                    tuple(arm.kind for arm in body.decode(instruction).operands[1:])
-                    + tuple(arm.number for arm in body.decode(instruction).operands[1:])
-                    for instruction, opcode in enumerate(opcodes)
-                    if opcode == Op.SELECT
-                ),
-            )
+            self._outlines[name] = _outline(self.module[name])
         return self._outlines[name]
+
+
+def _outline(function: Function) -> Outline:
+    body = function.read_body()
+    choices: list[Hashable] = []
+    effects = [0] * body.cfg.block_count
+    for instruction, opcode in enumerate(body.opcode):
+        if opcode not in _OUTLINED:
+            continue
+        if opcode in (Op.CALL, Op.STORE):
+            effects[body.block_of(instruction)] += 1
+            continue
+        choices.append(body.metadata(instruction, Attachment.PROF))
+        if opcode == Op.SELECT:  # it has no edges, so only its arms show that it was turned round
+            choices += [(arm.kind, arm.number) for arm in body.decode(instruction).operands[1:]]
+    graph = tuple(body.cfg.first_edge), tuple(body.cfg.target)
+    return Outline((function.entry_count is None, graph, *choices), effects)
 
 
 def compare(old: Version, new: Version, name: str, tolerance: float) -> Comparison:

@@ -9,6 +9,7 @@ from blockfreq.audit.compare.changes import Change, Comparison
 from blockfreq.audit.compare.choices import choice_of
 from blockfreq.audit.compare.sites import CALL, CHOICE, STORE, Behaviour, Site
 from blockfreq.audit.finding import Finding
+from blockfreq.graph.adjacency import NONE
 from blockfreq.ir.debug import Location
 from blockfreq.ir.instructions import OPCODE_NAMES
 
@@ -28,7 +29,7 @@ def make_finding(
         code,
         new.function.name,
         new.body.label(at.block),
-        next(filter(None, places), None) or new.body.branch_location(at.block),
+        next(filter(None, places), None) or _nearest_location(new, at.block),
         message,
         cost=excess * entries,
         before=first.before,
@@ -96,6 +97,18 @@ def _way(site: Site, outcome: object, new: Behaviour) -> str:
 def _opcode(site: Site, new: Behaviour) -> str:
     name = OPCODE_NAMES[new.body.opcode[site.instruction]]
     return "branch" if name == "br" else name
+
+
+def _nearest_location(new: Behaviour, block: int) -> Location | None:
+    """Merged code has no line of its own, so the code above it or the function stands in."""
+    while block != NONE:
+        if (location := new.body.branch_location(block)) is not None:
+            return location
+        block = new.cfg.dominators().parent[block]
+    source = new.function.read_subprogram()
+    if source is None or not source.line:
+        return None
+    return Location(source.file, source.directory, source.line, 0, 0, source, None)
 
 
 def _with_line(location: Location | None) -> Location | None:

@@ -1,0 +1,192 @@
+"""How fast and how right `blame` is, and how many distortions `diff` finds, on a C program.
+
+    python benchmarks/audits.py program.c --flags=-Iinclude --run '{} input.txt'
+
+`program.c` is a whole program in one file, and `{}` stands for its executable. It is profiled, and:
+
+- time: `blame --passes 'default<O2>'` runs on it as a whole process;
+- precision: for each of the costliest findings, the IR just after the blamed pass is instrumented
+  and run. A finding is real if the pass's weights miss the true count by more than the tolerance,
+  and by more than the weights before it did;
+- recall: one hot branch at a time is swapped, dropped or overflowed, for `diff` to find. This is
+  done before and after optimisation, with and without debug information.
+"""
+
+import argparse
+import os
+import random
+import re
+import shlex
+import subprocess
+import tempfile
+from collections import Counter
+from pathlib import Path
+
+from measure import BLOCKFREQ, measure, print_table, run
+
+import blockfreq as bf
+from blockfreq.audit.compare.changes import DEFAULT_TOLERANCE
+from blockfreq.audit.compare.choices import outcome_runs
+from blockfreq.audit.compare.versions import Version, compare
+from blockfreq.driver.blame import Judge, Request, read_version, search_passes
+from blockfreq.driver.dumps import whole_module
+from blockfreq.toolchain.opt import Opt
+
+PIPELINE = "default<O2>"
+# About what clang runs before it places counters.
+CLEAN_UP = "function(lower-expect,sroa,early-cse,simplifycfg,instcombine<no-verify-fixpoint>)"
+LEAST_HOT_COUNT = 1000
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
+    parser.add_argument("program", help="a C file, or IR that has been profiled")
+    parser.add_argument("--flags", default="", help="for clang")
+    parser.add_argument("--run", default="{}", help="a shell command, with {} for the executable")
+    parser.add_argument("--only", choices=("time", "precision", "recall"))
+    parser.add_argument("--top", type=int, default=20, help="how many findings to check")
+    parser.add_argument("--trials", type=int, default=50, help="distortions of each kind")
+    arguments = parser.parse_args()
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        module = Path(arguments.program)
+        if module.suffix == ".c":
+            module = profiled_module(module, shlex.split(arguments.flags), arguments.run, folder)
+        if arguments.only in (None, "time"):
+            cost = measure(*BLOCKFREQ, "blame", module, "--passes", PIPELINE, statuses=(0, 1))
+            print_table(("CPU s", "wall s", "MB"), [[f"{figure:.0f}" for figure in cost]])
+        if arguments.only in (None, "precision"):
+            precision(module, arguments.run, arguments.top, folder)
+        if arguments.only in (None, "recall"):
+            recall(module, arguments.trials, folder)
+
+
+def profiled_module(source, flags, command, folder):
+    raw, clean, profiled = (folder / f"{stage}.ll" for stage in ("raw", "clean", "profiled"))
+    front_end = "-w", "-O2", "-g", "-Xclang", "-disable-llvm-passes", "-S", "-emit-llvm"
+    run("clang-22", *front_end, *flags, source, "-o", raw)
+    run("opt-22", f"-passes={CLEAN_UP}", raw, "-S", "-o", clean)
+    use = f"-pgo-test-profile-file={count(clean, command, folder)}"
+    run("opt-22", "-passes=pgo-instr-use", use, clean, "-S", "-o", profiled)
+    return profiled
+
+
+def count(module, command, folder):
+    """Instrument IR just as it is, run it, and return the path of its profile."""
+    counted, program = folder / "counted.bc", folder / "program"
+    raw, merged = folder / "run.profraw", folder / "run.profdata"
+    run("opt-22", "-strip-debug", "-passes=pgo-instr-gen,instrprof", module, "-o", counted)
+    run("clang-22", "-w", "-O0", "-c", counted, "-o", f"{program}.o")
+    run("clang-22", "-fprofile-generate", f"{program}.o", "-lm", "-o", program)
+    environment = {**os.environ, "LLVM_PROFILE_FILE": str(folder / "%m.part")}
+    run("sh", "-c", command.replace("{}", str(program)), env=environment, stdout=subprocess.DEVNULL)
+    next(folder.glob("*.part")).rename(raw)
+    run("llvm-profdata-22", "merge", raw, "-o", merged)
+    return merged
+
+
+def precision(module, command, top, folder):
+    opt = Opt("opt-22", PIPELINE, (), str(folder))
+    start = read_version(opt.load(module.read_bytes(), str(module)), str(module))
+    faults = sorted(search_passes(opt, start, Judge(Request())), key=lambda fault: -fault[1].cost)
+    numbers = {number for ran, _ in faults[:top] for number in (ran.number - 1, ran.number)}
+    dumps = {number: whole_module(ir) for number, ir in opt.modules_after(sorted(numbers))}
+    profiles, rows = {}, []
+    for ran, finding in faults[:top]:
+        old, new = (read_version(dumps[n], "dump") for n in (ran.number - 1, ran.number))
+        bare = re.sub(rb",? !prof !\d+", b"", dumps[ran.number])
+        if ran.number not in profiles:
+            (folder / "after.ll").write_bytes(bare)
+            profiles[ran.number] = bf.load_profile(count(folder / "after.ll", command, folder))
+        change = change_behind(finding, old, new)
+        measured = Version(read_version(bare, "dump").module, profiles[ran.number])
+        true = true_runs(change, measured, finding.function)
+        low, high = change.allowed
+        error = abs(change.after - true)
+        is_real = error > max(DEFAULT_TOLERANCE * true, low - true, true - high)
+        figures = (f"{runs:.4g}" for runs in (change.before, change.after, true))
+        where = f"{ran.name} #{ran.number}", finding.function, finding.location, finding.code
+        rows.append([*where, f"{finding.cost:,.0f}", *figures, "yes" if is_real else "no"])
+    titles = "pass", "function", "where", "code", "cost", "before", "after", "true", "real"
+    print_table(titles, rows)
+    real = sum(row[-1] == "yes" for row in rows)
+    print(f"{real} of the top {len(rows)} are real, of {len(faults)} findings\n")
+
+
+def change_behind(finding, old, new):
+    comparison = compare(old, new, finding.function, DEFAULT_TOLERANCE)
+    changes = [*comparison.effect_changes(), *comparison.choice_changes()]
+    return next(c for c in changes if (c.before, c.after) == (finding.before, finding.after))
+
+
+def true_runs(change, measured, name):
+    def key(site):
+        return site.kind, site.instruction, site.block, site.deciders, site.fingerprint
+
+    assert measured.analysis(name).is_measured
+    assert not measured.analysis(name).measurement.misfits
+    wanted = set(map(key, change.copies))
+    sites = [site for site in measured.behaviour(name).sites if key(site) in wanted]
+    if change.site.choice is not None:
+        return outcome_runs(sites)[change.outcome]
+    return sum(site.runs for site in sites)
+
+
+def recall(module, trials, folder):
+    rows = []
+    for stage, passes in (("as profiled", "verify"), ("after -O2", PIPELINE)):
+        for debug, flags in (("yes", ()), ("no", ("-strip-debug",))):
+            run("opt-22", "-S", *flags, f"-passes={passes}", module, "-o", folder / "sound.ll")
+            found = try_distortions(folder / "sound.ll", trials, folder)
+            rows.append([stage, debug, *(f"{found[kind]} of {trials}" for kind in DISTORTIONS)])
+    print_table(("module", "debug information", *DISTORTIONS), rows)
+
+
+def swapped(weights):
+    heaviest, lightest = weights.index(max(weights)), weights.index(min(weights))
+    result = weights.copy()
+    result[heaviest], result[lightest] = weights[lightest], weights[heaviest]
+    return result
+
+
+def overflowed(weights):
+    """What a pass gets that multiplies by another branch's count, and keeps 32 bits."""
+    return [weight * 2_654_435_761 % 2**32 for weight in weights]
+
+
+DISTORTIONS = {"swapped": swapped, "dropped": lambda _: None, "overflowed": overflowed}
+
+
+def try_distortions(path, trials, folder):
+    """Every draw counts, even one that leaves the probabilities nearly as they were."""
+    sound, lines = bf.load(path), path.read_text().splitlines()
+    branches = list(hot_branches(sound))
+    rng = random.Random(0)
+    found = Counter()
+    for kind, distort in DISTORTIONS.items():
+        for name, line, weights in rng.choices(branches, k=trials):
+            while "!prof" not in lines[line]:  # a switch has it after its cases
+                line += 1
+            wrong = distort(weights)
+            items = "".join(f", i32 {weight}" for weight in wrong or ())
+            node = "" if wrong is None else f', !prof !{{!"branch_weights"{items}}}'
+            changed = re.sub(r", !prof !\d+", node, lines[line])
+            (folder / "wrong.ll").write_text(
+                "\n".join([*lines[:line], changed, *lines[line + 1 :]])
+            )
+            found[kind] += bool(bf.diff(sound, folder / "wrong.ll", functions=name))
+    return found
+
+
+def hot_branches(module):
+    for function in module:
+        analysis = bf.analyze(function, solver="exact")
+        body = analysis.body
+        for block in analysis:
+            if block.reason == "metadata" and (block.count or 0) >= LEAST_HOT_COUNT:
+                weights = [int(analysis.probabilities.weight[edge.id]) for edge in block.edges]
+                yield function.name, body.line(body.terminator(block.id)) - 1, weights
+
+
+if __name__ == "__main__":
+    main()
