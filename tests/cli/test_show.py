@@ -136,3 +136,8 @@ def test_the_compiled_and_interpreted_builds_agree(tmp_path, solver):
     for format in ("llvm", "json"):
         arguments = ["show", path, *CASES.glob("*.ll"), "--solver", solver, "--format", format]
         assert blockfreq(*arguments).stdout == blockfreq(*arguments, env=interpreted).stdout
+
+
+def test_files_may_stand_on_both_sides_of_an_option():
+    shown = blockfreq("show", CASES / "hint-flip.ll", "--format=json", CASES / "unnamed-blocks.ll")
+    assert [function["name"] for function in json.loads(shown.stdout)["functions"]] == ["pick", "f"]

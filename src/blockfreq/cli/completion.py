@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from argparse import ArgumentParser, Namespace, RawDescriptionHelpFormatter, _SubParsersAction
+from argparse import ArgumentParser, Namespace, _SubParsersAction
 
 import shtab
 
@@ -20,7 +20,6 @@ _NOT_PATHS = ("NAME", "ADDRESS", "PIPELINE")
 
 def configure(parser: ArgumentParser) -> None:
     parser.add_argument("shell", choices=tuple(_HOW_TO_INSTALL))
-    parser.formatter_class = RawDescriptionHelpFormatter
     parser.epilog = "to install it:\n" + "\n".join(
         f"  blockfreq completion {shell} > {path}" for shell, path in _HOW_TO_INSTALL.items()
     )

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from argparse import ArgumentParser, ArgumentTypeError, Namespace, RawDescriptionHelpFormatter
+from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from collections.abc import Iterable
 
 from blockfreq.audit.codes import CODES
@@ -33,7 +33,6 @@ def add_finding_options(parser: ArgumentParser, codes: Iterable[str]) -> None:
         metavar="N",
         help="hide the findings that affect fewer than N executions",
     )
-    parser.formatter_class = RawDescriptionHelpFormatter
     parser.epilog = "codes:\n" + "\n".join(f"  {code:20}{CODES[code]}" for code in codes)
 
 

@@ -10,7 +10,8 @@ import argparse
 import gc
 import os
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from importlib import import_module
 from typing import NoReturn
 
@@ -36,8 +37,8 @@ EXIT_BAD_INPUT = 2
 EXIT_INTERRUPTED = 130
 
 
-def build_parser(commands: Sequence[str] = tuple(COMMANDS)) -> argparse.ArgumentParser:
-    """Return a parser that lists every command, and knows the options of `commands`."""
+def build_parser() -> argparse.ArgumentParser:
+    """Return the parser of all commands, which `--help` and completion need."""
     parser = argparse.ArgumentParser(
         prog="blockfreq",
         description="Branch probabilities and block frequencies of LLVM IR, and audits of them.",
@@ -46,17 +47,28 @@ def build_parser(commands: Sequence[str] = tuple(COMMANDS)) -> argparse.Argument
     parser.add_argument("--version", action="version", version=describe_build())
     subparsers = parser.add_subparsers(dest="command", metavar="COMMAND", required=True)
     for name, summary in COMMANDS.items():
-        subparser = subparsers.add_parser(
-            name,
-            help=summary,
-            description=summary[0].upper() + summary[1:] + ".",
-            allow_abbrev=False,
-        )
-        if name in commands:
-            command = import_module(f"blockfreq.cli.{name}")
-            command.configure(subparser)
-            subparser.set_defaults(run=command.run)
+        _configure(name, partial(subparsers.add_parser, name, help=summary))
     return parser
+
+
+def _configure(name: str, make: Callable[..., argparse.ArgumentParser]) -> argparse.ArgumentParser:
+    command = import_module(f"blockfreq.cli.{name}")
+    # Adding an option makes a formatter, which imports much to ask the terminal for its width.
+    parser = make(allow_abbrev=False, formatter_class=partial(argparse.HelpFormatter, width=80))
+    command.configure(parser)
+    parser.description = f"{COMMANDS[name][0].upper()}{COMMANDS[name][1:]}."
+    parser.formatter_class = argparse.RawDescriptionHelpFormatter
+    parser.set_defaults(run=command.run)
+    return parser
+
+
+def _parse(words: list[str]) -> argparse.Namespace:
+    if not words or words[0] not in COMMANDS:
+        return build_parser().parse_args(words)
+    parser = _configure(words[0], partial(argparse.ArgumentParser, f"blockfreq {words[0]}"))
+    arguments, left_over = parser.parse_known_args(words[1:])
+    # Files may stand on both sides of an option, but only the slower way of parsing allows that.
+    return parser.parse_intermixed_args(words[1:]) if left_over else arguments
 
 
 def describe_build() -> str:
@@ -71,7 +83,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     words = list(sys.argv[1:] if argv is None else argv)
     # What follows `--` is for the user's own program or compiler, and is not ours to parse.
     split = words.index("--") if "--" in words else len(words)
-    arguments = build_parser(words[:1]).parse_args(_attach_flags(words[:split]))
+    arguments = _parse(_attach_flags(words[:split]))
     arguments.passed_on = words[split + 1 :]
     try:
         return int(arguments.run(arguments))

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from argparse import ArgumentParser, Namespace, RawDescriptionHelpFormatter
+from argparse import ArgumentParser, Namespace
 from contextlib import closing
 
 from blockfreq.cli import batch, options
@@ -24,7 +24,6 @@ def configure(parser: ArgumentParser) -> None:
     )
     options.add_source_folders(parser)
     batch.add_options(parser)
-    parser.formatter_class = RawDescriptionHelpFormatter
     parser.epilog = "reasons:\n" + "\n".join(f"  {why:16}{why.explanation}" for why in Reason)
 
 

@@ -22,8 +22,8 @@ def configure(parser: ArgumentParser) -> None:
     options.add_analysis_options(parser)
     options.add_output_options(parser, ("text", "json"))
     parser.epilog = (
-        "A vectoriser divides the cost of a conditional block by its divisor: the header's "
-        "probability over its own. Older ones use the flat divisor, 2."
+        "A vectoriser divides the cost of a conditional block by its divisor: the\n"
+        "header's probability over its own. Older ones use the flat divisor, 2."
     )
 
 
