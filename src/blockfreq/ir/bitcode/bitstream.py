@@ -20,6 +20,15 @@ from mypy_extensions import i64, mypyc_attr, u8
 
 from blockfreq.errors import InputError
 from blockfreq.graph.adjacency import NONE
+from blockfreq.ir.bitcode.abbreviations import (
+    ARRAY,
+    BLOB,
+    CHAR6,
+    NO_TAIL,
+    VARIABLE,
+    Abbreviation,
+    step_width,
+)
 from blockfreq.limits import MAX_ABBREVIATION_SIZE
 
 # What `Cursor.next` returns in place of a record's code.
@@ -32,29 +41,10 @@ _ENTER_BLOCK: Final = 1
 _DEFINE_ABBREVIATION: Final = 2
 _UNABBREVIATED: Final = 3
 
-# A step of an abbreviation is a literal if it is not negative, `-width` for a fixed-width field,
-# `_VARIABLE - width` for a variable-width one, or one of the others.
-_VARIABLE: Final = -64
-_CHAR6: Final = -33
-_ARRAY: Final = -34
-_BLOB: Final = -35
-_NO_TAIL: Final = 0
-
 _CHAR6_ALPHABET: Final = b"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._"
 _LOWEST: Final[i64] = -(2**63)
 _SET_BLOCK_ID: Final = 1
 _WORD_BITS: Final = 57  # what one 64-bit load holds, wherever in a byte it starts
-
-
-@final
-@mypyc_attr(acyclic=True)
-class Abbreviation:
-    def __init__(self, steps: vec[i64], tail: i64) -> None:
-        self.steps = steps  # for the code, then for each scalar field
-        self.tail = tail  # the step of a closing array's items, `_BLOB` or `_NO_TAIL`
-        self.item_width = _width(tail)
-        is_name = len(steps) == 2 and steps[1] == _VARIABLE - 8 and _CHAR6 <= tail < 0
-        self.name_code: i64 = steps[0] if is_name else i64(NONE)  # for `Cursor.skip_names`
 
 
 @final
@@ -93,7 +83,7 @@ class Cursor:
         # Where the record's blob, its unread array, or the inner block starts, and how long it is.
         self.tail_start = start
         self.tail_length: i64 = 0
-        self.tail_step: i64 = _NO_TAIL
+        self.tail_step: i64 = NO_TAIL
         self.inner_id: i64 = NONE
         self.inner_width: i64 = 0
 
@@ -124,8 +114,8 @@ class Cursor:
         text = BytesWriter()
         for number in range(first, self.count):
             text.append(u8(self.fields[number] & 0xFF))
-        is_char6 = self.tail_step == _CHAR6
-        width = _width(self.tail_step)
+        is_char6 = self.tail_step == CHAR6
+        width = step_width(self.tail_step)
         for number in range(self.tail_length):
             item = self._word_at(self.tail_start + number * width) & ((1 << width) - 1)
             if is_char6:
@@ -298,20 +288,20 @@ class Cursor:
         for number in range(count):
             fields[number] = self._scalar(steps[number + 1])
         self.count = count
-        if abbreviation.tail != _NO_TAIL:
+        if abbreviation.tail != NO_TAIL:
             self._tail(abbreviation.tail, skim)
         return code
 
     def _tail(self, step: i64, skim: bool) -> None:
-        if step == _BLOB:
+        if step == BLOB:
             self.tail_length = self._length(8)
             self.tail_step = -8
             self.tail_start = (self.position + 31) & ~31
             self.position = (self.tail_start + 8 * self.tail_length + 31) & ~31
             return
-        width = _width(step)
+        width = step_width(step)
         length = self._length(width)
-        if step < _VARIABLE:
+        if step < VARIABLE:
             self._add_variables(length, width)
             return
         if skim:
@@ -329,9 +319,9 @@ class Cursor:
     def _scalar(self, step: i64) -> i64:
         if step >= 0:
             return step
-        if step < _VARIABLE:
-            return self.variable(_VARIABLE - step)
-        if step == _CHAR6:
+        if step < VARIABLE:
+            return self.variable(VARIABLE - step)
+        if step == CHAR6:
             return _CHAR6_ALPHABET[self.fixed(6)]
         return self.fixed(-step)
 
@@ -371,16 +361,16 @@ class Cursor:
         if count > MAX_ABBREVIATION_SIZE or len(abbreviations) >= MAX_ABBREVIATION_SIZE:
             raise self.damaged(f"more than {MAX_ABBREVIATION_SIZE} abbreviations, or steps in one")
         steps = vec[i64]()
-        tail: i64 = _NO_TAIL
-        while len(steps) < count and tail == _NO_TAIL:
+        tail: i64 = NO_TAIL
+        while len(steps) < count and tail == NO_TAIL:
             step = self._step()
-            if step == _BLOB and len(steps) == count - 1:
+            if step == BLOB and len(steps) == count - 1:
                 tail = step
-            elif step == _ARRAY and len(steps) == count - 2:
+            elif step == ARRAY and len(steps) == count - 2:
                 tail = self._step()
-                if tail >= 0 or tail in (_ARRAY, _BLOB):
+                if tail >= 0 or tail in (ARRAY, BLOB):
                     raise self.damaged("an abbreviation has an array of nothing")
-            elif step in (_ARRAY, _BLOB):
+            elif step in (ARRAY, BLOB):
                 raise self.damaged("an abbreviation goes on after its array")
             else:
                 steps = append(steps, step)
@@ -396,19 +386,13 @@ class Cursor:
         else:
             encoding = self.fixed(3)
             if 3 <= encoding <= 5:
-                return _ARRAY if encoding == 3 else _CHAR6 if encoding == 4 else _BLOB
+                return ARRAY if encoding == 3 else CHAR6 if encoding == 4 else BLOB
             width = self.variable(5)
             if encoding == 1 and 0 <= width <= 32:
                 return -width
             if encoding == 2 and 0 <= width <= 32 and width != 1:
-                return _VARIABLE - width if width else 0
+                return VARIABLE - width if width else 0
         raise self.damaged("an abbreviation has an impossible field")
-
-
-def _width(step: i64) -> i64:
-    if step == _CHAR6:
-        return 6
-    return _VARIABLE - step if step < _VARIABLE else -step
 
 
 def decode_text(text: bytes) -> str:
