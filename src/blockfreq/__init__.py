@@ -42,6 +42,9 @@ if TYPE_CHECKING:
     from blockfreq.errors import BlockfreqError as BlockfreqError
     from blockfreq.errors import InputError as InputError
     from blockfreq.errors import InvalidValueError as InvalidValueError
+    from blockfreq.errors import MissingExtraError as MissingExtraError
+    from blockfreq.errors import NotFoundError as NotFoundError
+    from blockfreq.errors import ToolError as ToolError
     from blockfreq.graph.reason import Reason as Reason
     from blockfreq.ir.debug import Location as Location
     from blockfreq.ir.module import Function as Function
@@ -56,7 +59,11 @@ if TYPE_CHECKING:
     from blockfreq.numeric.weights import scale_branch_weights as scale_branch_weights
     from blockfreq.numeric.weights import scale_count as scale_count
     from blockfreq.numeric.weights import scale_value_profile as scale_value_profile
+    from blockfreq.profile.instrumented.profile import InstrumentedProfile as InstrumentedProfile
     from blockfreq.profile.load import load_profile as load_profile
+    from blockfreq.profile.measurement import Profile as Profile
+    from blockfreq.profile.sample.profile import SampleProfile as SampleProfile
+    from blockfreq.profile.sample.records import FunctionSamples as FunctionSamples
     from blockfreq.report.dot import to_dot as to_dot
     from blockfreq.report.page.document import to_html as to_html
     from blockfreq.report.svg import to_svg as to_svg
@@ -74,17 +81,24 @@ _HOMES = {
     "Finding": "audit.finding",
     "Findings": "audit.finding",
     "Function": "ir.module",
+    "FunctionSamples": "profile.sample.records",
     "HotSpots": "analysis.hot",
     "InputError": "errors",
+    "InstrumentedProfile": "profile.instrumented.profile",
     "InvalidValueError": "errors",
     "Location": "ir.debug",
     "Loop": "analysis.views",
+    "MissingExtraError": "errors",
     "Module": "ir.module",
+    "NotFoundError": "errors",
+    "Profile": "profile.measurement",
     "Reason": "graph.reason",
     "RuleScore": "audit.score",
+    "SampleProfile": "profile.sample.profile",
     "ScaledNumber": "numeric.scaled_number",
     "Score": "audit.score",
     "Spot": "analysis.hot",
+    "ToolError": "errors",
     "VectorBlock": "analysis.vector",
     "VectorLoop": "analysis.vector",
     "analyze": "analysis.analyze",
@@ -106,8 +120,8 @@ _HOMES = {
     "scale_value_profile": "numeric.weights",
     "score": "audit.score",
     "to_dot": "report.dot",
-    "to_svg": "report.svg",
     "to_html": "report.page.document",
+    "to_svg": "report.svg",
     "vector_loops": "analysis.vector",
 }
 
