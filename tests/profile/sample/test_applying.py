@@ -260,6 +260,17 @@ INLINED = PICK.replace("call void @usual(), !dbg !6", "fence seq_cst, !dbg !31")
 )
 
 
+@needs_opt
+def test_a_recursive_function_takes_in_its_own_copies_as_in_opt(files, tmp_path):
+    """The copy brings a record of `push`, which opt by then has given up looking for."""
+    ir = INLINED.replace("fence seq_cst", "call void @usual()").replace("@rare(),", "@f(i32 0),")
+    copies = " 6: f:9\n  3: 5\n  4: push:9\n   1: 70\n  6: f:9\n   3: 2\n"
+    module, profile = files(ir, f"f:99:9\n 3: 10\n{copies}")
+    expected = opt_weights(module, profile, "classic", tmp_path / "opt.ll")
+    assert our_weights(module, profile, "classic") == expected
+    assert expected["f"][0] == 9 + 5 + 1
+
+
 def test_a_mangled_name_is_not_held_against_bare_line_tables(analysis):
     profile = "f:9:9\n 3: 100\n 4: _Z4pushv:99\n  1: 99\n"
     assert analysis(INLINED, profile).measurement.drift == []

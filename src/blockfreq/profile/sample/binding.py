@@ -103,7 +103,8 @@ class SampleBinding(Binding):
         if self.inference == "llvm2015":
             placement = place_samples_2015(body, record, first_line(function))
         else:
-            placement = place_samples(body, record, self.locator)
+            overlooked = self.records.overlooked.get(function, set())
+            placement = place_samples(body, record, self.locator, overlooked)
         measurement = _SampleMeasurement(self, function, body, record, placement)
         if placement.sampled.count(None) == len(placement.sampled):
             if measurement.drift:

@@ -11,6 +11,8 @@ from typing import Final, final
 
 from mypy_extensions import i64, mypyc_attr
 
+from blockfreq.ir.body import Body
+from blockfreq.ir.debug import Location
 from blockfreq.ir.module import Function, Module
 from blockfreq.profile.sample.call_order import callers_first
 from blockfreq.profile.sample.contents import Contents
@@ -36,6 +38,9 @@ class ModuleRecords:
         self._owners = self._find_owners()
         self._copies: dict[str, FunctionSamples] = {}  # by key: the records that we may change
         self._finished: set[Function] = set()
+        # LLVM remembers which calls lay in inlined code that had no record. It holds to that even
+        # if a recursive function then gains the record from a copy of itself.
+        self.overlooked: dict[Function, set[Location]] = {}
         self._callee_keys = {self._spelling.callee_key(function.name) for function in module}
         self._mentioned: set[str] | None = None
         if any(self._inlines_our_functions(self.of(function)) for function in eligible):
@@ -132,4 +137,14 @@ class ModuleRecords:
                 copy = self._locator.inlined_copy(record, self._locator.site(location), callee.name)
                 if copy is not None and body.is_direct(call):
                     calls.append((callee, copy))
+        if any(callee is caller for callee, _ in calls):
+            self.overlooked[caller] = self._calls_without_record(body, function)
         return calls
+
+    def _calls_without_record(self, body: Body, function: FunctionSamples) -> set[Location]:
+        locations = [
+            body.location(call)
+            for call in range(len(body.opcode))
+            if is_call(i64(body.opcode[call])) and not body.callee_name(call).startswith("llvm.")
+        ]
+        return {at for at in locations if at and self._locator.record(function, at) is None}

@@ -32,14 +32,17 @@ class Placement:
             self.sampled[block] = count
 
 
-def place_samples(body: Body, function: FunctionSamples, locator: Locator) -> Placement:
+def place_samples(
+    body: Body, function: FunctionSamples, locator: Locator, overlooked: set[Location]
+) -> Placement:
     """Follow LLVM 22. Branches and phis often bear another block's line, so they do not weigh."""
     placement = Placement(body.cfg.block_count)
     lookup = _Lookup(function, locator)
     for block in range(body.cfg.block_count):
         for instruction in range(body.first_instruction[block], body.first_instruction[block + 1]):
             opcode = i64(body.opcode[instruction])
-            lookup.move_to(body.location(instruction))
+            location = body.location(instruction)
+            lookup.move_to(None if overlooked and location in overlooked else location)
             count = lookup.count
             if is_call(opcode):
                 count = _place_call(body, instruction, lookup, placement)
