@@ -18,6 +18,7 @@ import random
 import re
 import shlex
 import subprocess
+import sys
 import tempfile
 from collections import Counter
 from pathlib import Path
@@ -25,11 +26,12 @@ from pathlib import Path
 from measure import BLOCKFREQ, measure, print_table, run
 
 import blockfreq as bf
+from blockfreq.audit.blame import Judge, without_repairs
 from blockfreq.audit.compare.changes import DEFAULT_TOLERANCE
 from blockfreq.audit.compare.choices import outcome_runs
-from blockfreq.audit.compare.versions import Version, compare
-from blockfreq.driver.blame import Judge, Request, read_version, search_passes
+from blockfreq.audit.compare.versions import Version, compare, read_version
 from blockfreq.driver.dumps import whole_module
+from blockfreq.driver.stretches import search_passes
 from blockfreq.toolchain.opt import Opt
 
 PIPELINE = "default<O2>"
@@ -88,24 +90,26 @@ def count(module, command, folder):
 def precision(module, command, top, folder):
     opt = Opt("opt-22", PIPELINE, (), str(folder))
     start = read_version(opt.load(module.read_bytes(), str(module)), str(module))
-    faults = sorted(search_passes(opt, start, Judge(Request())), key=lambda fault: -fault[1].cost)
-    numbers = {number for ran, _ in faults[:top] for number in (ran.number - 1, ran.number)}
+    judge = Judge((), DEFAULT_TOLERANCE)
+    search_passes(opt, start, judge)
+    faults = sorted(without_repairs(judge.faults), key=lambda fault: -fault.finding.cost)
+    numbers = {number for fault in faults[:top] for number in (fault.run - 1, fault.run)}
     dumps = {number: whole_module(ir) for number, ir in opt.modules_after(sorted(numbers))}
     profiles, rows = {}, []
-    for ran, finding in faults[:top]:
-        old, new = (read_version(dumps[n], "dump") for n in (ran.number - 1, ran.number))
-        bare = re.sub(rb",? !prof !\d+", b"", dumps[ran.number])
-        if ran.number not in profiles:
+    for finding, _, number in faults[:top]:
+        old, new = (read_version(dumps[n], "dump") for n in (number - 1, number))
+        bare = re.sub(rb",? !prof !\d+", b"", dumps[number])
+        if number not in profiles:
             (folder / "after.ll").write_bytes(bare)
-            profiles[ran.number] = bf.load_profile(count(folder / "after.ll", command, folder))
+            profiles[number] = bf.load_profile(count(folder / "after.ll", command, folder))
         change = change_behind(finding, old, new)
-        measured = Version(read_version(bare, "dump").module, profiles[ran.number])
+        measured = Version(read_version(bare, "dump").module, profiles[number])
         true = true_runs(change, measured, finding.function)
         low, high = change.allowed
         error = abs(change.after - true)
         is_real = error > max(DEFAULT_TOLERANCE * true, low - true, true - high)
         figures = (f"{runs:.4g}" for runs in (change.before, change.after, true))
-        where = f"{ran.name} #{ran.number}", finding.function, finding.location, finding.code
+        where = f"{finding.pass_name} #{number}", finding.function, finding.location, finding.code
         rows.append([*where, f"{finding.cost:,.0f}", *figures, "yes" if is_real else "no"])
     titles = "pass", "function", "where", "code", "cost", "before", "after", "true", "real"
     print_table(titles, rows)
@@ -158,24 +162,36 @@ DISTORTIONS = {"swapped": swapped, "dropped": lambda _: None, "overflowed": over
 
 
 def try_distortions(path, trials, folder):
-    """Every draw counts, even one that leaves the probabilities nearly as they were."""
     sound, lines = bf.load(path), path.read_text().splitlines()
     branches = list(hot_branches(sound))
     rng = random.Random(0)
     found = Counter()
     for kind, distort in DISTORTIONS.items():
-        for name, line, weights in rng.choices(branches, k=trials):
+        spoilable = [branch for branch in branches if differs(branch[2], distort(branch[2]))]
+        for name, line, weights in rng.choices(spoilable, k=trials):
             while "!prof" not in lines[line]:  # a switch has it after its cases
                 line += 1
             wrong = distort(weights)
             items = "".join(f", i32 {weight}" for weight in wrong or ())
             node = "" if wrong is None else f', !prof !{{!"branch_weights"{items}}}'
-            changed = re.sub(r", !prof !\d+", node, lines[line])
-            (folder / "wrong.ll").write_text(
-                "\n".join([*lines[:line], changed, *lines[line + 1 :]])
-            )
-            found[kind] += bool(bf.diff(sound, folder / "wrong.ll", functions=name))
+            changed = [
+                *lines[:line],
+                re.sub(r", !prof !\d+", node, lines[line]),
+                *lines[line + 1 :],
+            ]
+            (folder / "wrong.ll").write_text("\n".join(changed))
+            if bf.diff(sound, folder / "wrong.ll", functions=name):
+                found[kind] += 1
+            else:
+                print(f"missed: {weights} {kind} to {wrong} in @{name}", file=sys.stderr)
     return found
+
+
+def differs(weights, wrong):
+    """Swapping 1:1 or overflowing 9:0 changes no probability. Any other change counts."""
+    return wrong is None or any(
+        old * sum(wrong) != new * sum(weights) for old, new in zip(weights, wrong, strict=True)
+    )
 
 
 def hot_branches(module):

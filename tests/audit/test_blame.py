@@ -6,7 +6,7 @@ import shlex
 import pytest
 
 import blockfreq as bf
-from blockfreq.driver import blame as search
+from blockfreq.driver import stretches as search
 from support.tools import CASES, blockfreq, needs, run
 from support.transforms import CORRECTED, FAULTY, SOUND, expand, write_module
 
@@ -18,6 +18,9 @@ KNOWN_FAULTS = [
     ("merged-store-overflow", "simplifycfg", "SimplifyCFGPass", "f", 1.35, 0.421),
     ("full-unroll", "loop-unroll<no-peeling;upperbound>", "LoopUnrollPass", "bounded", 3, 2.407),
     ("vector-rare-store", "loop-vectorize", "LoopVectorizePass", "f", 8, 512),
+    ("partial-unroll", "loop-unroll", "LoopUnrollPass", "f", 400, 1600),
+    ("rotate-two-exits", "loop(loop-rotate)", "LoopRotatePass", "f", 0.8, 1.081),
+    ("unswitched-exit", "loop-mssa(simple-loop-unswitch)", "SimpleLoopUnswitchPass", "f", 50, 99),
 ]
 STYLES = ("named", "unnamed", "debug")
 DUMP = "opt-22", "-disable-output", "-print-module-scope"
@@ -197,6 +200,12 @@ def test_bad_input(arguments, message):
     assert (result.returncode, result.stdout) == (2, b"")
     assert message in result.stderr.decode()
     assert b"Traceback" not in result.stderr
+
+
+def test_a_first_pass_with_no_dump_before_it_is_told_of(tmp_path):
+    flags = "-print-after-all", f"-ir-dump-directory={tmp_path}", f"-passes=function({HOIST},adce)"
+    run(*DUMP, *flags, CASES / "hoisted-branch.ll")
+    assert b"SimplifyCFGPass on f is not judged" in blockfreq("blame", tmp_path).stderr
 
 
 def test_dumps_that_cannot_be_used(tmp_path):

@@ -135,7 +135,7 @@ def test_two_sample_profiles_with_and_without_their_ir(tmp_path):
     assert bf.diff(fresh, fresh, ir=bf.load(CASES / "stale-samples.ll")) == []
     result = blockfreq("diff", fresh, turned, "--ir", CASES / "stale-samples.ll", check=False)
     assert result.returncode == 1
-    assert b"the call to @usual" in result.stdout
+    assert b"call to @usual" in result.stdout
     paths = [tmp_path / name for name in "abc"]
     for path, counts in zip(paths, [(450, 50), (440, 60), (50, 450)], strict=True):
         path.write_text(SAMPLES.format(*counts))

@@ -36,7 +36,7 @@ class Case(NamedTuple):
 
 def expand(ir):
     def weights(match):
-        return '!prof !{!"branch_weights", i32 ' + match[1].replace(",", ", i32") + "}"
+        return '!prof !{!"branch_weights", i32 ' + match[1].replace(",", ", i32 ") + "}"
 
     ir = re.sub(r"N\((\d+)\)", r'!prof !{!"function_entry_count", i64 \1}', ir)
     return _PRELUDE + re.sub(r"W\(([\d, ]+)\)", weights, ir) + "\n" + _LOOP_OPTIONS
@@ -126,6 +126,24 @@ _RARE_STORE = f"""{_LOAD} %big = icmp ugt i32 %v, 5000
 _RARE_CALL = """%odd = call i1 @more(i32 %k)
     br i1 %odd, label %then, label %latch, W(1, 4)
     then: call void @use(i32 %k)"""
+_RARE_DIVISION = f"""{_LOAD} %safe = icmp ne i32 %v, 0
+    br i1 %safe, label %divide, label %join, W(1, 99)
+    divide: %part = sdiv i32 %k, %v
+    br label %join
+    join: %u = phi i32 [%part, %divide], [0, %loop]
+    {_STORE.replace("%v", "%u")}"""
+_SELECTS = """
+    define void @f(i1 %warm, i1 %t, i32 %x, i32 %y) N(1000) {
+    entry: br i1 %warm, label %left, label %right, W(100, 900)
+    left: %u = select i1 %t, i32 %x, i32 %y, W(10, 90)
+      call void @a()
+      br label %join
+    right: %v = select i1 %t, i32 %x, i32 %y, W(890, 10)
+      call void @b()
+      br label %join
+    join: %w = phi i32 [%u, %left], [%v, %right]
+      call void @use(i32 %w)
+      ret void }"""
 
 FAULTY = {
     "hoisted-calls": Case(
@@ -169,6 +187,13 @@ FAULTY = {
         culprit="LoopVectorizePass",
         runs=(40, 1985),
     ),
+    "vector-rare-division": Case(
+        "function(loop-vectorize)",
+        counted_loop(_RARE_DIVISION, "1000", VECTORIZE),
+        culprit="LoopVectorizePass",
+        runs=(10, 500),
+    ),
+    "hoisted-selects": Case(_HOIST, _SELECTS, "", "SimplifyCFGPass", (0.9, 0.5)),
     "vector-usual-store": Case(
         "function(loop-vectorize)",
         counted_loop(_RARE_STORE.replace("WEIGHTS", "9, 1"), "1000", VECTORIZE),

@@ -3,18 +3,21 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Iterator
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
 
+from blockfreq.analysis.selection import matches
 from blockfreq.audit.compare.changes import Change, Comparison
 from blockfreq.audit.compare.choices import choice_of
-from blockfreq.audit.compare.versions import Version, compare
+from blockfreq.audit.compare.versions import NO_WEIGHTS, Version, compare, obstacle
 from blockfreq.audit.compare.wording import (
     costliest_first,
     describe_changes,
     describe_choices,
     make_finding,
 )
-from blockfreq.audit.finding import Finding
+from blockfreq.audit.finding import Finding, Findings, Unjudged
 from blockfreq.ir.instructions import Op
 
 # Their job is to replace weights.
@@ -24,30 +27,87 @@ PROFILE_LOADERS = frozenset(
 _SAME_RUNS = 1e-3
 
 
+class Fault(NamedTuple):
+    finding: Finding
+    moves: tuple[tuple[float, float], ...]  # runs before and after, by effect, costliest first
+    run: int = 0  # the pass's place in the pipeline, as opt numbers it
+
+
+class Judge:
+    """Gathers the findings of one module, and what could be judged of it."""
+
+    def __init__(self, patterns: Sequence[str], tolerance: float) -> None:
+        self.patterns = patterns
+        self.tolerance = tolerance
+        self.faults: list[Fault] = []
+        self.obstacles: dict[str, str] = {}  # by function; empty once it has been judged
+        self.warnings: list[str] = []
+        self.patterns_matched: set[str] = set()
+
+    def meet(self, version: Version, names: Iterable[str] | None = None) -> None:
+        """Note what can be said of each function that is new, or has had no weights so far."""
+        module = version.module
+        for function in module if names is None else (module[n] for n in names if n in module):
+            wanted = {p for p in self.patterns if matches(function, p)}
+            self.patterns_matched |= wanted
+            is_open = self.obstacles.get(function.name, NO_WEIGHTS) == NO_WEIGHTS
+            if is_open and (wanted or not self.patterns):
+                self.obstacles[function.name] = obstacle(version, function.name)
+
+    def compare(
+        self, old: Version, new: Version, names: Iterable[str] | None, pass_name: str
+    ) -> list[Fault]:
+        names = [f.name for f in new.module] if names is None else list(names)
+        faults = []
+        for name in names:
+            if name in self.obstacles and name in old.module and name in new.module:
+                faults += judge_pass(old, new, name, pass_name, self.tolerance)
+        self.meet(new, names)
+        return faults
+
+    def record(self, faults: Iterable[Fault], run: int, path: str) -> None:
+        self.faults += [Fault(f.finding._replace(file=path), f.moves, run) for f in faults]
+
+    def result(self) -> Findings:
+        skipped = [Unjudged(name, cause) for name, cause in self.obstacles.items() if cause]
+        findings = (fault.finding for fault in without_repairs(self.faults))
+        return Findings(findings, len(self.obstacles) - len(skipped), skipped)
+
+
 def judge_pass(
     old: Version, new: Version, name: str, pass_name: str, tolerance: float
-) -> list[Finding]:
+) -> list[Fault]:
     """Return the faults in one function that both versions define."""
     if pass_name in PROFILE_LOADERS or old.module[name].entry_count == 0:
         return []
     if old.outline(name).covers(new.outline(name)):
         return []
     comparison = compare(old, new, name, tolerance)
-    findings = list(_lost_entry_count(comparison, pass_name))
-    findings += [_finding(comparison, group, pass_name) for group in _faults(comparison)]
-    return [finding._replace(pass_name=pass_name) for finding in findings]
+    found = [(_finding(comparison, changes, pass_name), changes) for changes in _group(comparison)]
+    found += [(finding, []) for finding in _lost_entry_count(comparison, pass_name)]
+    return [
+        Fault(finding._replace(pass_name=pass_name), tuple((c.before, c.after) for c in changes))
+        for finding, changes in found
+    ]
 
 
-def is_repair(finding: Finding, earlier: Iterable[Finding]) -> bool:
-    """Tell whether a pass only takes back some of what an earlier one did at the same place."""
-    if finding.before is None or finding.after is None:
-        return False
+def without_repairs(faults: Iterable[Fault]) -> list[Fault]:
+    """Leave out each pass that only takes back some of what an earlier one did at that place."""
+    kept = []
+    history: dict[tuple[str, str | None], list[Fault]] = defaultdict(list)
+    for fault in sorted(faults, key=lambda fault: fault.run):
+        earlier = history[fault.finding.function, _place(fault.finding)]
+        if not any(other.run < fault.run and _undoes(fault, other) for other in earlier):
+            kept.append(fault)
+        earlier.append(fault)
+    return kept
+
+
+def _undoes(later: Fault, earlier: Fault) -> bool:
     return any(
-        math.isclose(fault.after, finding.before, rel_tol=_SAME_RUNS)
-        and abs(finding.after - fault.before) < abs(finding.before - fault.before)
-        for fault in earlier
-        if fault.before is not None and fault.after is not None
-        if (fault.function, _place(fault)) == (finding.function, _place(finding))
+        math.isclose(wrong, before, rel_tol=_SAME_RUNS) and abs(after - right) < abs(wrong - right)
+        for before, after in later.moves[:1]
+        for right, wrong in earlier.moves
     )
 
 
@@ -55,7 +115,7 @@ def _place(finding: Finding) -> str | None:
     return finding.block if finding.location is None else str(finding.location)
 
 
-def _faults(comparison: Comparison) -> list[list[Change]]:
+def _group(comparison: Comparison) -> list[list[Change]]:
     """Changes that share a suspect are one fault."""
     groups: list[tuple[set[int], list[Change]]] = []
     for change in comparison.effect_changes():
@@ -98,7 +158,7 @@ def _lost_entry_count(comparison: Comparison, pass_name: str) -> Iterator[Findin
     if entries and new.entry_count is None and new.body.opcode[0] != Op.UNREACHABLE:
         message = (
             f"{pass_name} drops the function's entry count: {entries:,} entries become unknown. "
-            "The pass should copy the function's !prof"
+            "The pass should copy the function's !prof."
         )
         location = new.body.block_location(0)
         yield Finding("weights-dropped", new.function.name, None, location, message, entries)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 
 from blockfreq.analysis.selection import matches, select_functions
 from blockfreq.audit.compare.changes import Change, Comparison
@@ -69,22 +69,35 @@ def _obstacle(old: Version, new: Version, name: str) -> str:
 
 
 def _are_related(comparison: Comparison) -> bool:
-    """Effects say what a function is for. Its tests are asked only if it has none to go by."""
-    for features in (_effects, _tests):
-        old, new = ({f for site in sites for f in features(site)} for sites in comparison.sites)
-        if old and new:
-            return len(old & new) >= _LEAST_IN_COMMON * min(len(old), len(new))
-    return True
+    """Effects say what a function is for, and its weights survive most rewriting.
+
+    Tests are alike in too many functions, and count only where one version has no effects.
+    """
+
+    def have_in_common(features: Callable[[Site], Hashable]) -> bool:
+        old, new = (set(filter(None, map(features, sites))) for sites in comparison.sites)
+        return len(old & new) >= max(1, _LEAST_IN_COMMON * min(len(old), len(new)))
+
+    sides_with_effects = sum(any(map(_effect, sites)) for sites in comparison.sites)
+    if not sides_with_effects or have_in_common(_effect) or have_in_common(_weights):
+        return True
+    has_tests = all(any(map(_test, sites)) for sites in comparison.sites)
+    return sides_with_effects == 1 and (not has_tests or have_in_common(_test))
 
 
-def _effects(site: Site) -> list[Hashable]:
+def _effect(site: Site) -> Hashable:
     if site.kind == RETURN:
-        return [value for value in site.constants if value is not None]
-    return [] if site.kind == CHOICE or site.name == STACK else [(site.kind, site.name)]
+        return site.constants[0] if site.constants else None
+    return None if site.kind == CHOICE or site.name == STACK else (site.kind, site.name)
 
 
-def _tests(site: Site) -> list[Hashable]:
-    return [site.fingerprint] if site.kind == CHOICE else []
+def _weights(site: Site) -> Hashable:
+    choice = site.choice
+    return None if choice is None or choice.is_guess else tuple(sorted(choice.weights))
+
+
+def _test(site: Site) -> Hashable:
+    return site.fingerprint if site.kind == CHOICE else None
 
 
 def _findings(comparison: Comparison) -> Iterator[Finding]:
@@ -119,5 +132,5 @@ def _finding(comparison: Comparison, changes: list[Change]) -> Finding:
     elif suspects:
         advice = f"Check the weights of {describe_choices(suspects, new)}"
     else:
-        advice = "Check the branches above it, which have been removed or run as often no more"
+        advice = "Check the branches that led to it, since some are gone"
     return make_finding(comparison, code, changes, first.site, f"{effects}. {advice}")

@@ -57,6 +57,7 @@ class Findings(list[Finding]):
         super().__init__(sorted(findings, key=lambda finding: -finding.cost))
         self.judged = judged
         self.not_judged = list(not_judged)
+        self.warnings: list[str] = []  # about the input as a whole
 
     def __repr__(self) -> str:
         counts = f"{self.judged} functions judged, {len(self.not_judged)} not"

@@ -7,6 +7,7 @@ from argparse import ArgumentParser, Namespace
 from blockfreq.cli import options
 from blockfreq.cli.diff import add_tolerance
 from blockfreq.cli.findings import add_finding_options, report_findings
+from blockfreq.cli.output import say
 from blockfreq.driver.blame import Request, blame_paths
 from blockfreq.toolchain.sources import as_words
 
@@ -51,4 +52,7 @@ def run(arguments: Namespace) -> int:
         arguments.reproducers,
     )
     build = options.read_build(arguments, arguments.passed_on)
-    return report_findings(blame_paths(arguments.files, request, build), arguments)
+    findings = blame_paths(arguments.files, request, build)
+    for warning in findings.warnings:
+        say(f"warning: {warning}")
+    return report_findings(findings, arguments)

@@ -40,14 +40,16 @@ def read_directory(folder: str) -> Iterator[Dump]:
         names = [name for name in os.listdir(folder) if name.endswith((".ll", ".bc"))]
     except OSError as error:
         raise InputError(folder, f"cannot be read: {error.strerror}") from error
-    for name in sorted(names, key=_order):
+    names.sort(key=_order)
+    for name in names:
         path = os.path.join(folder, name)
         content = read_bytes(path)
         banner = _BANNER.match(content.removeprefix(b"\xef\xbb\xbf"))
         if banner is not None:
             yield _dump(banner, content, path)
         elif (parts := _FILE_NAME.fullmatch(name)) is not None:
-            yield Dump(content, path, None if parts["when"] == "before" else parts["name"])
+            is_start = parts["when"] == "before" or name == names[0]
+            yield Dump(content, path, None if is_start else parts["name"])
 
 
 def read_log(lines: Iterable[bytes], path: str) -> Iterator[Dump]:

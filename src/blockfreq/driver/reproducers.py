@@ -12,46 +12,39 @@ import shlex
 from collections.abc import Iterator
 from difflib import SequenceMatcher
 
-from blockfreq.audit.blame import judge_pass
-from blockfreq.audit.compare.versions import Version
+from blockfreq.audit.blame import Judge, judge_pass, without_repairs
+from blockfreq.audit.compare.versions import read_version
 from blockfreq.audit.finding import Finding
 from blockfreq.driver.dumps import whole_module
 from blockfreq.errors import InputError, ToolError
 from blockfreq.files import replacing
-from blockfreq.ir.load import read_modules
 from blockfreq.report.terminal import printable
-from blockfreq.toolchain.opt import Opt, PassRun
-
-Fault = tuple[PassRun, Finding]
+from blockfreq.toolchain.opt import Opt
 
 _MOST_TRIES = 8
 # A pass or an adaptor with its parameters, or a bracket.
 _PIPELINE_WORD = re.compile(r"[^,()<]+(?:<[^>]*>)?\(?|\)")
 
 
-def write_reproducers(
-    opt: Opt, start: bytes, faults: list[Fault], folder: str, tolerance: float
-) -> list[Fault]:
-    """Return the faults, with the path of its case in each finding that has one."""
+def write_reproducers(opt: Opt, start: bytes, judge: Judge, folder: str) -> None:
+    """Write the cases, and put the path of each in its finding."""
     try:
         os.makedirs(folder, exist_ok=True)
     except OSError as error:
         raise InputError(folder, f"cannot be made a directory: {error.strerror}") from error
     pipelines = list(dict.fromkeys(_single_passes(opt.list_passes())))
-    paths: dict[Fault, str] = {}
-    for number, ir in _modules_before(opt, start, faults):
-        for run, finding in faults:
-            if run.number == number:
-                case = _find_case(opt, ir, pipelines, finding, tolerance)
-                if case is not None:
-                    paths[run, finding] = _save(case, folder, run, finding)
-    return [(run, f._replace(reproducer=paths.get((run, f)))) for run, f in faults]
+    faults = judge.faults = without_repairs(judge.faults)
+    for run, ir in _modules_before({fault.run for fault in faults}, opt, start):
+        for index, fault in enumerate(faults):
+            if fault.run == run:
+                case = _find_case(opt, ir, pipelines, fault.finding, judge.tolerance)
+                path = None if case is None else _save(case, folder, index + 1, fault.finding)
+                faults[index] = fault._replace(finding=fault.finding._replace(reproducer=path))
 
 
-def _modules_before(opt: Opt, start: bytes, faults: list[Fault]) -> Iterator[tuple[int, bytes]]:
-    numbers = {run.number for run, _ in faults}
+def _modules_before(runs: set[int], opt: Opt, start: bytes) -> Iterator[tuple[int, bytes]]:
     yield 1, start
-    for number, ir in opt.modules_after(sorted(number - 1 for number in numbers - {1})):
+    for number, ir in opt.modules_after(sorted(run - 1 for run in runs - {1})):
         yield number + 1, whole_module(ir)
 
 
@@ -82,10 +75,10 @@ def _find_case(
             result = opt.transform(case, passes)
         except ToolError:  # a pass can need what earlier ones have left
             return False
-        old, new = (Version(read_modules(text, "reproducer")[0]) for text in (case, result))
+        old, new = (read_version(text, "reproducer") for text in (case, result))
         return finding.function in new.module and any(
             (found.code, f"{found.after:.3g}") == (finding.code, f"{finding.after:.3g}")
-            for found in judge_pass(old, new, finding.function, "", tolerance)
+            for found, _, _ in judge_pass(old, new, finding.function, "", tolerance)
         )
 
     for with_callees in (False, True):
@@ -99,9 +92,9 @@ def _find_case(
     return None
 
 
-def _save(case: bytes, folder: str, run: PassRun, finding: Finding) -> str:
-    name = re.sub(r"[^\w.]+", "_", f"{run.name}.{finding.function}", flags=re.ASCII)[:100]
-    path = os.path.join(folder, f"{run.number}-{name}.ll")
+def _save(case: bytes, folder: str, number: int, finding: Finding) -> str:
+    name = re.sub(r"[^\w.]+", "_", f"{finding.pass_name}.{finding.function}", flags=re.ASCII)[:100]
+    path = os.path.join(folder, f"{number}-{name}.ll")
     with replacing(path) as file:
         file.write(case)
     return path

@@ -85,33 +85,32 @@ class Comparison:
 
     def choice_changes(self) -> Iterator[Change]:
         """Yield the way that changed most, of each choice that has lost or changed its split."""
-        if self.choices.twins:
-            for was, now in self.choices.twins:
-                yield from self._changed_way([was._replace(runs=now.runs)], [now], was.runs)
-            return
-        for match in self.choices.matches:
+        for was, now in self.choices.twins:
+            yield from self._changed_way([was], [now], [now._replace(runs=was.runs)])
+        for match in () if self.choices.twins else self.choices.matches:
             # A callee's conditions read differently once inlined, so a match may be by chance.
             if match.old and match.new and not any(s.is_borrowed for s in match.old + match.new):
-                yield from self._changed_way(match.old, match.new, match.before)
+                yield from self._changed_way(match.old, match.new, match.new)
 
-    def _changed_way(self, old: list[Site], new: list[Site], old_runs: float) -> Iterator[Change]:
-        """Runs that a choice has gained or lost may have gone any way, and the rest may not."""
-        before, after = outcome_runs(old), outcome_runs(new)
-        runs_before, runs_after = sum(before.values()), sum(after.values())
-        is_finite = math.isfinite(old_runs + runs_after)
-        if before.keys() != after.keys() or not (is_finite and old_runs and runs_after):
+    def _changed_way(self, old: list[Site], new: list[Site], held: list[Site]) -> Iterator[Change]:
+        """Runs that a choice has gained or lost may have gone any way, and the rest may not.
+
+        `held` is `new`, but with the old runs where no path to it can have been gained or lost.
+        """
+        before, after, judged = outcome_runs(old), outcome_runs(new), outcome_runs(held)
+        least_runs = min(sum(before.values()), sum(judged.values()))
+        gained = sum(judged.values()) - sum(before.values())
+        if before.keys() != after.keys() or least_runs <= self._noise or not math.isfinite(gained):
             return
+        excess = max(
+            self._excess(judged[way], judged[way], (runs + min(gained, 0), runs + max(gained, 0)))
+            for way, runs in before.items()
+        )
         was_guess = any(choice_of(site).is_guess for site in old if site.runs)
-        is_dropped = not was_guess and all(choice_of(site).is_guess for site in new)
-        gained = runs_after - runs_before
-        ranges = {w: (runs + min(gained, 0), runs + max(gained, 0)) for w, runs in before.items()}
-        excesses = {way: self._excess(after[way], after[way], ranges[way]) for way in after}
-        way = max(after, key=lambda way: (excesses[way], abs(after[way] - before[way])))
-        if excesses[way] or (is_dropped and min(old_runs, runs_after) > self._noise):
+        if excess or (not was_guess and all(choice_of(site).is_guess for site in new)):
+            way = max(after, key=lambda way: abs(after[way] - before[way]))
             site = max(new, key=lambda site: site.runs)
-            was = before[way] * old_runs / runs_before
-            excess = excesses[way] * min(1, old_runs / runs_before)
-            origin = CHOICE, site.instruction
+            was, origin = before[way], (CHOICE, site.instruction)
             yield Change(
                 site, new, was, after[way], (was, was), excess, origin, new, was_guess, way
             )

@@ -19,6 +19,7 @@ from blockfreq.predict.metadata import parse_branch_weights
 
 CALL: Final = "call"
 STORE: Final = "store"
+DIVISION: Final = "division"  # it can trap, so passes keep it under its guard as they do a store
 RETURN: Final = "return"
 CHOICE: Final = "choice"
 
@@ -108,6 +109,8 @@ class Behaviour:
             elif opcode in (Op.ATOMICRMW, Op.CMPXCHG):
                 address, value, *_ = self._values.decode(instruction).operands
                 site = self._store(instruction, block, value, address)
+            elif Op.UDIV <= opcode <= Op.SREM:
+                site = self._division(instruction, block)
             elif opcode == Op.SELECT:
                 site = self._select(instruction, block)
             elif opcode == Op.RET:
@@ -153,6 +156,14 @@ class Behaviour:
         if self._is_once_per_vector(block, address):
             return site._replace(doubt=(1.0, math.inf))
         return site
+
+    def _division(self, instruction: int, block: int) -> Site | None:
+        divisor = self._values.decode(instruction).operands[1]
+        if divisor.is_constant():
+            return None
+        site = self._site(DIVISION, instruction, block, self._values.fingerprint(divisor))
+        doubt = (0.0, math.inf) if divisor.type == Type.VECTOR else site.doubt
+        return site._replace(is_movable=True, doubt=doubt)
 
     def _is_once_per_vector(self, block: int, address: Value) -> bool:
         """A vector loop stores to an address that never changes for the last of its lanes only."""

@@ -16,6 +16,7 @@ from blockfreq.graph.probabilities import NO_WEIGHT
 from blockfreq.graph.reason import Reason
 from blockfreq.ir.body import Attachment, Body
 from blockfreq.ir.instructions import Op
+from blockfreq.ir.load import read_modules
 from blockfreq.ir.module import Function, Module
 
 if TYPE_CHECKING:
@@ -96,6 +97,10 @@ def _outline(function: Function) -> Outline:
             choices += [(arm.kind, arm.number) for arm in body.decode(instruction).operands[1:]]
     graph = tuple(body.cfg.first_edge), tuple(body.cfg.target)
     return Outline((function.entry_count is None, graph, *choices), effects)
+
+
+def read_version(ir: bytes, path: str) -> Version:
+    return Version(read_modules(ir, path)[0])
 
 
 def compare(old: Version, new: Version, name: str, tolerance: float) -> Comparison:

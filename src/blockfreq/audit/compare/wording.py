@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 from blockfreq.audit.compare.changes import Change, Comparison
 from blockfreq.audit.compare.choices import choice_of
-from blockfreq.audit.compare.sites import CALL, CHOICE, STORE, Behaviour, Site
+from blockfreq.audit.compare.sites import CALL, CHOICE, DIVISION, STORE, Behaviour, Site
 from blockfreq.audit.finding import Finding
 from blockfreq.graph.adjacency import NONE
 from blockfreq.ir.debug import Location
@@ -30,7 +30,7 @@ def make_finding(
         new.function.name,
         new.body.label(at.block),
         next(filter(None, places), None) or _nearest_location(new, at.block),
-        message,
+        f"{message[0].upper()}{message[1:]}.",
         cost=excess * entries,
         before=first.before,
         after=first.after,
@@ -73,6 +73,8 @@ def _subject(change: Change, new: Behaviour) -> str:
         text = f"the call to @{site.name}" if site.name else "the indirect call"
     elif site.kind == STORE:
         text = f"the store to {site.name}" if site.name else "the store"
+    elif site.kind == DIVISION:
+        text = "the division"
     else:
         values = {copy.constants for copy in change.copies}
         value = site.constants[0] if len(values) == 1 and site.constants else None
@@ -88,8 +90,8 @@ def _way(site: Site, outcome: object, new: Behaviour) -> str:
     choice = choice_of(site)
     slot = next((slot for slot, way in enumerate(choice.shares) if way == outcome), 0)
     label = new.body.label(site.block)
-    if choice.is_select or site.is_borrowed:
-        return f"the {'other' if slot else 'first'} way of the {_opcode(site, new)} in %{label}"
+    if choice.is_select:
+        return f"the {'false' if slot else 'true'} arm of the select in %{label}"
     target = new.cfg.target[new.cfg.first_edge[site.block] + slot]
     return f"the edge from %{label} to %{new.body.label(target)}"
 
