@@ -116,6 +116,17 @@ def test_blocks_of_one_line_read_differently_and_are_picked_in_turn(tab, tmp_pat
     expect(tab.locator(".block.selected text").last).to_have_text("3: g();")
 
 
+def test_mangled_names_are_listed_by_their_ends_and_found_in_any_form(tab, tmp_path):
+    symbol = "_ZN3net5QueueIiE4pushEi"
+    (tmp_path / "f.ll").write_text(f"define void @{symbol}() {{\n  ret void\n}}\n")
+    show(tab, tmp_path, bf.load(tmp_path / "f.ll"))
+    expect(tab.locator("#name")).to_have_text("net::Queue<int>::push(int)")
+    for query in (symbol, "Queue::push", "queue<int> push"):
+        tab.fill("#search", query)
+        expect(tab.locator(".function .name")).to_have_text(re.compile("^push"))
+        expect(tab.locator(".function .scope")).to_have_text("net::Queue")
+
+
 def test_sorting(tab, fields):
     tab.goto(fields)
     names = tab.locator(".function .name")

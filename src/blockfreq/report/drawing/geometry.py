@@ -77,14 +77,9 @@ class Board:
                 for point in _walk(route.curve):
                     self._take(Rectangle.around(point, 3, 3), route)
 
-    def place(self, route: Route, width: float, height: float, at_end: bool) -> Rectangle:
-        """Take the best free spot on a route, or else beside it, or else the least crowded."""
-        curve = route.curve[::-1] if at_end else route.curve
-        # Arrows are crowded where they start, so a long one is labelled further on.
-        lead = min(_LONGEST_LEAD, math.dist(curve[0], curve[-1]) * 0.45)
-        spots = list(islice(_walk(curve), _MOST_SPOTS))
-        spots.sort(key=lambda spot: abs(math.dist(spot, curve[0]) - lead))
-        best, least = Rectangle.around(curve[0], width, height), math.inf
+    def place(self, route: Route, spots: list[Point], width: float, height: float) -> Rectangle:
+        """Take the first free spot for a route's label, or one beside it, or the least crowded."""
+        best, least = Rectangle.around(route.tip, width, height), math.inf
         for shift, (x, y) in product((0, width / 2 - 2, 2 - width / 2), spots):
             spot = Rectangle.around((x + shift, y), width, height)
             crowding = sum(
@@ -103,6 +98,13 @@ class Board:
     def _take(self, rectangle: Rectangle, owner: Route | None = None) -> None:
         for cell in _cells_of(rectangle):
             self._cells.setdefault(cell, []).append((rectangle, owner))
+
+
+def spots_along(curve: list[Point]) -> list[Point]:
+    """Return places for a label, best first: near the start, but past the crowd that is there."""
+    lead = min(_LONGEST_LEAD, math.dist(curve[0], curve[-1]) * 0.45)
+    spots = islice(_walk(curve), _MOST_SPOTS)
+    return sorted(spots, key=lambda spot: abs(math.dist(spot, curve[0]) - lead))
 
 
 def _cells_of(rectangle: Rectangle) -> Iterable[tuple[int, int]]:

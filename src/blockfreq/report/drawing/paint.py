@@ -13,7 +13,7 @@ from html import escape
 from typing import NamedTuple
 
 from blockfreq.report.drawing.colours import LIGHT, LINE, LOOP, NEVER
-from blockfreq.report.drawing.geometry import Board, Rectangle, Route
+from blockfreq.report.drawing.geometry import Board, Rectangle, Route, spots_along
 from blockfreq.report.drawing.layout import (
     CAPTION_LENGTH,
     CAPTION_SIZE,
@@ -165,8 +165,11 @@ def _place_labels(
     for arrow, route in sorted(routes, key=lambda pair: math.dist(pair[1].curve[0], pair[1].tip)):
         if lines := arrow.label:
             width = max(text_width(lines[0], _ODDS_SIZE), text_width(lines[1], _REASON_SIZE)) + 6
-            is_case = fan_out[arrow.source] > 3
-            labels.append((arrow, board.place(route, width, _LABEL_HEIGHT, at_end=is_case)))
+            spots = spots_along(route.curve[::-1] if fan_out[arrow.source] > 3 else route.curve)
+            if arrow.source == arrow.target:  # a label on so short an arrow would hide it
+                x, y = max(route.curve[::3])
+                spots.insert(0, (x + width / 2 + 3, y))
+            labels.append((arrow, board.place(route, spots, width, _LABEL_HEIGHT)))
     return labels
 
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from blockfreq.analysis.views import Analysis, Block, Loop
 from blockfreq.graph.reason import Reason
-from blockfreq.ir.demangle import demangle
+from blockfreq.ir.demangle import short_name
 from blockfreq.ir.instructions import Op
 from blockfreq.report.drawing.colours import level_of
 from blockfreq.report.drawing.wording import TIMES, short_number, short_percent
@@ -152,7 +152,7 @@ class Sketch:
             if body.opcode[instruction] in (Op.CALL, Op.INVOKE):
                 callee = body.callee_name(instruction)
                 if callee and not callee.startswith("llvm."):
-                    return demangle(callee, parameters=False) + "()"
+                    return "::".join(short_name(callee).split("::")[-2:]) + "()"
         return ""
 
 

@@ -10,7 +10,7 @@ from blockfreq.analysis.analyze import analyze
 from blockfreq.analysis.settings import Settings, Tally
 from blockfreq.errors import MissingExtraError
 from blockfreq.graph.reason import Reason
-from blockfreq.ir.demangle import demangle
+from blockfreq.ir.demangle import demangle, short_name
 from blockfreq.ir.module import Function
 from blockfreq.limits import MAX_PAGE_NAMES
 from blockfreq.report.drawing.colours import STEPS
@@ -94,12 +94,15 @@ def _row(place: int, entry: Entry, packed: str | None) -> Json:
         "findings": len(entry.findings),
         "estimated": entry.total.is_estimate,
     }
+    if name != function.name:
+        row["short"] = clip(short_name(function.name), _LEFT_OUT_NAME_LENGTH)
     if packed is not None:
         source = function.read_subprogram()
+        where = "" if source is None else f"{os.path.normpath(source.file)}:{source.line}"
         calls = short_number(entry.total.calls)
         row |= {
             "symbol": clip(function.name, _NAME_LENGTH),
-            "place": "" if source is None else clip(f"{source.file}:{source.line}", _NAME_LENGTH),
+            "place": clip(where, _NAME_LENGTH),
             "calls": "1 call" if calls == "1" else f"{calls} calls",
             "flags": entry.total.flags,
             "packed": packed,
@@ -149,10 +152,12 @@ def _left_out(entries: Sequence[Entry], chosen: list[int], listed: int) -> str:
         return ""
     kept = set(chosen)
     others = [entry for place, entry in enumerate(entries) if place not in kept]
+    share = sum(entry.share for entry in others)
     findings = sum(len(entry.findings) for entry in others)
     return (
         f"{len(chosen):,} of {len(entries):,} functions are shown. Those left out run "
-        f"{sum(entry.share for entry in others):.1%} of the instructions"
+        + (f"{share:.1%}" if share >= 0.001 else "under 0.1%")
+        + " of the instructions"
         + (f" and have {plural(findings, 'finding')}" if findings else "")
         + (f"; {len(entries) - listed:,} are not even listed" if listed < len(entries) else "")
         + ". Choose others with --function or --top."

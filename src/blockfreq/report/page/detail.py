@@ -13,7 +13,7 @@ from blockfreq.analysis.analyze import static_guess
 from blockfreq.analysis.views import Analysis, Block
 from blockfreq.audit.finding import Finding
 from blockfreq.ir.body import Body
-from blockfreq.ir.demangle import demangle
+from blockfreq.ir.demangle import short_name
 from blockfreq.ir.instructions import Op
 from blockfreq.limits import MAX_PAGE_BLOCKS, MAX_PAGE_INSTRUCTIONS
 from blockfreq.report.drawing.layout import Layout, Subject
@@ -159,7 +159,7 @@ class Detail:
                 callees |= {name: f" ({short_number(n)})" for name, n in counted.get(call, ())}
         return [
             {
-                "name": clip(demangle(name, parameters=False), _NAME_LENGTH) + count,
+                "name": clip(short_name(name), _NAME_LENGTH) + count,
                 "function": self._link(name),
             }
             for name, count in callees.items()

@@ -6,6 +6,7 @@ each call that it was inlined through.
 
 from __future__ import annotations
 
+import os
 from collections.abc import Iterator, Sequence
 from itertools import chain, pairwise
 from typing import TypeAlias
@@ -20,6 +21,7 @@ from blockfreq.report.drawing.sketch import Sketch
 from blockfreq.report.drawing.wording import clip
 from blockfreq.report.page.packing import Json
 from blockfreq.report.source_files import SourceFiles
+from blockfreq.report.terminal import printable
 
 _File: TypeAlias = tuple[str, str]  # a directory and a name
 _Line: TypeAlias = tuple[_File, int]
@@ -86,7 +88,7 @@ class SourceExcerpt:
 
     def files(self) -> list[Json]:
         return [
-            {"name": clip(name, _LINE_LENGTH), "note": clip(file.note, 4 * _LINE_LENGTH)}
+            {"name": printable(os.path.normpath(name)), "note": printable(file.note)}
             for (_, name), file in self._files.items()
         ]
 

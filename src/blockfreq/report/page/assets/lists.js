@@ -15,8 +15,13 @@ class FunctionList {
   constructor(open) {
     this.#open = open;
     for (const entry of DATA.functions) {
+      // A narrow list would show only the namespace of a C++ or Rust name, so its end comes first.
+      const scopes = entry.short?.split("::") ?? [entry.name];
+      entry.leaf = scopes.pop();
+      entry.scope = scopes.slice(-2).join("::");
       const module = DATA.modules.length > 1 ? DATA.modules[entry.module] : "";
-      entry.words = [entry.name, entry.symbol, entry.place, module].join(" ").toLowerCase();
+      const names = [entry.leaf, entry.short, entry.name, entry.symbol];
+      entry.words = [...names, entry.place, module].join(" ").toLowerCase();
     }
     this.#search.addEventListener("input", () => this.#refresh());
     this.#pane.addEventListener("scroll", () => this.#draw());
@@ -61,11 +66,12 @@ class FunctionList {
     const query = this.#search.value.trim().toLowerCase();
     const words = query.split(/\s+/);
     const { key, sign } = this.#order;
-    const compare = key === "name" ? new Intl.Collator("en").compare : (a, b) => a - b;
+    const collate = new Intl.Collator("en").compare;
+    const compare = key === "name" ? (a, b) => collate(a.leaf, b.leaf) : (a, b) => a[key] - b[key];
     const isExact = (entry) => query !== "" && entry.words.startsWith(`${query} `);
     this.#matches = DATA.functions
       .filter((entry) => words.every((word) => entry.words.includes(word)))
-      .sort((a, b) => isExact(b) - isExact(a) || sign * compare(a[key], b[key]));
+      .sort((a, b) => isExact(b) - isExact(a) || sign * compare(a, b));
     for (const { dataset } of byId("columns").children) {
       if (dataset.sort === key) dataset.order = sign > 0 ? "ascending" : "descending";
       else delete dataset.order;
@@ -86,7 +92,7 @@ class FunctionList {
     const row = element(
       "div",
       entry.packed ? "function" : "function left-out",
-      element("span", "name", entry.name),
+      element("span", "name", entry.leaf, entry.scope && element("span", "scope", entry.scope)),
       element("span", entry.findings ? "mark" : "", entry.findings || ""),
       element("span", "quiet", entry.blocks.toLocaleString("en")),
       element("span", "share", percent(entry)),
@@ -115,7 +121,7 @@ class FindingList {
   constructor(open) {
     this.#open = open;
     for (const finding of DATA.findings) {
-      const where = [finding.place, FUNCTIONS.get(finding.function).name].filter(Boolean);
+      const where = [finding.place, FUNCTIONS.get(finding.function).leaf].filter(Boolean);
       const lines = [element("b", "", finding.code), element("span", "quiet", where.join(" in "))];
       const node = button("", () => this.#choose(finding), ...lines);
       node.tabIndex = this.#buttons.size ? -1 : 0; // one stop for Tab; the arrows do the rest

@@ -154,11 +154,11 @@ class Page {
   #drawHeading() {
     const { entry, detail } = this;
     const facts = [
-      entry.place || DATA.modules[entry.module],
       entry.calls && (entry.estimated ? `about ${entry.calls}` : entry.calls),
       `${percent(entry)} of all instructions`,
       plural(entry.blocks, "block"),
       ...(entry.flags ?? []),
+      entry.place || DATA.modules[entry.module],
     ];
     withTooltip(byId("name"), entry.symbol ?? "").textContent = entry.name;
     byId("facts").textContent = byId("facts").title = facts.filter(Boolean).join(" · ");
