@@ -15,11 +15,16 @@ from mypy_extensions import i64, u8
 from blockfreq.graph.adjacency import NONE
 from blockfreq.graph.cfg import Cfg
 from blockfreq.ir.debug import Location
-from blockfreq.ir.instructions import Instruction, Kind, Op
+from blockfreq.ir.instructions import Instruction, Kind, Op, Value
 
-# A plain metadata tuple. Its items are str, int (signed, as text prints it), float, a nested
+# A plain metadata tuple. Its items are str, int (see `metadata_integer`), float, a nested
 # tuple, or None for anything else.
 Metadata: TypeAlias = tuple[object, ...]
+
+
+def metadata_integer(value: Value) -> int:
+    """LLVM widens a weight or a count with zeros, so only one of 64 bits or more keeps its sign."""
+    return value.number if value.bits >= 64 else value.number % (1 << int(value.bits))
 
 
 class Attachment:

@@ -20,8 +20,20 @@ _MOST_CHOICES: Final = 5  # of overloads, in a message
 _INTRINSIC_TRAITS: Final = {
     "llvm.trap": Trait.COLD | Trait.NORETURN,
     "llvm.ubsantrap": Trait.COLD | Trait.NORETURN,
+    "llvm.aarch64.break": Trait.COLD | Trait.NORETURN,
+    "llvm.aarch64.hlt": Trait.COLD | Trait.NORETURN,
+    "llvm.amdgcn.endpgm": Trait.COLD | Trait.NORETURN,
     "llvm.eh.sjlj.longjmp": Trait.NORETURN,
+    "llvm.nvvm.exit": Trait.NORETURN,
+    "llvm.s390.tabort": Trait.NORETURN,
+    "llvm.wasm.rethrow": Trait.NORETURN,
+    "llvm.wasm.throw": Trait.NORETURN,
 }
+
+
+def string_attribute(key: str) -> str:
+    """Return the name for an attribute in quotes: `"cold"` is only a string, unlike `cold`."""
+    return f'"{key}"' if key in ("cold", "noreturn") else key
 
 
 def callee_traits(name: str, attributes: dict[str, str]) -> i64:
@@ -29,7 +41,7 @@ def callee_traits(name: str, attributes: dict[str, str]) -> i64:
     traits: i64 = _INTRINSIC_TRAITS.get(name, 0)
     if "cold" in attributes:
         traits |= Trait.COLD
-    if "noreturn" in attributes:
+    if "noreturn" in attributes or name.startswith("llvm.amdgcn.cs.chain"):  # types follow that
         traits |= Trait.NORETURN
     return traits
 

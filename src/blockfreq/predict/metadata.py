@@ -30,7 +30,8 @@ def parse_branch_weights(prof: Metadata | None) -> BranchWeights | None:
     if not prof or prof[0] != "branch_weights":
         return None
     is_hint = len(prof) > 1 and prof[1] == "expected"
-    items = prof[2:] if is_hint else prof[1:]
+    has_origin = len(prof) > 1 and isinstance(prof[1], str)
+    items = prof[2:] if has_origin else prof[1:]
     weights = [item & _WEIGHT_MASK for item in items if isinstance(item, int)]
     fault = "" if len(weights) == len(items) else "a weight is not an integer"
     return BranchWeights(weights, is_hint, fault)

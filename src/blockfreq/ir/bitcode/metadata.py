@@ -16,7 +16,7 @@ from blockfreq.graph.adjacency import NONE
 from blockfreq.ir.bitcode.bitstream import BLOCK, END, Cursor, decode_text
 from blockfreq.ir.bitcode.codes import MetadataCode
 from blockfreq.ir.bitcode.constants import Constants
-from blockfreq.ir.body import Metadata
+from blockfreq.ir.body import Metadata, metadata_integer
 from blockfreq.ir.instructions import Kind
 from blockfreq.limits import MAX_NESTING
 
@@ -111,7 +111,7 @@ class Nodes:
         if code == MetadataCode.VALUE and self._constants.holds(record.field(1)):
             value = self._constants.value(record.fields[1])
             if value.kind == Kind.INTEGER:
-                return value.number
+                return metadata_integer(value)
             if value.kind == Kind.FLOAT:
                 return value.real
         return None

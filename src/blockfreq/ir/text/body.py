@@ -77,12 +77,18 @@ class TextBody(Body):
         return call_signature(self._decoder.operands_of(call)) == expected
 
     def metadata(self, instruction: i64, kind: i64) -> Metadata | None:
-        node = self._attached(instruction, b"!prof" if kind == Attachment.PROF else b"!irr_loop")
+        name = b"!prof" if kind == Attachment.PROF else b"!irr_loop"
+        lexer = self._attachments(instruction)
+        node: i64 = NONE
+        while lexer is not None and find_attachment(lexer, name):  # the last of a kind counts
+            node = self._index.nodes.locate(lexer)
         return None if node == NONE else self._index.nodes.read_tuple(node)
 
     def location(self, instruction: i64) -> Location | None:
-        node = self._attached(instruction, b"!dbg")
-        return None if node == NONE else self._locations.location(node)
+        lexer = self._attachments(instruction)
+        if lexer is None or not find_attachment(lexer, b"!dbg"):
+            return None
+        return self._locations.location(self._index.nodes.locate(lexer))
 
     def span(self, instruction: i64) -> tuple[int, int]:
         """Return where the instruction's first token starts and its last one ends."""
@@ -102,12 +108,11 @@ class TextBody(Body):
     def line(self, instruction: i64) -> int | None:
         return self.source.line_at(self._rows[instruction * FIELDS + START])
 
-    def _attached(self, instruction: i64, name: bytes) -> i64:
+    def _attachments(self, instruction: i64) -> Lexer | None:
         row = instruction * FIELDS
         if self._rows[row + ATTACHMENTS] == NONE:
-            return NONE
-        lexer = Lexer(self.source, self._rows[row + ATTACHMENTS], self._rows[row + LIMIT])
-        return self._index.nodes.locate(lexer) if find_attachment(lexer, name) else NONE
+            return None
+        return Lexer(self.source, self._rows[row + ATTACHMENTS], self._rows[row + LIMIT])
 
 
 def _name_blocks(source: Source, scan: Scan) -> NameTable:

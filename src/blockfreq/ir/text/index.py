@@ -14,7 +14,7 @@ from mypy_extensions import i64, mypyc_attr
 
 from blockfreq.graph.adjacency import NONE
 from blockfreq.ir.instructions import Kind, Type
-from blockfreq.ir.module import callee_traits
+from blockfreq.ir.module import callee_traits, string_attribute
 from blockfreq.ir.text.lexer import Lexer, Token
 from blockfreq.ir.text.metadata import Nodes, skip_node
 from blockfreq.ir.text.names import NameTable
@@ -23,6 +23,7 @@ from blockfreq.ir.text.values import (
     at_type,
     read_constant,
     read_type,
+    read_type_definition,
     read_typed_constant,
     skip_attribute,
 )
@@ -102,6 +103,8 @@ class Index:
             self._read_node(lexer)
         elif lexer.kind == Token.GLOBAL:
             self._read_variable(lexer)
+        elif lexer.kind == Token.LOCAL:
+            read_type_definition(lexer)
         elif lexer.kind == Token.METADATA_NAME:
             self._read_named_metadata(lexer)
         elif code == Word.ATTRIBUTES:
@@ -217,7 +220,8 @@ class Index:
         lexer.advance()
         if lexer.kind != Token.GROUP:
             raise lexer.unexpected("the number of an attribute group, such as #0")
-        attributes = self._groups.setdefault(lexer.number(), {})
+        attributes: dict[str, str] = {}
+        self._groups[lexer.number()] = attributes  # a later group of one number replaces it
         lexer.advance()
         lexer.expect(ord("="), "'='")
         lexer.expect(ord("{"), "'{'")
@@ -282,7 +286,7 @@ def _read_setting(lexer: Lexer) -> str:
 
 def _read_attribute(lexer: Lexer, attributes: dict[str, str]) -> None:
     if lexer.kind == Token.STRING:
-        key = lexer.name()
+        key = string_attribute(lexer.name())
         if lexer.next_byte() == ord("="):
             attributes[key] = _read_setting(lexer)
             return

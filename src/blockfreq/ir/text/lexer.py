@@ -78,6 +78,8 @@ class Lexer:
                 end += 1
             else:
                 kind = Token.WORD
+                if end - start > 3 and byte == ord("i") and is_digit(data[start + 1]):
+                    end = _skip_digits(data, start + 1, end)  # `i32-1` is two tokens
                 if not is_digit(data[end - 1]) or end - start > 4:  # else it is like `i32`
                     self.code = KEYWORDS.find(data, start, end)
         elif byte == ord("%") or byte == ord("@"):
@@ -165,6 +167,12 @@ class Lexer:
         if number < 0:
             raise self.unexpected("a number")
         return number
+
+
+def _skip_digits(data: bytes, position: i64, end: i64) -> i64:
+    while position < end and is_digit(data[position]):
+        position += 1
+    return position
 
 
 def illegal_byte(source: Source, position: i64) -> InputError:

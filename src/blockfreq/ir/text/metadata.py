@@ -9,7 +9,7 @@ from mypy_extensions import i64
 
 from blockfreq.errors import InputError
 from blockfreq.graph.adjacency import NONE
-from blockfreq.ir.body import Metadata
+from blockfreq.ir.body import Metadata, metadata_integer
 from blockfreq.ir.instructions import Kind
 from blockfreq.ir.text.lexer import Lexer, Token
 from blockfreq.ir.text.source import Source
@@ -115,7 +115,7 @@ class Nodes:
             return None
         value = read_typed_constant(lexer)
         if value.kind == Kind.INTEGER:
-            return value.number
+            return metadata_integer(value)
         return value.real if value.kind == Kind.FLOAT else None
 
 

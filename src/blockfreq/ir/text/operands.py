@@ -54,7 +54,9 @@ class Decoder:
         source = self._source
         self._user = branch
         type = source.skip_trivia(self._rows[branch * FIELDS + OPERANDS])
-        name = source.skip_trivia(skip_name(source.data, type))
+        is_alias = source.data[type] == ord("%")
+        end = source.skip_sigil_name(type) if is_alias else skip_name(source.data, type)
+        name = source.skip_trivia(end)
         if source.data[name] != ord("%"):
             return NONE
         tested = self._find_value(name, source.skip_sigil_name(name))
@@ -195,6 +197,7 @@ class Decoder:
             instruction -= 1
         self._steps_left -= self._user - instruction
         if instruction == NONE:
+            self._steps_left -= len(self._parameters.name_at) // 16  # few lists are long
             for position in range(len(self._parameters.name_at)):
                 start = self._parameters.name_at[position]
                 if start != NONE and is_name_at(data, name, length, start):

@@ -14,7 +14,7 @@ from mypy_extensions import i64, mypyc_attr, u8
 
 from blockfreq.errors import InputError
 from blockfreq.graph.adjacency import NONE
-from blockfreq.ir.instructions import OPCODE_NAMES, Op, Trait
+from blockfreq.ir.instructions import OPCODE_NAMES, Op, Trait, Type
 from blockfreq.ir.module import callee_traits
 from blockfreq.ir.text.index import DEBUG_INTRINSICS, Header, Index
 from blockfreq.ir.text.landmarks import next_landmark
@@ -26,12 +26,13 @@ from blockfreq.ir.text.source import (
     SPACE,
     as_text,
     is_digit,
+    is_empty_name,
     skip_name,
     skip_name_backward,
     small_number,
     unquote,
 )
-from blockfreq.ir.text.values import at_type
+from blockfreq.ir.text.values import at_type, read_type, skip_to_type
 from blockfreq.ir.text.words import KEYWORDS, Word
 
 # The fields of an instruction's row, all of them positions but the last.
@@ -177,7 +178,7 @@ class Scan:
         if code == Word.LABEL:
             return self._read_target(start, end)
         if code == Word.VOID:
-            if self._is_call() and source.data[self._start] != ord("%"):
+            if self._is_call() and source.data[source.skip_trivia(end)] != ord("("):
                 self._yields_value = False
         elif code == Word.COLD or code == Word.NORETURN:
             self._traits |= Trait.COLD if code == Word.COLD else Trait.NORETURN
@@ -199,7 +200,7 @@ class Scan:
         if code <= Op.LAST_TERMINATOR or code in (Op.CALL, Op.STORE, Op.FENCE, Word.TAIL):
             return False
         lexer = Lexer(self._source, end, len(self._source.data))
-        while lexer.kind == Token.WORD and not at_type(lexer):
+        while lexer.kind == Token.WORD and not (at_type(lexer) or 0 <= lexer.code < Word.FIRST):
             lexer.advance()
         return lexer.kind == ord("(")
 
@@ -329,10 +330,12 @@ class Scan:
         start = self._start
         number: i64 = NONE
         if data[start] != ord("%"):
-            if self._yields_value:
+            if self._yields_value and not (is_call and self._calls_void(limit)):
                 number = self._number(NONE)
         elif is_digit(data[start + 1]):
             number = self._number(small_number(data, start + 1, skip_name(data, start + 1)))
+        elif is_empty_name(data, start):
+            number = self._number(NONE)
         count = self._count
         if count == len(self.opcode):
             self._make_room()
@@ -349,6 +352,12 @@ class Scan:
         self._count = count + 1
         if code <= Op.LAST_TERMINATOR:
             self._end_terminator(code, limit)
+
+    def _calls_void(self, limit: i64) -> bool:
+        """Decide what a glance cannot: `void (...)` gives no value, but `void ()*` does."""
+        lexer = Lexer(self._source, self._operands, limit)
+        skip_to_type(lexer)
+        return read_type(lexer)[0] == Type.VOID
 
     def _make_room(self) -> None:
         self.rows = extend(self.rows, vec[i64]([0] * len(self.rows)))

@@ -12,7 +12,7 @@ from blockfreq.ir.instructions import Type
 from blockfreq.ir.text.index import Header
 from blockfreq.ir.text.lexer import Lexer, Token
 from blockfreq.ir.text.metadata import skip_node
-from blockfreq.ir.text.source import Source, small_number
+from blockfreq.ir.text.source import Source, is_empty_name, small_number
 from blockfreq.ir.text.values import read_constant, read_type, skip_to_type, spell
 
 
@@ -32,7 +32,7 @@ class Parameters:
             name_at: i64 = NONE
             number = self.numbers_used
             while not _at_end_of_item(lexer):
-                if lexer.kind == Token.LOCAL:
+                if lexer.kind == Token.LOCAL and not is_empty_name(source.data, lexer.start):
                     name_at = lexer.start
                     number = small_number(source.data, lexer.start + 1, lexer.end)
                 lexer.skip()
@@ -88,7 +88,9 @@ def _read_list(lexer: Lexer) -> list[str]:
 
 def _read_type_key(lexer: Lexer) -> str:
     start = lexer.start
-    type, _ = read_type(lexer)
+    type, bits = read_type(lexer)
+    if type == Type.INTEGER:
+        return f"i{bits}"
     return "ptr" if type == Type.POINTER else spell(lexer, start, lexer.previous_end)
 
 

@@ -44,6 +44,8 @@ class Source:
     def __init__(self, data: bytes, path: str) -> None:
         self.data = data
         self.path = path
+        # What `%T = type i32` stands for: a `Type` and a width. An alias precedes all its uses.
+        self.type_aliases: dict[str, tuple[int, int]] = {}
         self._counted_to: i64 = 0  # lines are mostly asked for in order, so count from the last
         self._counted_lines: i64 = 1
 
@@ -188,6 +190,11 @@ def _last_bytes(data: bytes, start: i64) -> u64:
 
 def is_digit(byte: u8) -> bool:
     return ord("0") <= byte <= ord("9")
+
+
+def is_empty_name(data: bytes, sigil: i64) -> bool:
+    """Tell `%""`, which takes the next number as if no name were written."""
+    return data[sigil + 1] == ord('"') and data[sigil + 2] == ord('"')
 
 
 def small_number(data: bytes, start: i64, end: i64) -> i64:

@@ -16,6 +16,7 @@ from blockfreq.ir.text.words import FLOAT_BITS, Word
 from blockfreq.limits import MAX_NESTING
 
 _WIDEST_INTEGER: Final = 1 << 23  # LLVM's own limit, in bits
+_MOST_DIGITS: Final = 4000  # Python refuses to convert much more, and no rule needs the value
 
 
 def at_type(lexer: Lexer) -> bool:
@@ -65,6 +66,8 @@ def read_type(lexer: Lexer) -> tuple[i64, i64]:
     elif lexer.kind == ord("<") and lexer.next_byte() != ord("{"):
         type = Type.VECTOR
         bits = _lanes(lexer)
+    elif lexer.kind == Token.LOCAL and lexer.source.type_aliases:
+        type, bits = lexer.source.type_aliases.get(_type_name(lexer), (Type.OTHER, 0))
     lexer.skip()
     while True:
         if lexer.kind == ord("*"):
@@ -75,6 +78,27 @@ def read_type(lexer: Lexer) -> tuple[i64, i64]:
         elif lexer.kind != ord("("):
             return type, bits
         lexer.skip()
+
+
+def read_type_definition(lexer: Lexer) -> None:
+    """Read `%T = type ...`, and remember it unless it is a structure or an array."""
+    name = _type_name(lexer)
+    lexer.advance()
+    lexer.advance()
+    if not lexer.spells(b"type"):
+        raise lexer.unexpected("'type', since no instruction may stand outside a function")
+    lexer.advance()
+    if lexer.spells(b"opaque"):
+        lexer.advance()
+        return
+    type, bits = read_type(lexer)
+    if type != Type.OTHER:
+        lexer.source.type_aliases[name] = (type, bits)
+
+
+def _type_name(lexer: Lexer) -> str:
+    is_number = is_digit(lexer.source.data[lexer.start + 1])
+    return lexer.name() if is_number else "%" + lexer.name()
 
 
 def skip_to_value(lexer: Lexer) -> None:
@@ -135,16 +159,69 @@ def spell(lexer: Lexer, start: i64, end: i64) -> str:
 def _read_compound(lexer: Lexer, type: i64, bits: i64) -> Value:
     """Read an aggregate or a constant expression."""
     start = lexer.start
+    folded: int | None = None
+    if type == Type.INTEGER or lexer.code == Op.INTTOPTR:
+        folded = _fold(Lexer(lexer.source, start, lexer.limit), bits, 0)
     behind_casts = _global_behind_casts(lexer) if type == Type.POINTER else ""
     while lexer.kind == Token.WORD:
         is_range = lexer.spells(b"inrange")
         lexer.advance()
         if is_range and lexer.kind == ord("("):
             lexer.skip()
+    if lexer.kind not in (ord("("), ord("{"), ord("["), ord("<"), Token.STRING, Token.GLOBAL):
+        raise Lexer(lexer.source, start, lexer.limit).unexpected("a value")
     lexer.skip()
+    if folded is not None and type == Type.INTEGER:
+        return Value(Kind.INTEGER, type, bits, number=_signed(folded, bits))
+    if folded == 0:
+        return Value(Kind.NULL, type, bits)
     if behind_casts:
         return Value(Kind.GLOBAL, type, bits, text=behind_casts)
     return Value(Kind.CONSTANT, type, bits, text=spell(lexer, start, lexer.previous_end))
+
+
+def _fold(lexer: Lexer, bits: i64, depth: i64) -> int | None:
+    """Evaluate an expression of integers, such as `add (i32 1, i32 2)`, as LLVM's parser does."""
+    code = lexer.code
+    if lexer.kind != Token.WORD or depth > MAX_NESTING:
+        return None
+    if code == NONE or code == Word.CONSTANT:
+        if lexer.spells(b"null"):
+            lexer.advance()
+            return 0
+        is_literal = _at_number(lexer) or lexer.spells(b"true") or lexer.spells(b"false")
+        literal = read_constant(lexer, Type.INTEGER, bits) if is_literal and bits else None
+        return literal.number if literal is not None and literal.kind == Kind.INTEGER else None
+    while lexer.kind == Token.WORD:
+        lexer.advance()
+    operands: list[int] = []
+    while lexer.take(ord(",") if operands else ord("(")):
+        type, bits = read_type(lexer)
+        is_scalar = type == Type.INTEGER or type == Type.POINTER
+        operand = _fold(lexer, bits, depth + 1) if is_scalar else None
+        if operand is None or (type == Type.POINTER and operand):
+            return None
+        operands.append(_signed(operand, bits) if bits else 0)
+    if lexer.spells(b"to"):
+        lexer.advance()
+        read_type(lexer)
+    return _apply(code, operands, bits) if lexer.take(ord(")")) else None
+
+
+def _apply(code: i64, operands: list[int], bits: int) -> int | None:
+    if len(operands) == 2:
+        left, right = operands
+        if code == Op.ADD or code == Op.SUB:
+            return left + right if code == Op.ADD else left - right
+        return left ^ right if code == Op.XOR else None
+    if len(operands) == 1 and code in (Op.TRUNC, Op.BITCAST, Op.PTRTOINT, Op.INTTOPTR):
+        return operands[0] % (1 << bits)
+    return None
+
+
+def _signed(number: int, bits: int) -> int:
+    half = 1 << (bits - 1)
+    return ((number + half) & (2 * half - 1)) - half
 
 
 def _global_behind_casts(outer: Lexer) -> str:
@@ -200,13 +277,16 @@ def _number(lexer: Lexer, type: i64, bits: i64) -> Value:
     try:
         if type == Type.FLOAT:
             return Value(Kind.FLOAT, type, bits, real=_real(text))
+        if len(text) > _MOST_DIGITS:
+            return Value(Kind.CONSTANT, type, bits, text=text)
         number = int(text[1:], 16) if text[0] in "us" else int(text)
     except (ValueError, OverflowError):
         raise lexer.unexpected("a number") from None
     if type != Type.INTEGER:
         return Value(Kind.CONSTANT, type, bits, text=text)
-    half: int = 1 << int(bits - 1)
-    return Value(Kind.INTEGER, type, bits, number=((number + half) & (2 * half - 1)) - half)
+    if text[0] == "s" and number:  # its highest set bit is its sign
+        number -= 1 << number.bit_length()
+    return Value(Kind.INTEGER, type, bits, number=_signed(number, bits))
 
 
 def _real(text: str) -> float:
