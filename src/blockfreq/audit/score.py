@@ -34,6 +34,8 @@ class RuleScore(NamedTuple):
 
 
 class Score(NamedTuple):
+    """How each rule fared in a run, and how many functions that rests on."""
+
     rules: list[RuleScore]  # by coverage, largest first
     total: RuleScore
     judged: int

@@ -7,7 +7,7 @@ import warnings
 from collections.abc import Sequence
 
 from blockfreq.files import StrPath
-from blockfreq.profile.measurement import Profile
+from blockfreq.profile.instrumented.profile import InstrumentedProfile
 from blockfreq.toolchain.record import Workload, record_profile
 from blockfreq.toolchain.sources import Build, as_words
 
@@ -20,7 +20,7 @@ def record(
     flags: str | Sequence[str] = (),
     compiler: str | None = None,
     force: bool = False,
-) -> Profile:
+) -> InstrumentedProfile:
     """Build a program with counters, run it with `args`, and return its profile.
 
     `input` is its standard input, and by default it shares ours. With `output`, the profile is

@@ -63,6 +63,7 @@ class BlockMass(_Amount):
 
     @staticmethod
     def full() -> BlockMass:
+        """Return the mass of a whole trip or call, 2**64 - 1."""
         return BlockMass(U64_MAX)
 
     def to_scaled(self) -> ScaledNumber:
@@ -86,6 +87,7 @@ class BlockFrequency(_Amount):
     __slots__ = ()
 
     def relative_to(self, entry: BlockFrequency) -> ScaledNumber:
+        """Return this frequency over the entry block's, which is runs per call."""
         return ScaledNumber(self._value) / ScaledNumber(entry._value)
 
     def __truediv__(self, probability: BranchProbability) -> BlockFrequency:

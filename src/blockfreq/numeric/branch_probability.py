@@ -45,16 +45,19 @@ class BranchProbability:
 
     @staticmethod
     def from_float(value: float) -> BranchProbability:
+        """Return the probability nearest to a number from 0 to 1."""
         if not 0 <= value <= 1:
             raise InvalidValueError(f"a probability must be from 0 to 1, not {value}")
         return _raw((int(value * 2 * DENOMINATOR) + 1) // 2)
 
     @staticmethod
     def zero() -> BranchProbability:
+        """Return the probability of an edge that is never taken."""
         return _raw(0)
 
     @staticmethod
     def one() -> BranchProbability:
+        """Return the probability of an edge that is always taken."""
         return _raw(DENOMINATOR)
 
     @staticmethod
@@ -92,6 +95,7 @@ class BranchProbability:
         return DENOMINATOR
 
     def complement(self) -> BranchProbability:
+        """Return one minus this probability."""
         return _raw(DENOMINATOR - self.numerator)
 
     def scale(self, count: int) -> int:

@@ -34,12 +34,14 @@ class ScaledNumber:
 
     @staticmethod
     def from_float(value: float) -> ScaledNumber:
+        """Return the value of a finite float that is not negative."""
         if not 0 <= value <= sys.float_info.max:
             raise InvalidValueError(f"a scaled number must be finite and not negative, not {value}")
         return ScaledNumber(*scaled.from_float(float(value)))
 
     @staticmethod
     def largest() -> ScaledNumber:
+        """Return the number at which arithmetic saturates."""
         return ScaledNumber(U64_MAX, MAX_EXPONENT)
 
     @property
@@ -51,6 +53,7 @@ class ScaledNumber:
         return self._exponent
 
     def inverse(self) -> ScaledNumber:
+        """Return one over this number. That of 0 is `largest()`."""
         return ScaledNumber(1) / self
 
     def scale(self, count: int) -> int:
