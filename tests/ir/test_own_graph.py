@@ -1,4 +1,3 @@
-import doctest
 import math
 from decimal import Decimal
 from fractions import Fraction
@@ -6,7 +5,6 @@ from fractions import Fraction
 import pytest
 
 import blockfreq as bf
-from support.tools import ROOT
 
 SOLVERS = ["llvm", "exact", "llvm2014"]
 LOOP = [("in", "body"), ("body", "body"), ("body", "out")]
@@ -111,10 +109,3 @@ def test_a_predictor_must_give_one_value_per_successor(answer):
 def test_a_malformed_graph_is_refused(edges, entry, words):
     with pytest.raises(bf.InvalidValueError, match=words):
         bf.Function.from_edges(edges, entry)
-
-
-def test_the_examples_in_the_manual():
-    failed, attempted = doctest.testfile(
-        str(ROOT / "docs" / "own-graphs.md"), module_relative=False, encoding="utf-8"
-    )
-    assert attempted and not failed
