@@ -79,7 +79,8 @@ def our_weights(path, profile, inference):
         measured = binding.measure(function, body)
         entry, weights = found[function.name]
         weights |= measured.instruction_weights
-        weights |= {body.terminator(b): w for b, w in measured.branch_weights.items()}
+        written = measured.branch_weights.keys() - measured.left_alone
+        weights |= {body.terminator(b): measured.branch_weights[b] for b in written}
         if measured.entry_count is not None:
             entry = measured.entry_count % 2**64
         found[function.name] = (entry, weights)

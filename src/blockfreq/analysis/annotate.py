@@ -60,7 +60,8 @@ def annotate_module(module: Module, settings: Settings, tally: Tally) -> bytes:
 def _new_weights(body: TextBody, measurement: Measurement) -> Weights:
     new: Weights = {}
     for block, weights in measurement.branch_weights.items():
-        new[body.terminator(block), Attachment.PROF] = ("branch_weights", *weights)
+        if block not in measurement.left_alone:
+            new[body.terminator(block), Attachment.PROF] = ("branch_weights", *weights)
     for instruction, weights in measurement.instruction_weights.items():
         new[instruction, Attachment.PROF] = ("branch_weights", *weights)
     for block, weight in measurement.header_weights.items():

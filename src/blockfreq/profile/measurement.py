@@ -53,6 +53,7 @@ class Measurement:
 
         # Sampled only.
         self.sampled: list[int | None] | None = None  # by block, before inference
+        self.left_alone: set[int] = set()  # blocks whose own weights LLVM would not overwrite
         self.samples_placed = 0
         self.samples_total = 0
 

@@ -298,3 +298,12 @@ def test_random_noise_and_lost_lines_are_not_drift(analysis):
         kept = "".join(line for line in lines if rng.random() < 0.7)
         noisy = re.sub(r"\d+00", lambda m: str(int(int(m[0]) * rng.uniform(0, 2))), kept)
         assert analysis(profile=head + noisy).measurement.drift == []
+
+
+def test_samples_beat_existing_weights_but_annotate_keeps_them_as_llvm_does(analysis, files):
+    hinted = PICK.replace("label %b, ", 'label %b, !prof !{!"branch_weights", i32 1, i32 9}, ')
+    usual = analysis(hinted).entry.edges[0]
+    assert (usual.probability, usual.reason) == (pytest.approx(0.99, abs=1e-3), "profile")
+    module, profile = files(hinted)
+    written = bf.annotate(bf.load(module), bf.load_profile(profile))
+    assert bf.analyze(bf.load(written)["f"]).entry.edges[0].probability == pytest.approx(0.1)

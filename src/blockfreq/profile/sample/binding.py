@@ -18,7 +18,12 @@ from blockfreq.profile.sample.outlining import ModuleRecords
 from blockfreq.profile.sample.placement import Placement, place_samples, place_samples_2015
 from blockfreq.profile.sample.records import FunctionSamples
 from blockfreq.profile.sample.sites import Locator, first_line
-from blockfreq.profile.sample.weights import branch_weights, call_weights, unlikely_edges
+from blockfreq.profile.sample.weights import (
+    branch_weights,
+    call_weights,
+    has_weights,
+    unlikely_edges,
+)
 
 INFERENCES: Final = ("profi", "classic", "llvm2015")
 
@@ -118,7 +123,10 @@ class SampleBinding(Binding):
         measurement.block_counts = inferred.block_counts
         measurement.edge_counts = inferred.edge_counts
         measurement.entry_count = inferred.entry_count
-        measurement.branch_weights = branch_weights(body, inferred, self.inference == "llvm2015")
+        as_in_2015 = self.inference == "llvm2015"
+        measurement.branch_weights = branch_weights(body, inferred, as_in_2015)
+        if not as_in_2015:
+            measurement.left_alone = {b for b in measurement.branch_weights if has_weights(body, b)}
         measurement.instruction_weights = call_weights(body, inferred, placement)
         for call, targets in placement.call_targets.items():
             named = [(self.readable_name(key), count) for key, count in targets.items()]

@@ -24,26 +24,21 @@ def unlikely_edges(body: Body) -> vec[bool]:
 
 
 def branch_weights(body: Body, inferred: Inferred, as_in_2015: bool) -> dict[int, list[int]]:
-    """Return the weights of each branch that has some count, by block.
-
-    LLVM 22 leaves alone a branch that has weights already, such as those of a hint.
-    """
+    """Return the weights of each branch that has some count, by block."""
     first_edge = body.cfg.first_edge
     weights: dict[int, list[int]] = {}
     for block in range(body.cfg.block_count):
         start, end = first_edge[block], first_edge[block + 1]
         if end - start < 2 or not any(inferred.edge_counts[start:end]):
             continue
-        branch = body.terminator(block)
-        opcode = i64(body.opcode[branch])
-        takes_weights = opcode in (Op.BR, Op.SWITCH) or (opcode == Op.INDIRECTBR and not as_in_2015)
-        if takes_weights and (as_in_2015 or not _has_weights(body, branch)):
+        opcode = i64(body.opcode[body.terminator(block)])
+        if opcode in (Op.BR, Op.SWITCH) or (opcode == Op.INDIRECTBR and not as_in_2015):
             weights[block] = inferred.edge_weights[start:end]
     return weights
 
 
-def _has_weights(body: Body, branch: i64) -> bool:
-    prof = body.metadata(branch, Attachment.PROF)
+def has_weights(body: Body, block: i64) -> bool:
+    prof = body.metadata(body.terminator(block), Attachment.PROF)
     return prof is not None and len(prof) > 1 and prof[0] == "branch_weights"
 
 
