@@ -121,6 +121,8 @@ def run_on(
     task: Callable[[Analysis], T],
     settings: Settings,
 ) -> Generator[FileResult[T], None, None]:
+    from concurrent.futures import BrokenExecutor
+
     from blockfreq.driver.parcel import Parcel
 
     parcel = Parcel(settings)
@@ -135,6 +137,9 @@ def run_on(
         while pending:
             yield from pending[0].result()
             pending.popleft()
+    except BrokenExecutor:
+        pending.clear()  # it is failing them itself, and would trip over a cancelled one
+        raise
     finally:
         for future in pending:
             future.cancel()

@@ -22,33 +22,39 @@ def local_processes(count: int) -> Iterator[tuple[Executor, int]]:
     """No worker outlives this block, nor this process, however it ends."""
     # A fork starts with our modules loaded. Other systems' libraries do not survive one.
     context = multiprocessing.get_context("fork" if sys.platform == "linux" else "spawn")
-    others = multiprocessing.active_children()
     pool = ProcessPoolExecutor(count, context, initializer=_prepare_worker)
     try:
         _start(pool)
         yield pool, count
-    except BaseException as error:
-        for worker in multiprocessing.active_children():
-            if worker not in others:
-                worker.kill()
-        if isinstance(error, BrokenExecutor):
-            raise ToolError(
-                "a worker process was killed; if memory ran out, lower --jobs"
-            ) from None
-        raise
-    pool.shutdown()
+    except BrokenExecutor:
+        raise ToolError("a worker process was killed; if memory ran out, lower --jobs") from None
+    finally:
+        # Workers finish what they hold. One killed while it sends a result would hang the pool.
+        with _interrupts_deferred():
+            pool.shutdown(cancel_futures=True)
 
 
 def _start(pool: Executor) -> None:
-    """Ctrl-C reaches workers too. Hold it back until they have been told to ignore it."""
-    if sys.platform != "win32":
-        before = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+    """Ctrl-C reaches workers too, so it waits until they have been told to ignore it."""
+    with _interrupts_deferred():
         try:
             pool.submit(int)
         except OSError as error:
+            for worker in multiprocessing.active_children():
+                worker.kill()
             raise ToolError(f"cannot start workers: {error.strerror}; lower --jobs") from error
-        finally:
-            signal.pthread_sigmask(signal.SIG_SETMASK, before)
+
+
+@contextmanager
+def _interrupts_deferred() -> Iterator[None]:
+    if sys.platform == "win32":
+        yield
+        return
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)
 
 
 def _prepare_worker() -> None:

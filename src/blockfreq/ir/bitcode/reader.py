@@ -28,10 +28,6 @@ _EPOCH: Final = 2
 _STRING_TABLE: Final = 1
 
 
-def is_bitcode(data: bytes) -> bool:
-    return data.startswith((_MAGIC, _WRAPPER_MAGIC))
-
-
 def read_bitcode(data: bytes, path: str) -> list[Module]:
     """Index every module in a bitcode file. Damage inside a body shows when the body is read."""
     modules: list[Module] = []
