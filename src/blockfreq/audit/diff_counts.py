@@ -109,9 +109,9 @@ def _changes(
             noise = _STANDARD_ERRORS * math.sqrt(pooled * (1 - pooled) * noise)
         if abs(after - before) > max(tolerance * before, noise):
             message = (
-                f"The count of {place} goes from {before:.1%} to {after:.1%} of the function's counts "
-                f"({old_count:,} to {new_count:,}). Name the IR with --ir to see blocks and "
-                "runs per entry."
+                f"The share of {place} in the function's counts goes from {before:.1%} to "
+                f"{after:.1%} ({old_count:,} to {new_count:,}). Name the IR with --ir to see "
+                "blocks and runs per entry."
             )
             code = "hotter" if after > before else "colder"
             cost = abs(after - before) * new_total

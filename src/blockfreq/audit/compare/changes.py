@@ -26,7 +26,7 @@ from typing import NamedTuple
 
 from blockfreq.audit.compare.choices import Choices, choice_of, outcome_runs
 from blockfreq.audit.compare.control import Control
-from blockfreq.audit.compare.inlining import Callees, with_inlined_callees
+from blockfreq.audit.compare.inlining import Callees, inherited_weights, with_inlined_callees
 from blockfreq.audit.compare.matching import Match, match_sites
 from blockfreq.audit.compare.sites import CHOICE, RETURN, Behaviour, Site
 from blockfreq.graph.adjacency import NONE
@@ -61,6 +61,7 @@ class Comparison:
     ) -> None:
         self.old = old
         self.new = new
+        self._callees = callees[0]
         self._tolerance = tolerance
         self._noise = _NOISE_EXECUTIONS / max(old.entry_count or 0, _LEAST_ENTRIES)
         self.sites = (
@@ -90,7 +91,8 @@ class Comparison:
         for match in () if self.choices.twins else self.choices.matches:
             # A callee's conditions read differently once inlined, so a match may be by chance.
             if match.old and match.new and not any(s.is_borrowed for s in match.old + match.new):
-                yield from self._changed_way(match.old, match.new, match.new)
+                changes = self._changed_way(match.old, match.new, match.new)
+                yield from (change for change in changes if not self._is_inherited(change.site))
 
     def _changed_way(self, old: list[Site], new: list[Site], held: list[Site]) -> Iterator[Change]:
         """Runs that a choice has gained or lost may have gone any way, and the rest may not.
@@ -161,9 +163,21 @@ class Comparison:
             if site.choice and site.choice.is_exit and innermost[site.block] in widened
         }
         suspects = [touched[decider] for decider in deciders if decider in touched]
-        if suspects or choices.lost_a_way or any(site.is_movable for site in match.old):
-            return suspects
-        return [choices.reworded[decider] for decider in deciders if decider in choices.reworded]
+        if not (suspects or choices.lost_a_way or any(site.is_movable for site in match.old)):
+            suspects = [choices.reworded[d] for d in deciders if d in choices.reworded]
+        return [site for site in suspects if site.runs and not self._is_inherited(site)]
+
+    def _is_inherited(self, site: Site) -> bool:
+        """Inlining copies weights as they are, though it may prune a switch's cases."""
+        weights = choice_of(site).weights
+        return weights in self._inherited or any(
+            len(whole) > len(weights) and not Counter(weights) - Counter(whole)
+            for whole in self._inherited
+        )
+
+    @cached_property
+    def _inherited(self) -> set[tuple[float, ...]]:
+        return inherited_weights(self.old, self.new, self._callees)
 
     def _widened_loops(self, match: Match) -> set[int]:
         """A loop that does more in each trip must take fewer, even if its exit looks the same."""

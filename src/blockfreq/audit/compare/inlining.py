@@ -10,7 +10,9 @@ from blockfreq.audit.compare.sites import CALL, RETURN, Behaviour, Site
 # Returns a version's own definition of a function, if it has one.
 Callees = Callable[[str], Behaviour | None]
 
-_MOST_BORROWED_SITES = 100_000
+_Mark = tuple[str, str, tuple[int, int] | None]
+
+_MOST_GROWTH = 10  # beyond which so much was pruned that the callees say little of the result
 
 
 def with_inlined_callees(behaviour: Behaviour, other: Behaviour, callees: Callees) -> list[Site]:
@@ -23,41 +25,73 @@ def with_inlined_callees(behaviour: Behaviour, other: Behaviour, callees: Callee
     sites = behaviour.sites
     if len(_calls_by_callee(sites)[own_name]) > len(theirs[own_name]):
         sites = _as_loop(sites, own_name, theirs[own_name])
-    ours = Counter((site.kind, site.name) for site in sites)
-    if not Counter((site.kind, site.name) for site in other.sites) - ours:
-        return sites  # nothing has come in, so any call that has gone was deleted
+    wanted = Counter(map(_mark, other.sites))
     for _ in range(len(other.sites)):  # in case callees call each other
-        expanded = _expand_one(sites, theirs, callees, own_name)
-        if expanded is None or len(expanded) > _MOST_BORROWED_SITES:
+        missing = wanted - Counter(map(_mark, sites))
+        absorbed = _absorbed_calls(sites, theirs, callees, missing, own_name)
+        if absorbed is None or len(sites) > _MOST_GROWTH * len(other.sites):
             break
-        sites = expanded
+        sites = _expand(sites, *absorbed)
     return sites
 
 
-def _expand_one(
-    sites: list[Site], theirs: dict[str, list[Site]], callees: Callees, own_name: str
-) -> list[Site] | None:
-    for name, calls in _calls_by_callee(sites).items():
-        is_absorbed = len(calls) > len(theirs[name]) and name != own_name
-        callee = callees(name) if is_absorbed else None
+def inherited_weights(old: Behaviour, new: Behaviour, callees: Callees) -> set[tuple[float, ...]]:
+    """Return the weights that inlining can have copied into `new`, or none if no call has gone.
+
+    This does not rely on telling which calls were inlined, which recursion makes uncertain.
+    """
+    calls = [Counter(_mark(s) for s in side.sites if s.kind == CALL) for side in (old, new)]
+    names = dict.fromkeys(name for _, name, _ in calls[0] - calls[1] if callees(name))
+    bodies = [old] if names else []
+    pending = list(names)
+    for name in pending:  # which grows on the way
+        callee = callees(name)
+        if callee is not None:
+            bodies.append(callee)
+            called = [name for name in _calls_by_callee(callee.sites) if name not in names]
+            names |= dict.fromkeys(called)
+            pending += called
+    return {site.choice.weights for body in bodies for site in body.sites if site.choice}
+
+
+def _mark(site: Site) -> _Mark:
+    """What is left of a site after inlining, whatever the arguments were."""
+    return site.kind, site.name if site.kind == CALL else "", _line(site)
+
+
+def _absorbed_calls(
+    sites: list[Site],
+    theirs: dict[str, list[Site]],
+    callees: Callees,
+    missing: Counter[_Mark],
+    own_name: str,
+) -> tuple[list[Site], Behaviour] | None:
+    """A call that has gone was inlined if its callee's work has come in, and else was deleted."""
+    for name, calls in _calls_by_callee(sites).items() if missing else ():
+        callee = callees(name) if len(calls) > len(theirs[name]) and name != own_name else None
         if callee is None:
             continue
-        gone = _gone(calls, theirs[name])
-        borrowed = [
-            site._replace(
-                block=call.block,
-                instruction=call.instruction,
-                runs=site.runs * call.runs if call.runs else 0.0,
-                deciders=(),
-                is_borrowed=True,
-            )
-            for call in gone
-            for site in callee.sites
-            if site.kind != RETURN
-        ]
-        gone_ids = set(map(id, gone))
-        return [site for site in sites if id(site) not in gone_ids] + borrowed
+        work = [site for site in callee.sites if site.kind != RETURN]
+        only_passes_on = all(site.kind == CALL for site in work)
+        if only_passes_on or any(_mark(site) in missing for site in work):
+            return _gone(calls, theirs[name]), callee
     return None
+
+
+def _expand(sites: list[Site], calls: list[Site], callee: Behaviour) -> list[Site]:
+    gone = set(map(id, calls))
+    return [site for site in sites if id(site) not in gone] + [
+        site._replace(
+            block=call.block,
+            instruction=call.instruction,
+            runs=site.runs * call.runs if call.runs else 0.0,
+            deciders=(),
+            is_borrowed=True,
+        )
+        for call in calls
+        for site in callee.sites
+        if site.kind != RETURN
+    ]
 
 
 def _gone(calls: list[Site], remaining: list[Site]) -> list[Site]:
