@@ -10,6 +10,16 @@ from setuptools import Extension, setup
 # A module that uses native integers or vectors is hot: those types pay only when compiled.
 NATIVE_IMPORT = re.compile(rb"^from (mypy_extensions|librt\.\w+) import ", re.MULTILINE)
 
+# A module's top level runs once, yet optimising it would take half of the whole build.
+TOP_LEVEL = re.compile(rb"^(?=char CPyDef_\w+_top_level__\(void\) \{)", re.MULTILINE)
+DO_NOT_OPTIMISE = b"""\
+#if defined(__clang__)
+__attribute__((optnone))
+#elif defined(__GNUC__)
+__attribute__((optimize("O0")))
+#endif
+"""
+
 
 def extensions() -> list[Extension]:
     if os.environ.get("BLOCKFREQ_INTERPRETED") == "1":
@@ -20,9 +30,11 @@ def extensions() -> list[Extension]:
     hot = [str(path) for path in sources if NATIVE_IMPORT.search(path.read_bytes())]
     # Optional libraries are absent from the build environment, and no hot module calls them.
     options = ["--config-file=", "--ignore-missing-imports", "--follow-imports=silent"]
-    modules = mypycify(options + hot, opt_level="2", debug_level="0", group_name="blockfreq.native")
-    if sys.platform == "linux":
-        for module in modules:
+    modules = mypycify(options + hot, opt_level="3", debug_level="0", group_name="blockfreq.native")
+    for module in modules:
+        for path in map(Path, module.sources):
+            path.write_bytes(TOP_LEVEL.sub(DO_NOT_OPTIMISE, path.read_bytes()))
+        if sys.platform == "linux":
             # Without it, position-independent code may not inline one function into another.
             module.extra_compile_args = [*module.extra_compile_args, "-fno-semantic-interposition"]
     return modules
