@@ -1,5 +1,7 @@
 """Legal IR that LLVM's own printer seldom or never writes, held against opt as text and bitcode."""
 
+from itertools import product
+
 import pytest
 
 import blockfreq as bf
@@ -28,6 +30,29 @@ def numbered(instructions, block):
     return f"() {{ {instructions} br label %{block} ret void }}"
 
 
+def flag(value, predicate, other):
+    """A loop whose one arm sets a pointer. LLVM halves that arm if it can fold the compare."""
+    return [
+        f"""(i1 %d) {{
+          start: br label %head
+          head: %p = phi ptr [null, %start], [{value}, %set], [%p, %keep]
+            %c = icmp {predicate} ptr %p, {other}
+            br i1 %c, {arms}
+          set: br label %head
+          keep: br i1 %d, label %head, label %end
+          end: ret void }}"""
+        for arms in ("label %set, label %keep", "label %keep, label %set")
+    ]
+
+
+ADDRESSES = [
+    *["null", "@array", "@plain", "@absent", "@absent_code", "@weak", "@text", "@merged", "@end"],
+    *["@other_name", "inttoptr (i64 -1 to ptr)", "inttoptr (i64 1 to ptr)"],
+    "getelementptr inbounds (i8, ptr @array, i64 4)",
+    "getelementptr (i8, ptr @array, i64 8)",
+    "getelementptr inbounds (i8, ptr @absent, i64 4)",
+    "getelementptr ([4 x i32], ptr @array, i64 0, i64 0)",
+]
 INTEGERS = [
     *["u0x0", "s0x0", "s0x1", "s0xF", "s0x00FF", "s0x7E", "u0xFFFFFFFF", "1" * 5000],
     "sub (i32 1, i32 2)",
@@ -63,6 +88,19 @@ KINDS = {
         compare("%c = icmp eq i32-1, 0"),
     ],
     "attributes": [call("@quoted()"), call("@regrouped()"), call('@plain() "cold"')],
+    "callees": [
+        call(f"{callee}()")
+        for callee in (
+            "no_cfi @rare",
+            "dso_local_equivalent @rare",
+            "getelementptr (i8, ptr @rare)",
+        )
+    ],
+    "addresses": [
+        function
+        for one, predicate, other in product(ADDRESSES, ("eq", "ult"), ADDRESSES)
+        for function in flag(one, predicate, other)
+    ],
     "intrinsics": [
         call(f"@llvm.{name}", end) for name in INTRINSICS for end in ("ret void", "unreachable")
     ],
@@ -80,7 +118,11 @@ PRELUDE = """
     %Procedure = type void ()
     attributes #0 = { cold }  attributes #0 = { nounwind }
     declare void @plain()  declare void @quoted() "cold"  declare void @regrouped() #0
-    declare ptr @maker()  declare i32 @strcmp(ptr, ptr)
+    declare ptr @maker()  declare i32 @strcmp(ptr, ptr)  declare void @rare() cold
+    declare extern_weak void @absent_code()  declare void @merged() unnamed_addr
+    @array = local_unnamed_addr global [4 x i32] zeroinitializer  @absent = extern_weak global i32
+    @weak = weak global i32 0  @text = private unnamed_addr constant i8 0
+    @end = external global [0 x i8]  @other_name = alias i8, ptr @text
 """
 
 

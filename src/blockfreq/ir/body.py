@@ -107,6 +107,10 @@ class Body:
         """Tell whether the callee is a function of the very type that the call gives it."""
         raise NotImplementedError
 
+    def address_doubts(self, name: str) -> int:
+        """Return what `addresses.doubts_about` says of a global."""
+        return 0
+
     def metadata(self, instruction: i64, kind: i64) -> Metadata | None:
         """Return the instruction's attachment of one `Attachment` kind."""
         return None

@@ -7,6 +7,7 @@ from typing import Final, final
 from mypy_extensions import i64, mypyc_attr
 
 from blockfreq.graph.adjacency import NONE
+from blockfreq.ir.addresses import Address
 
 # In the order of `Op`: terminators, binary operators, casts, and the rest.
 OPCODE_NAMES: Final = tuple(
@@ -159,6 +160,7 @@ class Value:
         self.number = number
         self.real = real
         self.text = text
+        self.address: Address | None = None  # of a `CONSTANT` pointer, where it is plain
 
     def is_constant(self) -> bool:
         return self.kind >= Kind.INTEGER

@@ -38,6 +38,9 @@ class BodyView(Body):
     def is_direct(self, call: i64) -> bool:
         return self.base.is_direct(call)
 
+    def address_doubts(self, name: str) -> int:
+        return self.base.address_doubts(name)
+
     def metadata(self, instruction: i64, kind: i64) -> Metadata | None:
         return self.base.metadata(instruction, kind)
 

@@ -1,6 +1,7 @@
 """Constant folding, as far as LLVM 22's rule for loop flags can need it.
 
-A result of None means that LLVM gets poison, `undef` for a compare, or no answer.
+A result of None means that LLVM gets poison, `undef` for a compare, or no answer. Unlike LLVM, we
+do not work out the sizes of types, so of offsets from a global we compare only those in bytes.
 """
 
 from __future__ import annotations
@@ -8,6 +9,8 @@ from __future__ import annotations
 import math
 import struct
 
+from blockfreq.ir.addresses import MAY_BE_NULL, MAY_COINCIDE, Address
+from blockfreq.ir.body import Body
 from blockfreq.ir.instructions import Kind, Op, Type, Value
 
 
@@ -25,7 +28,7 @@ def fold_binary(opcode: int, left: Value, right: Value) -> Value | None:
     return None
 
 
-def fold_compare(opcode: int, predicate: str, left: Value, right: Value) -> bool | None:
+def fold_compare(body: Body, opcode: int, predicate: str, left: Value, right: Value) -> bool | None:
     if predicate in ("true", "false"):
         return predicate == "true"
     if Kind.UNDEFINED in (left.kind, right.kind):
@@ -45,7 +48,7 @@ def fold_compare(opcode: int, predicate: str, left: Value, right: Value) -> bool
     if left.kind == right.kind == Kind.INTEGER:
         mask = -1 if predicate.startswith("s") else (1 << left.bits) - 1
         return _holds(predicate, left.number & mask, right.number & mask)
-    return _compare_addresses(predicate, left, right)
+    return _compare_addresses(body, predicate, left, right)
 
 
 def _holds(predicate: str, left: float, right: float) -> bool:
@@ -59,16 +62,37 @@ def _holds(predicate: str, left: float, right: float) -> bool:
     }.get(predicate[-2:], False)
 
 
-def _compare_addresses(predicate: str, left: Value, right: Value) -> bool | None:
+def _compare_addresses(body: Body, predicate: str, left: Value, right: Value) -> bool | None:
     if left.kind == right.kind and left.text == right.text:
         return _holds(predicate, 0, 0)
-    if left.kind == right.kind == Kind.GLOBAL:
-        return predicate == "ne" if predicate in ("eq", "ne") else None
     if left.type != Type.POINTER or predicate.startswith("s"):
         return None
-    if Kind.NULL in (left.kind, right.kind):  # any other constant address is above null
+    if right.kind == Kind.NULL and predicate in ("ult", "uge"):
+        return predicate == "uge"
+    one, other = _address_of(left), _address_of(right)
+    if one is None or other is None:
+        return None
+    is_equality = predicate in ("eq", "ne")
+    if one.base == other.base:
+        cannot_wrap = is_equality or not one.base or (one.in_bounds and other.in_bounds)
+        if one.offset is None or other.offset is None or not cannot_wrap:
+            return None
+        return _holds(predicate, one.offset, other.offset)
+    if Kind.NULL in (left.kind, right.kind):
+        placed = one if one.base else other
+        if not placed.in_bounds or body.address_doubts(placed.base) & MAY_BE_NULL:
+            return None
         return _holds(predicate, left.kind != Kind.NULL, right.kind != Kind.NULL)
+    if left.kind == right.kind == Kind.GLOBAL and is_equality:
+        doubts = body.address_doubts(one.base) | body.address_doubts(other.base)
+        return None if doubts & MAY_COINCIDE else predicate == "ne"
     return None
+
+
+def _address_of(value: Value) -> Address | None:
+    if value.kind == Kind.GLOBAL or value.kind == Kind.NULL:
+        return Address(value.text, 0, True)
+    return value.address
 
 
 def _integer(number: int, bits: int) -> Value:

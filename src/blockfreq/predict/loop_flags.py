@@ -74,13 +74,15 @@ def _follow_phis(
                     seen.add(value.index)
                     waiting.append(value.index)
             elif value.is_constant() and source in (if_true, if_false):
-                outcome = _outcome(value, steps, compare)
+                outcome = _outcome(body, value, steps, compare)
                 if outcome is not None and source == (if_false if outcome else if_true):
                     slots |= (1 if source == if_true else 0) | (2 if source == if_false else 0)
     return slots
 
 
-def _outcome(value: Value, steps: list[Instruction], compare: Instruction) -> bool | None:
+def _outcome(
+    body: Body, value: Value, steps: list[Instruction], compare: Instruction
+) -> bool | None:
     from blockfreq.predict.folding import fold_binary, fold_compare  # seldom needed
 
     for step in reversed(steps):
@@ -88,4 +90,4 @@ def _outcome(value: Value, steps: list[Instruction], compare: Instruction) -> bo
         if folded is None:
             return None
         value = folded
-    return fold_compare(compare.opcode, compare.predicate, value, compare.operands[1])
+    return fold_compare(body, compare.opcode, compare.predicate, value, compare.operands[1])

@@ -56,6 +56,9 @@ class BitcodeBody(Body):
         type = scan.record.fields[call_type_field(scan.record, i64(self.opcode[call]))]
         return scan.types.same(type, scan.tables.function_type[callee])
 
+    def address_doubts(self, name: str) -> int:
+        return self.scan.tables.doubts_of(name)
+
     def metadata(self, instruction: i64, kind: i64) -> Metadata | None:
         if len(self._attached) == 0:
             return None

@@ -12,6 +12,7 @@ from typing import Final, final
 from librt.vecs import append, vec
 from mypy_extensions import i64, mypyc_attr
 
+from blockfreq.ir.addresses import Address
 from blockfreq.ir.bitcode.bitstream import BLOCK, END, Cursor, unrotate
 from blockfreq.ir.bitcode.codes import ConstantCode, TypeCode
 from blockfreq.ir.bitcode.opcodes import binary_opcode, cast_opcode, compare_opcode
@@ -182,7 +183,31 @@ class Constants:
             operand.kind = Kind.ASSEMBLY
         else:
             operand.text = self._text(value, depth)
+            if operand.type == Type.POINTER:
+                operand.address = self._address(value, depth)
         return operand
+
+    def _address(self, value: i64, depth: i64) -> Address | None:
+        types = self.types
+        record, code = self.record(value)
+        operator = self.operator(record, code, self.type_of(value))
+        operands = self.operands(record, code)
+        if operator == Op.INTTOPTR:
+            number = self.value(operands[0], depth + 1)
+            is_plain = number.kind == Kind.INTEGER
+            return Address("", number.number % (1 << int(number.bits)), False) if is_plain else None
+        if operator != Op.GETELEMENTPTR:
+            return None
+        element = record.index(0, types.count)
+        in_bytes = types.category[element] == Type.INTEGER and types.size[element] == 8
+        has_flags = code != ConstantCode.OLD_GEP and code != ConstantCode.OLD_INBOUNDS_GEP
+        in_bounds = record.fields[1] & 1 != 0 if has_flags else code != ConstantCode.OLD_GEP
+        base = self.folded(operands[0])
+        if base >= len(self.names):
+            return None
+        index = self.value(operands[1], depth + 1) if in_bytes and len(operands) == 2 else None
+        offset = index.number if index is not None and index.kind == Kind.INTEGER else None
+        return Address(self.names[base], offset, in_bounds)
 
     def _text(self, value: i64, depth: i64) -> str:
         """Describe a constant without the file's own ids, so that two files can be compared."""

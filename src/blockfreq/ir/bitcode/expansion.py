@@ -59,6 +59,9 @@ class ExpandedBody(Body):
     def is_direct(self, call: i64) -> bool:
         return self._decoded[call].callee is not None and self._plain.is_direct(self._origin[call])
 
+    def address_doubts(self, name: str) -> int:
+        return self._plain.address_doubts(name)
+
     def metadata(self, instruction: i64, kind: i64) -> Metadata | None:
         return self._plain.metadata(self._origin[instruction], kind)
 

@@ -8,6 +8,7 @@ from librt.vecs import append
 from mypy_extensions import i64
 
 from blockfreq.graph.adjacency import NONE
+from blockfreq.ir.addresses import doubts_about
 from blockfreq.ir.bitcode.bitstream import BLOCK, END, Cursor, decode_text
 from blockfreq.ir.bitcode.body import BitcodeBody
 from blockfreq.ir.bitcode.codes import BlockId, ModuleCode
@@ -186,6 +187,16 @@ class BitcodeModule(Module):
             self._declared.append(function)
         tables.function_type = append(tables.function_type, type)
         tables.callee_traits = append(tables.callee_traits, traits)
+        tables.address_doubts = append(tables.address_doubts, self._address_doubts(record, code))
+
+    def _address_doubts(self, record: Cursor, code: i64) -> i64:
+        is_variable = code == ModuleCode.VARIABLE
+        unnamed_addr: i64 = 10 if is_variable else 11
+        may_share = record.count > unnamed_addr and record.fields[unnamed_addr] == 1
+        if is_variable and self.tables.types.is_empty(record.index(2, self.tables.types.count)):
+            may_share = True
+        linkage = _LINKAGES.get(record.field(5), "external")
+        return doubts_about(linkage, code == ModuleCode.ALIAS, may_share)
 
     def _name(self, record: Cursor) -> str:
         start = record.field(0)

@@ -25,14 +25,21 @@ class Tables:
     def __init__(self) -> None:
         self.types = Types()
         self.attributes = Attributes()
-        self.names: list[str] = []  # by global, as are the next two
+        self.names: list[str] = []  # by global, as are the next three
         self.function_type = vec[i64]()  # NONE unless it is a function
         self.callee_traits = vec[i64]()
+        self.address_doubts = vec[i64]()
+        self._doubts_by_name: dict[str, int] | None = None
         self.constants = Constants(self.types, self.names, None)
         self.nodes: Nodes | None = None
         self.kinds: dict[str, int] = {}  # the file's own ids for the kinds of attachment
         self.prof_kind: i64 = NONE
         self.irr_loop_kind: i64 = NONE
+
+    def doubts_of(self, name: str) -> int:
+        if self._doubts_by_name is None:
+            self._doubts_by_name = dict(zip(self.names, list(self.address_doubts), strict=True))
+        return self._doubts_by_name.get(name, 0)
 
     def read_kinds(self, block: Cursor) -> None:
         while (code := block.next()) != END:

@@ -119,6 +119,10 @@ class Types:
         """Describe a type's outermost level, in words that do not depend on the file."""
         return f"{self.code[type]}:{self.size[type]}:{self.member_count(type)}"
 
+    def is_empty(self, type: i64) -> bool:
+        """Whether it is an array of no elements, such as C's `extern char end[]`."""
+        return self.code[type] == TypeCode.ARRAY and self.size[type] == 0
+
     def scalar(self, type: i64) -> i64:
         """Return a vector's element type, or any other type as it is."""
         return self.member(type, 0) if self.category[type] == Type.VECTOR else type

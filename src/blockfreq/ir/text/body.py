@@ -76,6 +76,9 @@ class TextBody(Body):
         expected = function_signature(self.source, callee)
         return call_signature(self._decoder.operands_of(call)) == expected
 
+    def address_doubts(self, name: str) -> int:
+        return self._index.address_doubts(name)
+
     def metadata(self, instruction: i64, kind: i64) -> Metadata | None:
         name = b"!prof" if kind == Attachment.PROF else b"!irr_loop"
         lexer = self._attachments(instruction)

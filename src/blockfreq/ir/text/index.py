@@ -7,26 +7,22 @@ a global or a declaration, runs until the next one visibly begins.
 from __future__ import annotations
 
 import codecs
+import re
 from typing import Final, final
 
 from librt.vecs import append, vec
 from mypy_extensions import i64, mypyc_attr
 
 from blockfreq.graph.adjacency import NONE
+from blockfreq.ir.addresses import doubts_about
 from blockfreq.ir.instructions import Kind, Type
 from blockfreq.ir.module import callee_traits, string_attribute
 from blockfreq.ir.text.lexer import Lexer, Token
 from blockfreq.ir.text.metadata import Nodes, skip_node
 from blockfreq.ir.text.names import NameTable
 from blockfreq.ir.text.source import Source, is_digit
-from blockfreq.ir.text.values import (
-    at_type,
-    read_constant,
-    read_type,
-    read_type_definition,
-    read_typed_constant,
-    skip_attribute,
-)
+from blockfreq.ir.text.types import at_type, read_type, read_type_definition, skip_attribute
+from blockfreq.ir.text.values import read_constant, read_typed_constant
 from blockfreq.ir.text.words import Word
 
 DEBUG_INTRINSICS: Final = "llvm.dbg."
@@ -70,6 +66,8 @@ class Index:
         self._node_uses = vec[i64]()
         self._variables = vec[i64]()  # the name of each global that is no function
         self._functions: dict[str, Header] | None = None
+        self._global_at: dict[str, int] | None = None
+        self._block_addresses: dict[str, list[int]] | None = None
         self._old_subprograms: dict[str, int] | None = None
         start: i64 = len(codecs.BOM_UTF8) if source.data.startswith(codecs.BOM_UTF8) else 0
         lexer = Lexer(source, start, len(source.data))
@@ -86,6 +84,46 @@ class Index:
         if self._functions is None:
             self._functions = {h.name: h for h in self.headers}
         return self._functions.get(name)
+
+    def address_doubts(self, name: str) -> int:
+        """Do the work of `Body.address_doubts`, which so few files need that we read again."""
+        header = self.function_named(name)
+        if header is not None:
+            lexer = Lexer(self.source, header.parameters, header.end)
+            lexer.skip()
+            return doubts_about(header.linkage, False, lexer.spells(b"unnamed_addr"))
+        if self._global_at is None:
+            self._global_at = {self.nodes.lexer_at(at).name(): at for at in self._variables}
+        if name not in self._global_at:
+            return 0
+        lexer = self.nodes.lexer_at(self._global_at[name])
+        linkage = "external"
+        may_share = False
+        while lexer.kind != Token.END and lexer.code not in (Word.VARIABLE, Word.ALIAS):
+            linkage = lexer.spelling() if lexer.code == Word.LINKAGE else linkage
+            may_share = may_share or lexer.spells(b"unnamed_addr")
+            lexer.skip()
+        is_alias = lexer.code == Word.ALIAS
+        lexer.advance()
+        is_empty = lexer.take(ord("[")) and lexer.spells(b"0")
+        return doubts_about(linkage, is_alias, may_share or is_empty)
+
+    def block_addresses(self, function: str) -> list[int]:
+        """Return where the `%block` stands in each `blockaddress` of a function."""
+        if self._block_addresses is None:
+            self._block_addresses = {}
+            for match in re.finditer(rb'"[^"]*"|;[^\r\n]*|(blockaddress)', self.source.data):
+                if match[1]:
+                    self._read_block_address(match.start(), self._block_addresses)
+        return self._block_addresses.get(function, [])
+
+    def _read_block_address(self, position: i64, found: dict[str, list[int]]) -> None:
+        lexer = self.nodes.lexer_at(position)
+        if lexer.take(Token.WORD) and lexer.take(ord("(")) and lexer.kind == Token.GLOBAL:
+            function = lexer.name()
+            lexer.advance()
+            if lexer.take(ord(",")) and lexer.kind == Token.LOCAL:
+                found.setdefault(function, []).append(lexer.start)
 
     def subprogram_naming(self, function: str) -> i64:
         """Return a function's subprogram in LLVM 3.7, where the link runs the other way."""

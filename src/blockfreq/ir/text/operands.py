@@ -13,13 +13,8 @@ from blockfreq.ir.text.names import NameTable, is_name_at
 from blockfreq.ir.text.scan import FIELDS, LIMIT, NUMBER, OPERANDS, START, Scan
 from blockfreq.ir.text.signatures import Parameters
 from blockfreq.ir.text.source import Source, first_bytes, skip_name
-from blockfreq.ir.text.values import (
-    at_type,
-    read_constant,
-    read_type,
-    skip_to_type,
-    skip_to_value,
-)
+from blockfreq.ir.text.types import at_type, read_type, skip_to_type
+from blockfreq.ir.text.values import read_constant, skip_to_value
 from blockfreq.ir.text.words import Word
 
 # Past this much searching, the table of names is cheaper.

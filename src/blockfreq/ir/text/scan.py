@@ -32,7 +32,7 @@ from blockfreq.ir.text.source import (
     small_number,
     unquote,
 )
-from blockfreq.ir.text.values import at_type, read_type, skip_to_type
+from blockfreq.ir.text.types import at_type, read_type, skip_to_type
 from blockfreq.ir.text.words import KEYWORDS, Word
 
 # The fields of an instruction's row, all of them positions but the last.
@@ -67,7 +67,7 @@ class Scan:
         self.block_names: list[bytes] = []
         self.block_numbers = vec[i64](capacity=blocks)  # by block: an unnamed one's, in the file
         self.block_slots = vec[i64](capacity=blocks)
-        self.cast_calls = vec[i64]()  # calls whose callee may hide in a `bitcast`
+        self.cast_calls = vec[i64]()  # calls whose callee may hide in a cast or a zero offset
         self.use_orders = vec[i64]()  # the `%block` of each `uselistorder`
 
         # A file may skip numbers, and LLVM closes the gaps when it prints.
@@ -191,7 +191,7 @@ class Scan:
                 return lexer.end
         elif not self._begins_constant(code, end):
             return self._read_opcode(start, start)
-        elif code == Op.BITCAST and self._is_call():
+        elif (code == Op.BITCAST or code == Op.GETELEMENTPTR) and self._is_call():
             self.cast_calls = append(self.cast_calls, self._count)
         return end
 
@@ -263,7 +263,8 @@ class Scan:
             return
         if place != NONE:
             callee = index.headers[place]
-            self._traits |= callee.traits
+            if callee.traits and not self._is_wrapped(sigil):
+                self._traits |= callee.traits
             is_debug = callee.is_debug_intrinsic
         else:
             name = as_text(
@@ -275,6 +276,13 @@ class Scan:
             self._traits |= callee_traits(name, {})
             is_debug = name.startswith(DEBUG_INTRINSICS)
         self._is_debug_call = is_debug and self._current == Op.CALL
+
+    def _is_wrapped(self, callee: i64) -> bool:
+        """Tell `no_cfi @f` and its like, which have none of the function's attributes."""
+        lexer = Lexer(self._source, self._operands, callee)
+        while lexer.kind != Token.END and lexer.code != Word.CONSTANT:
+            lexer.skip()
+        return lexer.kind != Token.END
 
     def _read_target(self, start: i64, end: i64) -> i64:
         source = self._source

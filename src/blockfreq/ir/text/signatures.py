@@ -13,7 +13,8 @@ from blockfreq.ir.text.index import Header
 from blockfreq.ir.text.lexer import Lexer, Token
 from blockfreq.ir.text.metadata import skip_node
 from blockfreq.ir.text.source import Source, is_empty_name, small_number
-from blockfreq.ir.text.values import read_constant, read_type, skip_to_type, spell
+from blockfreq.ir.text.types import read_type, skip_to_type
+from blockfreq.ir.text.values import read_constant, spell
 
 
 @final

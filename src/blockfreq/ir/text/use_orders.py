@@ -23,6 +23,7 @@ def read_use_orders(
     source = index.source
     in_edges = group_by(target, len(scan.block_names))
     orders: dict[int, list[int]] = {}
+    taken: dict[int, int] | None = None  # by block: where its address is first taken
     for position in [*scan.use_orders, *(outside or [])]:
         lexer = Lexer(source, position, len(source.data))
         block = blocks.find(lexer.start + 1) if lexer.kind == Token.LOCAL else NONE
@@ -32,7 +33,9 @@ def read_use_orders(
         edges = in_edges.of(block)
         if len(keys) == len(edges) + 1:
             # The block's address is a use too. Uses are listed newest first.
-            taken_at = _address_taken_at(index, header, blocks, block)
+            if taken is None:
+                taken = {blocks.find(at + 1): at for at in index.block_addresses(header.name)[::-1]}
+            taken_at: i64 = taken.get(block, NONE)
             del keys[sum(1 for edge in edges if scan.target_at[edge] > taken_at)]
         if len(keys) != len(edges):
             raise source.error(position, "this use-list order does not fit the block's uses")
@@ -50,18 +53,3 @@ def _read_keys(lexer: Lexer) -> list[int]:
         lexer.expect(Token.WORD, "a number")
         lexer.take(ord(","))
     return keys
-
-
-def _address_taken_at(index: Index, header: Header, blocks: NameTable, block: i64) -> i64:
-    data = index.source.data
-    position: i64 = data.find(b"blockaddress")
-    while position >= 0:
-        lexer = Lexer(index.source, position, len(data))
-        if lexer.take(Token.WORD) and lexer.take(ord("(")) and lexer.kind == Token.GLOBAL:
-            is_ours = lexer.name() == header.name
-            lexer.advance()
-            is_ours = is_ours and lexer.take(ord(",")) and lexer.kind == Token.LOCAL
-            if is_ours and blocks.find(lexer.start + 1) == block:
-                break
-        position = data.find(b"blockaddress", position + 1)
-    return position

@@ -1,4 +1,4 @@
-"""Types and constants: the part of the grammar that headers, operands and metadata share."""
+"""Constants: the part of the grammar that headers, operands and metadata share."""
 
 from __future__ import annotations
 
@@ -9,96 +9,15 @@ from typing import Final
 from mypy_extensions import i64, u8
 
 from blockfreq.graph.adjacency import NONE
+from blockfreq.ir.addresses import Address
 from blockfreq.ir.instructions import Kind, Op, Type, Value
 from blockfreq.ir.text.lexer import Lexer, Token
 from blockfreq.ir.text.source import is_digit, small_number
-from blockfreq.ir.text.words import FLOAT_BITS, Word
+from blockfreq.ir.text.types import at_type, read_type, skip_attribute
+from blockfreq.ir.text.words import Word
 from blockfreq.limits import MAX_NESTING
 
-_WIDEST_INTEGER: Final = 1 << 23  # LLVM's own limit, in bits
 _MOST_DIGITS: Final = 4000  # Python refuses to convert much more, and no rule needs the value
-
-
-def at_type(lexer: Lexer) -> bool:
-    """Tell whether the current token can begin a type."""
-    if lexer.kind != Token.WORD:
-        return lexer.kind in (Token.LOCAL, ord("{"), ord("["), ord("<"))
-    code = lexer.code
-    if code == NONE:
-        return _integer_width(lexer) > 0
-    return Word.POINTER <= code <= Word.TARGET or code == Word.VOID or code == Word.LABEL
-
-
-def skip_attribute(lexer: Lexer) -> None:
-    """Step over one flag or attribute, with its argument."""
-    takes_number = lexer.code == Word.TAKES_NUMBER
-    lexer.advance()
-    if lexer.kind == ord("(") or takes_number:
-        lexer.skip()
-    elif lexer.take(ord("=")):
-        lexer.advance()
-
-
-def skip_to_type(lexer: Lexer) -> None:
-    while (lexer.kind == Token.WORD or lexer.kind == Token.STRING) and not at_type(lexer):
-        skip_attribute(lexer)
-
-
-def read_type(lexer: Lexer) -> tuple[i64, i64]:
-    """Read a type, and return its `Type` and width. A function type gives those of its result."""
-    if not at_type(lexer):
-        raise lexer.unexpected("a type")
-    type: i64 = Type.OTHER
-    bits: i64 = 0
-    code = lexer.code
-    if code == Word.POINTER:
-        type = Type.POINTER
-    elif code == Word.VOID:
-        type = Type.VOID
-    elif code == Word.FLOAT_TYPE:
-        type = Type.FLOAT
-        bits = FLOAT_BITS[lexer.spelling()]
-    elif code == Word.TARGET:
-        lexer.advance()
-    elif lexer.kind == Token.WORD and code == NONE:
-        type = Type.INTEGER
-        bits = _integer_width(lexer)
-    elif lexer.kind == ord("<") and lexer.next_byte() != ord("{"):
-        type = Type.VECTOR
-        bits = _lanes(lexer)
-    elif lexer.kind == Token.LOCAL and lexer.source.type_aliases:
-        type, bits = lexer.source.type_aliases.get(_type_name(lexer), (Type.OTHER, 0))
-    lexer.skip()
-    while True:
-        if lexer.kind == ord("*"):
-            type = Type.POINTER
-            bits = 0
-        elif lexer.code == Word.ADDRESS_SPACE:
-            lexer.advance()
-        elif lexer.kind != ord("("):
-            return type, bits
-        lexer.skip()
-
-
-def read_type_definition(lexer: Lexer) -> None:
-    """Read `%T = type ...`, and remember it unless it is a structure or an array."""
-    name = _type_name(lexer)
-    lexer.advance()
-    lexer.advance()
-    if not lexer.spells(b"type"):
-        raise lexer.unexpected("'type', since no instruction may stand outside a function")
-    lexer.advance()
-    if lexer.spells(b"opaque"):
-        lexer.advance()
-        return
-    type, bits = read_type(lexer)
-    if type != Type.OTHER:
-        lexer.source.type_aliases[name] = (type, bits)
-
-
-def _type_name(lexer: Lexer) -> str:
-    is_number = is_digit(lexer.source.data[lexer.start + 1])
-    return lexer.name() if is_number else "%" + lexer.name()
 
 
 def skip_to_value(lexer: Lexer) -> None:
@@ -162,7 +81,9 @@ def _read_compound(lexer: Lexer, type: i64, bits: i64) -> Value:
     folded: int | None = None
     if type == Type.INTEGER or lexer.code == Op.INTTOPTR:
         folded = _fold(Lexer(lexer.source, start, lexer.limit), bits, 0)
-    behind_casts = _global_behind_casts(lexer) if type == Type.POINTER else ""
+    address = None
+    if type == Type.POINTER:
+        address = _address(Lexer(lexer.source, start, lexer.limit), 0)
     while lexer.kind == Token.WORD:
         is_range = lexer.spells(b"inrange")
         lexer.advance()
@@ -175,9 +96,11 @@ def _read_compound(lexer: Lexer, type: i64, bits: i64) -> Value:
         return Value(Kind.INTEGER, type, bits, number=_signed(folded, bits))
     if folded == 0:
         return Value(Kind.NULL, type, bits)
-    if behind_casts:
-        return Value(Kind.GLOBAL, type, bits, text=behind_casts)
-    return Value(Kind.CONSTANT, type, bits, text=spell(lexer, start, lexer.previous_end))
+    if address is not None and address.offset == 0:
+        return Value(Kind.GLOBAL, type, bits, text=address.base)
+    value = Value(Kind.CONSTANT, type, bits, text=spell(lexer, start, lexer.previous_end))
+    value.address = address if folded is None else Address("", folded, False)
+    return value
 
 
 def _fold(lexer: Lexer, bits: i64, depth: i64) -> int | None:
@@ -224,17 +147,44 @@ def _signed(number: int, bits: int) -> int:
     return ((number + half) & (2 * half - 1)) - half
 
 
-def _global_behind_casts(outer: Lexer) -> str:
-    if outer.code != Op.BITCAST:
-        return ""
-    lexer = Lexer(outer.source, outer.start, outer.limit)
-    for _ in range(MAX_NESTING):
-        if lexer.code != Op.BITCAST:
-            break
+def _address(lexer: Lexer, depth: i64) -> Address | None:
+    """Read a global, maybe behind casts and one offset. Zero offsets mean nothing in LLVM 22."""
+    code = lexer.code
+    if lexer.kind == Token.GLOBAL:
+        name = lexer.name()
         lexer.advance()
-        lexer.expect(ord("("), "'('")
+        return Address(name, 0, True)
+    if (code != Op.BITCAST and code != Op.GETELEMENTPTR) or depth > MAX_NESTING:
+        return None
+    lexer.advance()
+    in_bounds = lexer.spells(b"inbounds")
+    while lexer.kind == Token.WORD:
+        if lexer.spells(b"inrange"):
+            return None
+        lexer.advance()
+    lexer.expect(ord("("), "'('")
+    type, bits = read_type(lexer)
+    if lexer.take(ord(",")):
         read_type(lexer)
-    return lexer.name() if lexer.kind == Token.GLOBAL else ""
+    base = _address(lexer, depth + 1)
+    if base is None or (code == Op.GETELEMENTPTR and base.offset != 0):
+        return None
+    indices: list[int] = []
+    while lexer.take(ord(",")) and at_type(lexer):
+        index_type, index_bits = read_type(lexer)
+        index = _fold(lexer, index_bits, depth + 1) if index_type == Type.INTEGER else None
+        if index is None:
+            return None
+        indices.append(index)
+    if lexer.spells(b"to"):
+        lexer.advance()
+        read_type(lexer)
+    if not lexer.take(ord(")")):
+        return None
+    if not any(indices):
+        return base
+    in_bytes = type == Type.INTEGER and bits == 8
+    return Address(base.base, indices[0] if in_bytes else None, in_bounds)
 
 
 def _at_constant(lexer: Lexer) -> bool:
@@ -251,22 +201,6 @@ def _at_number(lexer: Lexer) -> bool:
         return True
     is_sign = first == ord("u") or first == ord("s")
     return is_sign and data[lexer.start + 1 : lexer.start + 3] == b"0x"
-
-
-def _integer_width(lexer: Lexer) -> i64:
-    data = lexer.source.data
-    if data[lexer.start] != ord("i"):
-        return 0
-    width = small_number(data, lexer.start + 1, lexer.end)
-    return width if 0 < width <= _WIDEST_INTEGER else 0
-
-
-def _lanes(outer: Lexer) -> i64:
-    lexer = Lexer(outer.source, outer.end, outer.limit)
-    if lexer.spells(b"vscale"):
-        lexer.advance()
-        lexer.advance()
-    return max(0, small_number(lexer.source.data, lexer.start, lexer.end))
 
 
 def _number(lexer: Lexer, type: i64, bits: i64) -> Value:
