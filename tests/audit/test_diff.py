@@ -93,6 +93,18 @@ def test_every_swapped_or_dropped_branch_is_found(name, module):
             assert bf.diff(module(ir), module(ir[: branch.start()] + wrong + ir[branch.end() :]))
 
 
+def test_the_weights_of_an_invoke(module):
+    ir = """define void @f() personality ptr @a N(1000) {
+    entry: invoke void @b() to label %out unwind label %caught, W(700, 300)
+    caught: %e = landingpad { ptr, i32 } cleanup
+      call void @c()
+      ret void
+    out: ret void }"""
+    (finding,) = bf.diff(module(ir), module(ir.replace("700, 300", "300, 700")))
+    assert brief([finding]) == [("hotter", "caught", 0.3, 0.7)]
+    assert "the invoke in %entry" in finding.message
+
+
 def test_a_loop_that_stops_ending(module):
     ir = SOUND["rotated"].ir
     result = blockfreq(

@@ -144,8 +144,22 @@ _SELECTS = """
     join: %w = phi i32 [%u, %left], [%v, %right]
       call void @use(i32 %w)
       ret void }"""
+_HELPER = """
+    define i32 @helper(i32 %v) noinline N(1000) {
+    entry: %t = icmp eq i32 %v, 0
+      br i1 %t, label %zero, label %out, W(10, 90)
+    zero: call void @c()
+      br label %out
+    out: ret i32 %v }"""
+_HELPED_TEST = "%x.v = call i32 @helper(i32 %k)\n" + _TEST.replace("%k", "%x.v")
 
 FAULTY = {
+    "hoisted-with-a-call": Case(
+        _HOIST,
+        twin_tests(_HELPED_TEST, "10, 90", "890, 10", _CALLS) + _HELPER,
+        culprit="SimplifyCFGPass",
+        runs=(0.9, 0.1),
+    ),
     "hoisted-calls": Case(
         _HOIST, twin_tests(_TEST, "10, 90", "890, 10", _CALLS), "", "SimplifyCFGPass", (0.9, 0.1)
     ),
@@ -342,6 +356,10 @@ SOUND = {
     "tails-merged": Case(
         "function(simplifycfg<sink-common-insts>)",
         _diamond("store i32 1, ptr @g\ncall void @a()", "store i32 2, ptr @g\ncall void @a()"),
+    ),
+    "calls-merged": Case(
+        "function(simplifycfg<sink-common-insts>)",
+        _diamond("call i32 @helper(i32 1)", "call i32 @helper(i32 2)") + _HELPER,
     ),
     "select-made": Case("function(simplifycfg)", _diamond()),
     "table-made": Case("function(simplifycfg<switch-to-lookup>)", _CASES),

@@ -126,7 +126,12 @@ class Comparison:
         widened = self._widened_loops(match)
         old, new, start = self._climb(match, widened)
         deciders = list(dict.fromkeys(self._new_control.deciders(new, start[1])))
-        suspects = self._suspects(match, deciders, widened)
+        needs_more = match.after < match.before
+        suspects = [
+            site
+            for site in self._suspects(match, deciders, widened)
+            if not self._new_control.does_its_utmost(site, new, start[1], needs_more)
+        ]
         old_deciders = self._old_control.deciders(old, start[0])
         old_deciders += [site.instruction for site in old if site.is_borrowed]
         was_guess = not self.choices.lost_guesses.isdisjoint(old_deciders)

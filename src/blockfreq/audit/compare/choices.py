@@ -82,23 +82,10 @@ def _is_kept(match: Match) -> bool:
     if splits[0] == splits[1] or not (match.before and match.after):
         return True
     before, after = outcome_runs(match.old), outcome_runs(match.new)
-    if _is_drained(before, after):
-        return True
     # A switch that has lost cases should split the rest as it did.
     total = sum(before.get(outcome, 0.0) for outcome in after) or 1.0
     shares = ((before.get(way, 0.0) / total, runs / match.after) for way, runs in after.items())
     return all(abs(was - now) <= _ROUNDING * max(was, now) for was, now in shares)
-
-
-def _is_drained(before: dict[Hashable, float], after: dict[Hashable, float]) -> bool:
-    """Tell whether threading took more runs off one way than the weights gave it.
-
-    That proves the old weights wrong, and to leave that way none is the best that can be done.
-    """
-    lost = sum(before.values()) - sum(after.values())
-    drained = [runs for way, runs in before.items() if after.get(way) == 0]
-    has_grown = any(runs > before.get(way, 0.0) for way, runs in after.items())
-    return bool(drained) and lost > sum(drained) and not has_grown
 
 
 def _pair_if_same_shape(

@@ -45,6 +45,22 @@ class Control:
         nearest = (decider for site in sites for decider in site.deciders)
         return [*nearest, *map(self._body.terminator, found)]
 
+    def does_its_utmost(self, branch: Site, sites: Sequence[Site], start: int, more: bool) -> bool:
+        """Tell whether a branch sends all of its runs towards the sites, or with `more` false none.
+
+        Threading leaves such a branch when it takes more runs off one way than the weights gave it.
+        """
+        if branch.choice is None or branch.choice.is_select or any(s.deciders for s in sites):
+            return False
+        between = self._between(start, [site.block for site in sites])
+        targets = self._cfg.successors.of(branch.block)
+        ways = [
+            (target in between, bool(weight))
+            for target, weight in zip(targets, branch.choice.weights, strict=True)
+        ]
+        has_choice = len({leads_there for leads_there, _ in ways}) > 1
+        return has_choice and all(leads_there == more for leads_there, is_taken in ways if is_taken)
+
     def _between(self, start: int, blocks: list[int]) -> set[int]:
         predecessors = self._cfg.predecessors()
         seen = {start, *blocks}

@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
+import math
 from collections import Counter, defaultdict
 from collections.abc import Callable
 
-from blockfreq.audit.compare.sites import CALL, RETURN, Behaviour, Site
+from blockfreq.audit.compare.sites import CALL, CHOICE, RETURN, Behaviour, Site
 
 # Returns a version's own definition of a function, if it has one.
 Callees = Callable[[str], Behaviour | None]
 
 _Mark = tuple[str, str, tuple[int, int] | None]
 
+_ROUNDING = 1e-3
 _MOST_GROWTH = 10  # beyond which so much was pruned that the callees say little of the result
 
 
@@ -23,7 +25,7 @@ def with_inlined_callees(behaviour: Behaviour, other: Behaviour, callees: Callee
     own_name = behaviour.function.name
     theirs = _calls_by_callee(other.sites)
     sites = behaviour.sites
-    if len(_calls_by_callee(sites)[own_name]) > len(theirs[own_name]):
+    if _are_fewer(theirs[own_name], _calls_by_callee(sites)[own_name]):
         sites = _as_loop(sites, own_name, theirs[own_name])
     wanted = Counter(map(_mark, other.sites))
     for _ in range(len(other.sites)):  # in case callees call each other
@@ -40,6 +42,8 @@ def inherited_weights(old: Behaviour, new: Behaviour, callees: Callees) -> set[t
 
     This does not rely on telling which calls were inlined, which recursion makes uncertain.
     """
+    if sum(s.kind == CHOICE for s in new.sites) <= sum(s.kind == CHOICE for s in old.sites):
+        return set()
     calls = [Counter(_mark(s) for s in side.sites if s.kind == CALL) for side in (old, new)]
     names = dict.fromkeys(name for _, name, _ in calls[0] - calls[1] if callees(name))
     bodies = [old] if names else []
@@ -68,7 +72,7 @@ def _absorbed_calls(
 ) -> tuple[list[Site], Behaviour] | None:
     """A call that has gone was inlined if its callee's work has come in, and else was deleted."""
     for name, calls in _calls_by_callee(sites).items() if missing else ():
-        callee = callees(name) if len(calls) > len(theirs[name]) and name != own_name else None
+        callee = callees(name) if _are_fewer(theirs[name], calls) and name != own_name else None
         if callee is None:
             continue
         work = [site for site in callee.sites if site.kind != RETURN]
@@ -76,6 +80,13 @@ def _absorbed_calls(
         if only_passes_on or any(_mark(site) in missing for site in work):
             return _gone(calls, theirs[name]), callee
     return None
+
+
+def _are_fewer(remaining: list[Site], calls: list[Site]) -> bool:
+    """Calls that were only merged have fewer sites, but run as often."""
+    before, after = (sum(call.runs for call in side) for side in (calls, remaining))
+    is_merged = bool(remaining) and math.isclose(before, after, rel_tol=_ROUNDING)
+    return len(remaining) < len(calls) and not is_merged
 
 
 def _expand(sites: list[Site], calls: list[Site], callee: Behaviour) -> list[Site]:

@@ -119,6 +119,8 @@ class Behaviour:
                 site = self._branch(instruction, block)
             if site is not None:
                 yield site
+            if opcode == Op.INVOKE and self._is_weighted(block):  # any other all but never unwinds
+                yield self._fork(block, hash(self.body.callee_name(instruction)), [True, False])
 
     def _site(self, kind: str, instruction: int, block: int, fingerprint: int) -> Site:
         location = self.body.location(instruction)
@@ -193,8 +195,15 @@ class Behaviour:
         if self.body.opcode[instruction] != Op.BR:
             outcomes = ["default", *(str(case.number) for case in cases)]
             outcomes = outcomes if cases else [str(slot) for slot in range(len(edges))]
+        return self._fork(block, fingerprint, outcomes)
+
+    def _is_weighted(self, block: int) -> bool:
+        return self._analysis.probabilities.weight[self.cfg.first_edge[block]] != NO_WEIGHT
+
+    def _fork(self, block: int, fingerprint: int, outcomes: list[Hashable]) -> Site:
+        edges = self.cfg.out_edges(block)
         probabilities = self._analysis.probabilities
-        is_guess = probabilities.weight[edges[0]] == NO_WEIGHT
+        is_guess = not self._is_weighted(block)
         weights = probabilities.prob if is_guess else probabilities.weight
         loops = self.cfg.loops()
         loop = loops.innermost[block]
@@ -206,7 +215,8 @@ class Behaviour:
             and not all(loops.contains(loop, self.cfg.target[edge]) for edge in edges),
             is_select=False,
         )
-        return self._site(CHOICE, instruction, block, fingerprint)._replace(choice=choice)
+        site = self._site(CHOICE, self.body.terminator(block), block, fingerprint)
+        return site._replace(choice=choice)
 
     def _select(self, instruction: int, block: int) -> Site | None:
         weights = self._select_weights(instruction)

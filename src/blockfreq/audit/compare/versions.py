@@ -26,7 +26,7 @@ NO_WEIGHTS = "no branch weights"
 NEVER_RAN = "never ran"
 ENDLESS = "has a loop that by its weights never ends"
 
-_OUTLINED = frozenset({Op.BR, Op.SWITCH, Op.INDIRECTBR, Op.SELECT, Op.CALL, Op.STORE})
+_OUTLINED = frozenset({Op.BR, Op.SWITCH, Op.INDIRECTBR, Op.INVOKE, Op.SELECT, Op.CALL, Op.STORE})
 
 
 class Outline(NamedTuple):
