@@ -3,40 +3,20 @@
     while (...) { if (first) { first = false; ... } }
 
 LLVM 22 calls this `computeUnlikelySuccessors`, and halves the weight of such a successor.
+
+A state machine tests one phi at each of its branches, so a loop's phis are read only once. Where
+each branch tests the next phi of one long chain, finding what feeds it is quadratic, as in LLVM.
 """
 
 from __future__ import annotations
 
-from mypy_extensions import i64
+from typing import final
+
+from mypy_extensions import i64, mypyc_attr
 
 from blockfreq.graph.adjacency import NONE
 from blockfreq.ir.body import Body
 from blockfreq.ir.instructions import Instruction, Kind, Op, Value
-
-
-def flag_setting_slots(body: Body, block: i64, compare: Instruction) -> i64:
-    """Return a bit for each slot of a `br` in a natural loop that sets such a flag."""
-    loops = body.cfg.loops()
-    loop = loops.innermost[block]
-    tested = compare.operands[0]
-    if not compare.operands[1].is_constant():
-        return 0
-    steps: list[Instruction] = []  # the binary operators between a phi and the compare
-    while tested.kind == Kind.INSTRUCTION and len(steps) < len(body.opcode):
-        opcode = body.opcode[tested.index]
-        is_step = Op.FIRST_BINARY <= opcode <= Op.LAST_BINARY
-        if not (is_step or opcode == Op.PHI):
-            break
-        if not loops.contains(loop, body.block_of(tested.index)):
-            break
-        if opcode == Op.PHI:
-            return _follow_phis(body, block, tested.index, steps, compare)
-        step = body.decode(tested.index)
-        if not step.operands[1].is_constant():
-            break
-        steps.append(step)
-        tested = step.operands[0]
-    return 0
 
 
 def may_set_flag(body: Body, block: i64) -> bool:
@@ -54,30 +34,92 @@ def may_set_flag(body: Body, block: i64) -> bool:
     return False
 
 
-def _follow_phis(
-    body: Body, block: i64, phi: i64, steps: list[Instruction], compare: Instruction
-) -> i64:
-    cfg = body.cfg
-    loops = cfg.loops()
-    if_true = cfg.target[cfg.first_edge[block]]
-    if_false = cfg.target[cfg.first_edge[block] + 1]
-    slots: i64 = 0
-    waiting: list[int] = [phi]
-    seen: set[int] = {phi}
-    while waiting:
-        merge = body.decode(waiting.pop())
-        for value, source in zip(merge.operands, merge.incoming or [], strict=True):
-            if not loops.contains(loops.innermost[block], source):
-                continue
-            if value.kind == Kind.INSTRUCTION:
-                if body.opcode[value.index] == Op.PHI and value.index not in seen:
-                    seen.add(value.index)
-                    waiting.append(value.index)
-            elif value.is_constant() and source in (if_true, if_false):
-                outcome = _outcome(body, value, steps, compare)
-                if outcome is not None and source == (if_false if outcome else if_true):
+@final
+@mypyc_attr(acyclic=True)
+class LoopFlags:
+    """The rule for one natural loop, with what it has read of the loop's phis."""
+
+    def __init__(self, body: Body, loop: i64) -> None:
+        self._body = body
+        self._loop = loop
+        self._steps: dict[int, Instruction] = {}
+        self._inputs: dict[int, list[int]] = {}  # by phi: the phis that reach it from the loop
+        self._constants: dict[int, list[tuple[int, Value]]] = {}  # by source block, with the phi
+        self._latest_phi: i64 = NONE
+        self._latest_feeders: set[int] = set()
+
+    def setting_slots(self, block: i64, compare: Instruction) -> i64:
+        """Return a bit for each slot of a `br` that sets such a flag."""
+        steps: list[Instruction] = []
+        phi = self._phi_behind(compare, steps)
+        if phi == NONE:
+            return 0
+        self._read_phis(phi)
+        cfg = self._body.cfg
+        if_true = cfg.target[cfg.first_edge[block]]
+        if_false = cfg.target[cfg.first_edge[block] + 1]
+        slots: i64 = 0
+        for source in (if_true, if_false):
+            for merge, value in self._constants.get(source, []):
+                outcome = _outcome(self._body, value, steps, compare)
+                turns_away = outcome is not None and source == (if_false if outcome else if_true)
+                if turns_away and merge in self._feeders_of(phi):
                     slots |= (1 if source == if_true else 0) | (2 if source == if_false else 0)
-    return slots
+        return slots
+
+    def _phi_behind(self, compare: Instruction, steps: list[Instruction]) -> i64:
+        """Return the phi that is tested, or NONE. The operators on the way are added to `steps`."""
+        body = self._body
+        user = compare
+        while user.operands[1].is_constant() and len(steps) < len(body.opcode):
+            if user.operands[0].kind != Kind.INSTRUCTION:
+                break
+            tested = user.operands[0].index
+            opcode = body.opcode[tested]
+            if opcode != Op.PHI and not Op.FIRST_BINARY <= opcode <= Op.LAST_BINARY:
+                break
+            if not body.cfg.loops().contains(self._loop, body.block_of(tested)):
+                break
+            if opcode == Op.PHI:
+                return tested
+            if tested not in self._steps:
+                self._steps[tested] = body.decode(tested)
+            user = self._steps[tested]
+            steps.append(user)
+        return NONE
+
+    def _read_phis(self, first: i64) -> None:
+        body = self._body
+        loops = body.cfg.loops()
+        waiting: list[int] = [first]
+        while waiting:
+            phi = waiting.pop()
+            if phi in self._inputs:
+                continue
+            inputs: list[int] = []
+            merge = body.decode(phi)
+            for value, source in zip(merge.operands, merge.incoming or [], strict=True):
+                if not loops.contains(self._loop, source):
+                    continue
+                if value.is_constant():
+                    self._constants.setdefault(source, []).append((phi, value))
+                elif value.kind == Kind.INSTRUCTION and body.opcode[value.index] == Op.PHI:
+                    inputs.append(value.index)
+            self._inputs[phi] = inputs
+            waiting += inputs
+
+    def _feeders_of(self, phi: i64) -> set[int]:
+        """Return the phis whose values can reach this one, itself included."""
+        if phi != self._latest_phi:
+            self._latest_phi = phi
+            self._latest_feeders = found = {int(phi)}
+            waiting: list[int] = [phi]
+            while waiting:
+                for feeder in self._inputs[waiting.pop()]:
+                    if feeder not in found:
+                        found.add(feeder)
+                        waiting.append(feeder)
+        return self._latest_feeders
 
 
 def _outcome(

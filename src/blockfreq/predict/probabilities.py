@@ -19,7 +19,7 @@ from blockfreq.ir.body import Body
 from blockfreq.ir.instructions import Instruction
 from blockfreq.numeric.probability import DENOMINATOR, ratio
 from blockfreq.predict.compares import judge_compare, tested_compare
-from blockfreq.predict.loop_flags import flag_setting_slots, may_set_flag
+from blockfreq.predict.loop_flags import LoopFlags, may_set_flag
 from blockfreq.predict.metadata import read_branch_weights
 from blockfreq.predict.rarity import Rarities, cause_of, weight_of
 from blockfreq.predict.regions import Regions
@@ -71,6 +71,7 @@ class _Rules:
         self._ignored = ignored
         self._regions = regions
         self._rarities = Rarities(body, regions)
+        self._flags: dict[int, LoopFlags] = {}  # by loop
 
     def decide(self, block: i64, given: list[int] | None, given_reason: Reason) -> Reason:
         body = self._body
@@ -92,7 +93,9 @@ class _Rules:
 
         needs_compare = len(body.opcode) > 0 and may_set_flag(body, block)
         compare = tested_compare(body, block) if needs_compare else None
-        flag_slots: i64 = 0 if compare is None else flag_setting_slots(body, block, compare)
+        flag_slots: i64 = 0
+        if compare is not None:
+            flag_slots = self._flags_around(block).setting_slots(block, compare)
         reason = self._from_rarities(block, flag_slots)
         if reason is None:
             reason = self._from_compare(
@@ -102,6 +105,12 @@ class _Rules:
             self._split_evenly(block)
             return Reason.UNIFORM
         return reason
+
+    def _flags_around(self, block: i64) -> LoopFlags:
+        loop = self._cfg.loops().innermost[block]
+        if loop not in self._flags:
+            self._flags[loop] = LoopFlags(self._body, loop)
+        return self._flags[loop]
 
     def _from_weights(self, block: i64, weights: list[int]) -> None:
         first = self._cfg.first_edge[block]
