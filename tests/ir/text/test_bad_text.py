@@ -29,6 +29,14 @@ BAD = {
     "cut in a body": (function("ret void")[:-3], 1, "cut off"),
     "cut in a header": ("\ndefine void @f() nounwind", 2, "cut off"),
     "cut in a string": ('@s = constant [3 x i8] c"ab', 1, "cut off"),
+    "cut before a value": ("\n@g = global i32", 2, "cut off"),
+    "cut in a value": ("\n@g = global [2 x i8] zeroinit", 2, "cut off"),
+    "cut in an alignment": ("\n@g = global i32 0, align", 2, "cut off"),
+    "cut in a comdat": ("\n$c = comdat", 2, "cut off"),
+    "no value": ("@g = global i32\n" + function("ret void"), 2, "the global's value"),
+    "misspelt after a global": ("@g = global i32 0\ndefne void @f() { ret void }", 2, "'defne'"),
+    "misspelt after a type": ("%T = type {}\ndefne void @f() { ret void }", 2, "'defne'"),
+    "stray instruction": (function("ret void") + "%x = add i32 1, 2\n", 5, "outside a function"),
     "cut in a node": (function("ret void") + "!0 = !{i32 1,", 5, "cut off"),
     "cut before a declaration": (function("call void @g()", "ret void"), 3, "@g is called but"),
     "cut before metadata": (function("ret void") + "!llvm.ident = !{!0}\n", 5, "!0 is used but"),
@@ -55,6 +63,8 @@ BAD = {
     "half a branch": (function("br i1 %c, label %a", "a: ret void"), 3, "too few"),
     "edge to the entry": (function("br label %entry"), 3, "is the entry"),
     "empty body": ("define void @f() {\n}\n", 1, "no blocks"),
+    "no-break space": (function("call\xa0void @f(i1 0)", "ret void"), 3, r"'\xa0' cannot occur"),
+    "curly quotes": ("\nsource_filename = \u201ca.c\u201d", 2, "'\u201c' cannot occur"),
     "nul byte": (function("ret \0void"), 3, "cannot occur"),
     "deep metadata": (nested_weights(MAX_NESTING + 5), MAX_NESTING + 7, "nests more than"),
     "scope cycle": (
@@ -77,7 +87,7 @@ def use(source):
 def test_the_error_names_file_line_and_cause(tmp_path, case):
     text, line, cause = BAD[case]
     path = tmp_path / "bad.ll"
-    path.write_text(text)
+    path.write_text(text, encoding="utf-8")
     with pytest.raises(bf.InputError) as raised:
         use(path)
     assert str(raised.value).startswith(f"{path}:{line}: ")

@@ -22,7 +22,7 @@ from blockfreq.ir.text.metadata import Nodes, skip_node
 from blockfreq.ir.text.names import NameTable
 from blockfreq.ir.text.source import Source, is_digit
 from blockfreq.ir.text.types import at_type, read_type, read_type_definition, skip_attribute
-from blockfreq.ir.text.values import read_constant, read_typed_constant
+from blockfreq.ir.text.values import read_constant, read_typed_constant, skip_constant
 from blockfreq.ir.text.words import Word
 
 DEBUG_INTRINSICS: Final = "llvm.dbg."
@@ -154,6 +154,12 @@ class Index:
             is_triple = lexer.spells(b"triple")
             setting = _read_setting(lexer)
             self.triple = setting if is_triple else self.triple
+        elif lexer.kind == Token.WORD and code == NONE:
+            _skip_comdat(lexer)
+        elif lexer.spells(b"module"):
+            lexer.advance()
+            lexer.expect(Token.WORD, "'asm'")
+            lexer.expect(Token.STRING, "a string")
         else:
             lexer.advance()
             if code == Word.BLOCK_USE_ORDER:
@@ -200,10 +206,7 @@ class Index:
             if header.attachments == NONE:
                 header.attachments = lexer.start
             lexer.advance()
-            if lexer.kind == Token.NODE:
-                self._skip(lexer)
-            else:
-                skip_node(lexer)
+            self._skip_attached_node(lexer)
         elif lexer.code == Word.TAKES_CONSTANT:
             lexer.advance()
             read_typed_constant(lexer)
@@ -218,20 +221,48 @@ class Index:
         self._variables = append(self._variables, name_at)
         lexer.advance()
         lexer.advance()
+        is_declared = False
         while lexer.code != Word.VARIABLE and lexer.code != Word.ALIAS:
             if lexer.kind != Token.WORD:
                 raise lexer.unexpected("'global', 'constant', 'alias' or 'ifunc'")
+            is_declared = is_declared or lexer.spells(b"external") or lexer.spells(b"extern_weak")
             skip_attribute(lexer)
         is_alias = lexer.code == Word.ALIAS
+        has_target = is_alias or lexer.spells(b"ifunc")
         lexer.advance()
         type, bits = read_type(lexer)
-        if is_alias:
+        if has_target:
             if lexer.take(ord(",")):  # LLVM 3.7 gives one type; later ones give two
                 type, bits = read_type(lexer) if at_type(lexer) else (Type.POINTER, bits)
             aliasee = read_constant(lexer, type, bits)
-            if aliasee.kind == Kind.GLOBAL:
+            if is_alias and aliasee.kind == Kind.GLOBAL:
                 self.aliases[self.nodes.lexer_at(name_at).name()] = aliasee.text
-        self._skip_to_next_entity(lexer)
+        elif not is_declared:
+            if _at_entity(lexer):
+                raise lexer.unexpected("the global's value")
+            skip_constant(lexer)
+        self._skip_variable_details(lexer)
+
+    def _skip_variable_details(self, lexer: Lexer) -> None:
+        """Stop at what cannot belong to the global, so that a misspelt `define` is not lost."""
+        while lexer.take(ord(",")):
+            if lexer.take(Token.METADATA_NAME):
+                self._skip_attached_node(lexer)
+                continue
+            needs_more = lexer.code == Word.TAKES_NUMBER or lexer.code == Word.TAKES_STRING
+            lexer.expect(Token.WORD, "the rest of this global")
+            if needs_more and lexer.kind == Token.END:
+                raise lexer.unexpected("the rest of this global")
+            if needs_more or lexer.kind == ord("(") or lexer.kind == Token.STRING:
+                lexer.skip()
+        while lexer.kind in (Token.GROUP, Token.STRING, ord("=")):
+            lexer.advance()
+
+    def _skip_attached_node(self, lexer: Lexer) -> None:
+        if lexer.kind == Token.NODE:
+            self._skip(lexer)
+        else:
+            skip_node(lexer)
 
     def _read_node(self, lexer: Lexer) -> None:
         number = lexer.number()
@@ -311,6 +342,13 @@ def _at_entity(lexer: Lexer) -> bool:
         return lexer.source.data[lexer.start] == ord("$") and lexer.next_byte() == ord("=")
     is_name = Token.LOCAL <= lexer.kind <= Token.SUMMARY and lexer.kind != Token.GROUP
     return is_name and lexer.next_byte() == ord("=")
+
+
+def _skip_comdat(lexer: Lexer) -> None:
+    lexer.advance()
+    lexer.advance()
+    lexer.expect(Token.WORD, "'comdat'")
+    lexer.expect(Token.WORD, "the kind of comdat")
 
 
 def _read_setting(lexer: Lexer) -> str:

@@ -176,4 +176,6 @@ def _skip_digits(data: bytes, position: i64, end: i64) -> i64:
 
 
 def illegal_byte(source: Source, position: i64) -> InputError:
-    return source.error(position, f"{source.quote(position, position + 1)} cannot occur in LLVM IR")
+    character = source.data[position : position + 4].decode("utf-8", "replace")[0]
+    cause = f"{character!r} cannot occur in LLVM IR, outside quotes and comments"
+    return source.error(position, cause)

@@ -22,7 +22,9 @@ ILLEGAL: Final = 3
 
 def _class_of(byte: int) -> int:
     character = chr(byte)
-    if byte >= 0x80 or character.isalnum() or character in "-$._+\\":
+    if byte >= 0x80:  # a no-break space would glue two words together
+        return ILLEGAL
+    if character.isalnum() or character in "-$._+\\":
         return NAME
     if character in " \t\n\r":
         return SPACE

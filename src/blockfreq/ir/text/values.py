@@ -65,6 +65,14 @@ def read_constant(lexer: Lexer, type: i64, bits: i64) -> Value:
     return value
 
 
+def skip_constant(lexer: Lexer) -> None:
+    """Step over a global's value, which may be large, without reading it."""
+    if lexer.kind == Token.WORD and (lexer.code == Word.LITERAL or _at_number(lexer)):
+        lexer.advance()
+    else:
+        _skip_compound(lexer)
+
+
 def spell(lexer: Lexer, start: i64, end: i64) -> str:
     """Return the tokens of a span, one space apart, so that layout makes no difference."""
     inner = Lexer(lexer.source, start, end)
@@ -84,14 +92,7 @@ def _read_compound(lexer: Lexer, type: i64, bits: i64) -> Value:
     address = None
     if type == Type.POINTER:
         address = _address(Lexer(lexer.source, start, lexer.limit), 0)
-    while lexer.kind == Token.WORD:
-        is_range = lexer.spells(b"inrange")
-        lexer.advance()
-        if is_range and lexer.kind == ord("("):
-            lexer.skip()
-    if lexer.kind not in (ord("("), ord("{"), ord("["), ord("<"), Token.STRING, Token.GLOBAL):
-        raise Lexer(lexer.source, start, lexer.limit).unexpected("a value")
-    lexer.skip()
+    _skip_compound(lexer)
     if folded is not None and type == Type.INTEGER:
         return Value(Kind.INTEGER, type, bits, number=_signed(folded, bits))
     if folded == 0:
@@ -103,12 +104,23 @@ def _read_compound(lexer: Lexer, type: i64, bits: i64) -> Value:
     return value
 
 
+def _skip_compound(lexer: Lexer) -> None:
+    while lexer.kind == Token.WORD:
+        is_range = lexer.spells(b"inrange")
+        lexer.advance()
+        if is_range and lexer.kind == ord("("):
+            lexer.skip()
+    if lexer.kind not in (ord("("), ord("{"), ord("["), ord("<"), Token.STRING, Token.GLOBAL):
+        raise lexer.unexpected("a value")
+    lexer.skip()
+
+
 def _fold(lexer: Lexer, bits: i64, depth: i64) -> int | None:
     """Evaluate an expression of integers, such as `add (i32 1, i32 2)`, as LLVM's parser does."""
     code = lexer.code
     if lexer.kind != Token.WORD or depth > MAX_NESTING:
         return None
-    if code == NONE or code == Word.CONSTANT:
+    if code == NONE or code == Word.LITERAL:
         if lexer.spells(b"null"):
             lexer.advance()
             return 0
@@ -191,7 +203,7 @@ def _at_constant(lexer: Lexer) -> bool:
     code = lexer.code
     if code == NONE:
         return _at_number(lexer)
-    return code < Word.FIRST or code == Word.CONSTANT or code == Word.ASSEMBLY
+    return code < Word.FIRST or Word.LITERAL <= code <= Word.ASSEMBLY
 
 
 def _at_number(lexer: Lexer) -> bool:

@@ -29,7 +29,8 @@ class Word:
     OTHER_TYPE: Final = 112
     METADATA: Final = 113
     TARGET: Final = 114
-    CONSTANT: Final = 120
+    LITERAL: Final = 119
+    CONSTANT: Final = 120  # it begins a constant of several tokens
     ASSEMBLY: Final = 121
     ADDRESS_SPACE: Final = 122
     TAKES_NUMBER: Final = 123
@@ -68,8 +69,8 @@ _SPELLINGS: Final = {
     Word.OTHER_TYPE: "token x86_mmx x86_amx",
     Word.METADATA: "metadata",
     Word.TARGET: "target",
-    Word.CONSTANT: "true false null none undef poison zeroinitializer c blockaddress splat "
-    "dso_local_equivalent no_cfi ptrauth",
+    Word.LITERAL: "true false null none undef poison zeroinitializer",
+    Word.CONSTANT: "c blockaddress splat dso_local_equivalent no_cfi ptrauth",
     Word.ASSEMBLY: "asm",
     Word.ADDRESS_SPACE: "addrspace",
     Word.TAKES_NUMBER: "align cc",
