@@ -94,3 +94,23 @@ def test_values_survive_pickle_and_repr_and_do_not_change(value):
 def test_values_out_of_range_are_refused(make):
     with pytest.raises(InvalidValueError, match="must be"):
         make()
+
+
+def test_comparing_with_plain_numbers():
+    for half in (BranchProbability(1, 2), ScaledNumber(1, -1)):
+        assert half == 0.5
+        assert hash(half) == hash(0.5)
+        assert 0 < half <= 0.5 <= half < 1
+        nan = float("nan")
+        assert not (half < nan or half <= nan or half > nan or half >= nan)
+    assert ScaledNumber(2**64 - 1) != float(2**64)
+
+
+def test_amounts_sum_and_format():
+    total = sum([BlockFrequency(600), BlockFrequency(400)])
+    assert (f"{total:,}", float(total)) == ("1,000", 1000.0)
+
+
+def test_normalize_names_what_is_no_probability():
+    with pytest.raises(InvalidValueError, match="from_float"):
+        BranchProbability.normalize([0.5, 0.5])

@@ -90,7 +90,7 @@ def function_from_edges(
             edge_weights = extend(edge_weights, [NO_WEIGHT] * len(targets))
         else:
             edge_weights = extend(edge_weights, checked_weights(key, targets, weights))
-    return OwnFunction(name, OwnBody(keys, successors, edge_weights))
+    return OwnFunction(str(name), OwnBody(keys, successors, edge_weights))
 
 
 def _unpack(edge: Any) -> tuple[Hashable, Hashable, object]:

@@ -26,6 +26,10 @@ class _Amount:
             return NotImplemented
         return type(self)(min(self._value + other._value, U64_MAX))
 
+    def __radd__(self, other: int) -> Self:
+        """Let `sum` start from 0."""
+        return self if other == 0 else NotImplemented
+
     def __sub__(self, other: Self) -> Self:
         if type(other) is not type(self):
             return NotImplemented
@@ -97,7 +101,13 @@ class BlockFrequency(_Amount):
 
     def __rshift__(self, bits: int) -> BlockFrequency:
         """Halve it so many times, but not below 1."""
-        return BlockFrequency(max(self._value >> bits, 1))
+        return BlockFrequency(max(self._value >> checked(bits, "a shift", 2**31), 1))
+
+    def __float__(self) -> float:
+        return float(self._value)
+
+    def __format__(self, spec: str) -> str:
+        return format(self._value, spec)
 
     def __str__(self) -> str:
         return str(self._value)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from functools import total_ordering
 from typing import Final, final
 
 from librt import strings
@@ -17,7 +16,6 @@ _UNKNOWN: Final = U32_MAX
 
 
 @final
-@total_ordering
 class BranchProbability:
     """A probability in fixed point, over 2**31. Arithmetic saturates at 0 and 1.
 
@@ -68,7 +66,7 @@ class BranchProbability:
     @staticmethod
     def normalize(probabilities: Iterable[BranchProbability]) -> list[BranchProbability]:
         """Return them scaled to sum to 1, but for rounding. Unknown ones share what is left."""
-        values = [probability._numerator for probability in probabilities]
+        values = [_stored(probability) for probability in probabilities]
         unknowns = values.count(_UNKNOWN)
         total = sum(values) - unknowns * _UNKNOWN
         if unknowns:
@@ -145,7 +143,16 @@ class BranchProbability:
         return not self.is_unknown and float(self) == other
 
     def __lt__(self, other: BranchProbability | float) -> bool:
-        return float(self) < (float(other) if isinstance(other, BranchProbability) else other)
+        return float(self) < _plain(other)
+
+    def __le__(self, other: BranchProbability | float) -> bool:
+        return float(self) <= _plain(other)
+
+    def __gt__(self, other: BranchProbability | float) -> bool:
+        return float(self) > _plain(other)
+
+    def __ge__(self, other: BranchProbability | float) -> bool:
+        return float(self) >= _plain(other)
 
     def __hash__(self) -> int:
         return hash(self._numerator / DENOMINATOR)
@@ -170,6 +177,18 @@ class BranchProbability:
         if self.is_unknown:
             return "BranchProbability.unknown()"
         return f"BranchProbability({self._numerator:#010x}, {DENOMINATOR:#x})"
+
+
+def _plain(value: BranchProbability | float) -> float:
+    return float(value) if isinstance(value, BranchProbability) else value
+
+
+def _stored(probability: object) -> int:
+    if not isinstance(probability, BranchProbability):
+        raise InvalidValueError(
+            f"{probability!r} is no BranchProbability; make one with BranchProbability.from_float"
+        )
+    return probability._numerator
 
 
 def _raw(numerator: int) -> BranchProbability:

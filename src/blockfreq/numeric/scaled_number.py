@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import sys
-from functools import total_ordering
+from fractions import Fraction
 from typing import final
 
 from librt import strings
@@ -16,14 +16,14 @@ from blockfreq.numeric.scientific import MAX_EXPONENT, MIN_EXPONENT
 
 
 @final
-@total_ordering
 class ScaledNumber:
     """A soft float that is never negative: 64 bits of digits times a power of two.
 
     >>> print(ScaledNumber(1) / ScaledNumber(3))
     0.3333333333
 
-    Results saturate at 0 and at `largest()`, which is also what dividing by zero gives.
+    Results saturate at 0 and at `largest()`, which is also what dividing by zero gives. It
+    compares exactly with plain numbers.
     """
 
     __slots__ = ("_digits", "_exponent")
@@ -131,17 +131,27 @@ class ScaledNumber:
         return self << -bits
 
     def __eq__(self, other: object) -> bool:
-        if not isinstance(other, ScaledNumber):
-            return NotImplemented
-        return self.as_integer_ratio() == other.as_integer_ratio()
+        return self._exact() == (other._exact() if isinstance(other, ScaledNumber) else other)
 
-    def __lt__(self, other: ScaledNumber) -> bool:
+    def __lt__(self, other: ScaledNumber | float) -> bool:
         if not isinstance(other, ScaledNumber):
-            return NotImplemented
+            return self._exact() < other
         return scaled.is_less(self._digits, self._exponent, other._digits, other._exponent)
 
+    def __gt__(self, other: ScaledNumber | float) -> bool:
+        return other < self if isinstance(other, ScaledNumber) else self._exact() > other
+
+    def __le__(self, other: ScaledNumber | float) -> bool:
+        return self < other or self == other
+
+    def __ge__(self, other: ScaledNumber | float) -> bool:
+        return self > other or self == other
+
+    def _exact(self) -> Fraction:
+        return Fraction(*self.as_integer_ratio())
+
     def __hash__(self) -> int:
-        return hash(self.as_integer_ratio())
+        return hash(self._exact())
 
     def __bool__(self) -> bool:
         return self._digits != 0
