@@ -107,14 +107,19 @@ def precision(module, command, top, folder):
         true = true_runs(change, measured, finding.function)
         low, high = change.allowed
         error = abs(change.after - true)
-        is_real = error > max(DEFAULT_TOLERANCE * true, low - true, true - high)
+        is_wrong = error > DEFAULT_TOLERANCE * true
+        is_real = is_wrong and error > max(low - true, true - high)
+        verdict = "yes" if is_real else "wrong before too" if is_wrong else "no"
         figures = (f"{runs:.4g}" for runs in (change.before, change.after, true))
         where = f"{finding.pass_name} #{number}", finding.function, finding.location, finding.code
-        rows.append([*where, f"{finding.cost:,.0f}", *figures, "yes" if is_real else "no"])
+        rows.append([*where, f"{finding.cost:,.0f}", *figures, verdict])
     titles = "pass", "function", "where", "code", "cost", "before", "after", "true", "real"
     print_table(titles, rows)
     real = sum(row[-1] == "yes" for row in rows)
-    print(f"{real} of the top {len(rows)} are real, of {len(faults)} findings\n")
+    wrong = sum(row[-1] != "no" for row in rows)
+    print(
+        f"{len(faults)} findings. Of the top {len(rows)}, {real} are real; {wrong} miss the count\n"
+    )
 
 
 def change_behind(finding, old, new):

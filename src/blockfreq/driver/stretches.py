@@ -24,7 +24,7 @@ from blockfreq.toolchain.opt import Opt, PassRun, functions_in
 # How much opt may print before the first round stops dumping after each pass, and after each
 # evident change.
 _BYTES_FOR_EVERY_PASS = 2**22
-_BYTES_FOR_EVERY_CHANGE = 2**28
+_BYTES_FOR_EVERY_CHANGE = 2**29
 _MOST_CHANGES_IN_STRETCH = 4
 _PARTS_OF_STRETCH = 4
 

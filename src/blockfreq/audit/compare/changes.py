@@ -104,13 +104,12 @@ class Comparison:
         gained = sum(judged.values()) - sum(before.values())
         if before.keys() != after.keys() or least_runs <= self._noise or not math.isfinite(gained):
             return
-        excess = max(
-            self._excess(judged[way], judged[way], (runs + min(gained, 0), runs + max(gained, 0)))
-            for way, runs in before.items()
-        )
+        ranges = {w: (runs + min(gained, 0), runs + max(gained, 0)) for w, runs in before.items()}
+        excesses = {way: self._excess(judged[way], judged[way], ranges[way]) for way in before}
+        excess = max(excesses.values())
         was_guess = any(choice_of(site).is_guess for site in old if site.runs)
         if excess or (not was_guess and all(choice_of(site).is_guess for site in new)):
-            way = max(after, key=lambda way: abs(after[way] - before[way]))
+            way = max(after, key=lambda way: (excesses[way] > 0, abs(after[way] - before[way])))
             site = max(new, key=lambda site: site.runs)
             was, origin = before[way], (CHOICE, site.instruction)
             yield Change(
@@ -186,14 +185,16 @@ class Comparison:
 
     def _widened_loops(self, match: Match) -> set[int]:
         """A loop that does more in each trip must take fewer, even if its exit looks the same."""
-        old_depth, new_depth = self.old.cfg.loops().depth, self.new.cfg.loops().depth
-        most_by_depth: Counter[int] = Counter()
-        for loop, copies in _copies_by_loop(self.old, match.old).items():
-            most_by_depth |= Counter({old_depth[loop]: copies})
+        old, new = _copies_by_loop(self.old, match.old), _copies_by_loop(self.new, match.new)
+
+        def inside(copies: Counter[tuple[int, int]], depth: int) -> int:
+            return sum(count for (_, at), count in copies.items() if at > depth)
+
         return {
             loop
-            for loop, copies in _copies_by_loop(self.new, match.new).items()
-            if 0 < most_by_depth[new_depth[loop]] < copies
+            for (loop, depth), count in new.items()
+            if 0 < max((was for (_, at), was in old.items() if at == depth), default=0) < count
+            and inside(new, depth) >= inside(old, depth)  # or it came out of an inner loop
         }
 
     @cached_property
@@ -214,12 +215,14 @@ class Comparison:
         }
 
 
-def _copies_by_loop(behaviour: Behaviour, sites: list[Site]) -> Counter[int]:
-    innermost = behaviour.cfg.loops().innermost
-    copies: Counter[int] = Counter()
+def _copies_by_loop(behaviour: Behaviour, sites: list[Site]) -> Counter[tuple[int, int]]:
+    """The key is the innermost loop and its depth."""
+    loops = behaviour.cfg.loops()
+    copies: Counter[tuple[int, int]] = Counter()
     for site in sites:
-        if innermost[site.block] != NONE and not site.is_borrowed:
-            copies[innermost[site.block]] += site.lanes
+        loop = loops.innermost[site.block]
+        if loop != NONE and not site.is_borrowed:
+            copies[loop, loops.depth[loop]] += site.lanes
     return copies
 
 

@@ -81,6 +81,9 @@ def _is_kept(match: Match) -> bool:
     splits = [Counter(frozenset(c.shares.items()) for c in side) for side in (old, new)]
     if splits[0] == splits[1] or not (match.before and match.after):
         return True
+    hottest = [max(site.runs for site in sites) for sites in (match.old, match.new)]
+    if splits[1] < splits[0] and hottest[1] <= hottest[0]:
+        return True  # copies have died, and the others have not taken on their runs
     before, after = outcome_runs(match.old), outcome_runs(match.new)
     # A switch that has lost cases should split the rest as it did.
     total = sum(before.get(outcome, 0.0) for outcome in after) or 1.0

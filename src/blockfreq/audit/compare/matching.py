@@ -107,10 +107,18 @@ def _join_unsettled(kin: list[Lookalikes]) -> None:
     moved = defaultdict(list)
     for alike in orphans:
         if len(alike.group) == 1:
-            moved[alike.site.name, alike.site.fingerprint, alike.site.constants].append(alike)
+            moved[_but_for_line(alike.site)].append(alike)
     for first, *others in moved.values():
         for other in others:
             _join(first, other)
+
+
+def _but_for_line(site: Site) -> Hashable:
+    """Conditions are alike so often that they must also keep their function and their column."""
+    location = site.location
+    if site.kind == CHOICE and location is not None:
+        return site.fingerprint, location.subprogram and location.subprogram.name, location.column
+    return site.name, site.fingerprint, site.constants
 
 
 def _join_closest(alike: Lookalikes, near: list[Lookalikes]) -> bool:
