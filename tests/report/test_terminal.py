@@ -38,6 +38,20 @@ def test_a_terminal_is_never_overrun_and_a_pipe_loses_nothing(wide, command):
     assert LONG in piped and "\x1b" not in piped and "…" not in piped
 
 
+def test_a_narrow_listing_keeps_its_source(wide):
+    screen = COLOR.sub("", on_terminal(36, "show", "--format=source", "-f", "f", *SAMPLED, wide))
+    assert "// 漢字漢字" in screen
+    assert max(map(cell_len, screen[screen.index("  line") :].splitlines()[:8])) <= 36
+
+
+def test_llvms_format_is_raw_except_on_a_terminal(tmp_path):
+    (tmp_path / "f.ll").write_text('define void @"\\1B[2J"() {\nret void\n}\n')
+    command = ("show", "--format=llvm", tmp_path / "f.ll")
+    assert b"\x1b[2J" in blockfreq(*command).stdout
+    screen = on_terminal(80, *command)
+    assert "\x1b" not in screen and "\\x1b[2J" in screen
+
+
 def test_findings_are_wrapped_and_lose_no_word():
     command = ("check", CASES / "stale-samples.ll", "-p", CASES / "stale-samples.stale.prof")
     screen = COLOR.sub("", on_terminal(100, *command))

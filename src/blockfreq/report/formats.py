@@ -7,7 +7,7 @@ from functools import partial
 from typing import Any, BinaryIO, NamedTuple
 
 from blockfreq.analysis.views import Analysis
-from blockfreq.report.terminal import PLAIN, Style
+from blockfreq.report.terminal import PLAIN, Style, printable
 
 TABLE_FORMATS = ("csv", "parquet")
 
@@ -24,7 +24,8 @@ def find_format(
     if name == "llvm":
         from blockfreq.report.llvm import render_llvm
 
-        return Format(render_llvm, _joining())
+        is_for_terminal = style.width is not None
+        return Format(_printable_llvm if is_for_terminal else render_llvm, _joining())
     if name == "json":
         from blockfreq.report.json import SCHEMA, render_json
 
@@ -45,6 +46,14 @@ def find_format(
     from blockfreq.report.table import render_table
 
     return Format(partial(render_table, style=style), _joining(separator=b"\n"))
+
+
+def _printable_llvm(analysis: Analysis) -> bytes:
+    """opt prints names raw, and so do we, except where a terminal would obey them."""
+    from blockfreq.report.llvm import render_llvm
+
+    lines = render_llvm(analysis).decode(errors="surrogateescape").split("\n")
+    return "\n".join(map(printable, lines)).encode()
 
 
 def _joining(

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import posixpath
 from collections import Counter
 from collections.abc import Callable, Sequence
 
 from blockfreq.analysis.hot import HotSpots, Spot
+from blockfreq.ir.debug import Location
 from blockfreq.ir.demangle import demangle, short_name
 from blockfreq.report.terminal import (
     DIM,
@@ -143,7 +145,7 @@ def _table(spots: HotSpots, shown: Sequence[Spot], style: Style) -> list[str]:
     for row, spot in enumerate(shown, 1):
         mark = "~" if spot.is_estimate else ""
         heat = spot.share / shown[0].share if spot.share else 0.0
-        place = spot.location or (spot.file if names_modules else "")
+        place = _place(spot.location) if spot.location else spot.file if names_modules else ""
         cells = [
             f"{spot.share:.1%}",
             style.bar(heat) if style.width else "",
@@ -153,7 +155,7 @@ def _table(spots: HotSpots, shown: Sequence[Spot], style: Style) -> list[str]:
             "" if spot.trips is None else format_frequency(spot.trips),
             printable(names[spot.function]),
             printable(spot.block or ""),
-            printable(str(place)),
+            printable(place),
             ",".join(spot.flags),
         ]
         rows.append(cells)
@@ -161,6 +163,11 @@ def _table(spots: HotSpots, shown: Sequence[Spot], style: Style) -> list[str]:
     table = align(rows, "><>>>><<<<", style, inks, spare=(1, 3, 5, 2))
     notes = [line for note in _notes(spots, shown) for line in style.wrap(printable(note), DIM)]
     return [*table, "", *notes]
+
+
+def _place(location: Location) -> str:
+    """A compiler reaches the C++ library's headers by a long detour."""
+    return str(location._replace(file=posixpath.normpath(location.file)))
 
 
 def _names(shown: Sequence[Spot]) -> dict[str, str]:

@@ -34,6 +34,8 @@ from blockfreq.report.terminal import (
 
 _NO_LINES = "no source lines here; compile with -g or -gline-tables-only"
 _SIDES = ">>><<"
+_SPARE = (3, 2)  # a narrow terminal goes without the bar, and then without the guess
+_LEAST_TEXT = 24
 _LONGEST_GAP = 30  # lines without code that are still shown between two that have some
 
 
@@ -113,14 +115,25 @@ class _Listing:
     def _lay_out(self) -> list[str]:
         """The text is not a column, since it is cut at its end, and has no need of padding."""
         style = self._style
+        used = self._fit_margin(style.width) if style.width else 0
         margins = align(self._rows, _SIDES, style._replace(width=None), self._inks)
-        used = len(align(self._rows, _SIDES)[0]) + 1 if style.width else 0
         lines = []
         for row, (text, ink) in enumerate(self._texts):
             if row in self._headings:
                 lines.append(style.paint(style.clip(self._headings[row]), BOLD))
             lines.append(f"{margins[row]} {style.paint(style.clip(text, used), ink)}".rstrip())
         return lines
+
+    def _fit_margin(self, width: int) -> int:
+        """Drop columns while the numbers crowd out the source. Return the cells that they take."""
+        for column in _SPARE:
+            if self._margin() > max(width // 2, width - _LEAST_TEXT):
+                for row in self._rows:
+                    row[column] = ""
+        return self._margin()
+
+    def _margin(self) -> int:
+        return len(align(self._rows, _SIDES)[0]) + 1
 
 
 def _group_lines(
