@@ -95,6 +95,17 @@ def test_aliases_lead_to_their_function_from_any_module():
     ) == {"main": 1, "f": 5}
 
 
+def test_an_alias_can_be_a_root_and_gives_way_to_a_strong_definition():
+    library = "@a = weak alias void (i1, ptr), ptr @f\n" + define("f") + define("main", ("a", 5))
+    assert calls(library, roots="a") == {"f": 1, "main": 0}
+    assert calls(library, define("a")) == {"main": 1, "a": 5, "f": 0}
+
+
+def test_what_only_a_dropped_copy_calls_never_runs():
+    weak = define("f", "helper", linkage="weak") + define("helper", linkage="internal")
+    assert calls(define("main", "f") + weak, define("f")) == {"main": 1, "f": 1, "helper": 0}
+
+
 def test_two_programs_get_a_warning():
     spots = rank(define("main"), define("main"))
     assert [spot.runs for spot in spots] == [1, 1]

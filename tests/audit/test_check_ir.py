@@ -5,6 +5,7 @@ import json
 import pytest
 
 import blockfreq as bf
+from blockfreq.audit.checks.subject import percent
 from support.tools import CASES, blockfreq
 
 DECLARATIONS = """
@@ -227,3 +228,31 @@ def test_the_api_refuses_what_it_cannot_use():
         bf.check("f.ll")
     with pytest.raises(bf.BlockfreqError, match="matches 'absent'"):
         bf.check(bf.load(CASES / "server-loop.ll"), functions="absent")
+
+
+def test_each_lost_hint_of_a_block_is_a_finding(check):
+    hints = [f"%h{n} = call i1 @llvm.expect.i1(i1 %c, i1 0)\nstore i1 %h{n}, ptr %p" for n in "12"]
+    assert check("entry:\n" + "\n".join([*hints, "ret void"])) == [("hint-lost", "entry")] * 2
+
+
+def test_values_may_pass_their_total_only_by_rounding(check):
+    def found(*counts):
+        return check(f"entry: call void %p(){values(20, *counts)}\nret void", calls=20)
+
+    assert found(15, 6) == []
+    assert found(15, 10) == [("value-count-mismatch", "entry")]
+
+
+def test_a_measured_way_to_unreachable_is_overruled_unless_a_call_explains_it(check):
+    def found(call):
+        body = f"br i1 %c, label %bad, label %latch{weights(1, 99)}\nbad: {call}\nunreachable"
+        return check(loop(body, weights(999, 1)))
+
+    assert found("call void @work()") == [("guessed-exit", "body")]
+    assert found("call void @die()") == []
+
+
+def test_a_rare_way_does_not_read_as_never():
+    shares = (0, 2**-20, 0.0005, 0.375, 1 - 2**-20, 1)
+    expected = ["0%", "under 0.01%", "0.05%", "37.5%", "over 99.99%", "100%"]
+    assert list(map(percent, shares)) == expected

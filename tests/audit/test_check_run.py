@@ -123,6 +123,32 @@ def test_a_profile_of_other_source(tmp_path):
     assert found(1) == [("stale-profile", 3)]
 
 
+@needs("clang-22")
+def test_a_callee_shows_that_a_flipped_hint_has_swapped_two_counts(tmp_path):
+    source = tmp_path / "pick.c"
+    text = (CASES / "hint-flip.c").read_text().replace("work(); s--;", "work(); else s--;")
+    source.write_text(text)
+    profile = bf.record(source, flags="-DHINT=1")
+
+    def found(hint):
+        return [
+            (f.code, f.cost) for f in bf.check(bf.load(source, flags=f"-DHINT={hint}"), profile)
+        ]
+
+    assert found(0) == [("profile-misfit", 800)]
+    assert found(1) == [("wrong-hint", 900)]
+
+
+@needs("clang-22")
+def test_a_lost_hint_with_no_test_of_its_own_costs_its_measured_runs(tmp_path):
+    text = """volatile int s;
+    static inline int both(int x) { return s == 0 && __builtin_expect(x > 1, 1); }
+    int main(void) { for (int i = 0; i < 500; i++) if (both(i)) s = 0; }"""
+    write(tmp_path, {"p.c": text})
+    findings = bf.check(bf.load(tmp_path / "p.c"), bf.record(tmp_path / "p.c"))
+    assert [(f.location.line, f.cost) for f in findings if f.code == "hint-lost"] == [(2, 500)]
+
+
 @needs("rustc")
 def test_a_cold_call_in_rust_is_one_finding(tmp_path):
     text = """#[cold] #[inline(never)] fn sigh(n: u32) { std::hint::black_box(n); }

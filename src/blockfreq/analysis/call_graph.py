@@ -7,7 +7,7 @@ from typing import Final
 from librt.vecs import append, vec
 from mypy_extensions import i64
 
-from blockfreq.analysis.linkage import EXPORTED, Linkage
+from blockfreq.analysis.linkage import EXPORTED, LOCAL, Linkage
 from blockfreq.analysis.recursion import solve_calls
 from blockfreq.graph.adjacency import Adjacency
 from blockfreq.graph.components import find_components
@@ -24,13 +24,19 @@ class CallGraph:
         self._linkage = linkage
         self._pointer: i64 = len(linkage.functions)
         self._edges: list[dict[int, float]] = [{} for _ in range(self._pointer + 1)]
+        # Static functions that a dropped copy or a dead block calls are not there as callbacks.
+        self._called_in_vain: set[int] = set()
         for caller, function in enumerate(linkage.functions):
-            if linkage.is_kept(caller):
-                edges = self._edges[caller]
-                for name, amount in function.callees.items():
-                    callee = linkage.resolve(linkage.home[caller], name)
-                    if callee is not None:
-                        edges[callee] = edges.get(callee, 0.0) + amount
+            edges = self._edges[caller]
+            is_kept = linkage.is_kept(caller)
+            for name, amount in function.callees.items():
+                callee = linkage.resolve(linkage.home[caller], name)
+                if callee is None:
+                    continue
+                if is_kept and amount > 0.0:
+                    edges[callee] = edges.get(callee, 0.0) + amount
+                elif callee != caller and linkage.functions[callee].linkage in LOCAL:
+                    self._called_in_vain.add(callee)
 
     def solve(self, roots: list[int], with_callbacks: bool) -> tuple[list[float], list[bool]]:
         """Return, by function, its estimated calls and whether its recursion was bounded."""
@@ -76,7 +82,7 @@ class CallGraph:
         component = components.component
         is_called = [False] * components.count
         for caller in range(graph.count):
-            if injected[caller] > 0.0:
+            if injected[caller] > 0.0 or caller in self._called_in_vain:
                 is_called[component[caller]] = True
             for callee in graph.of(caller):
                 if component[callee] != component[caller]:

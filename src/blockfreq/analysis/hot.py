@@ -7,10 +7,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from operator import attrgetter
 from typing import TYPE_CHECKING, NamedTuple, overload
 
-from blockfreq.analysis.analyze import check_choices
 from blockfreq.analysis.program import FunctionTotal, solve_program
-from blockfreq.analysis.selection import matches_symbol
-from blockfreq.analysis.settings import Settings, Tally
+from blockfreq.analysis.selection import as_modules, as_patterns, matches_symbol
+from blockfreq.analysis.settings import Tally, checked_settings
 from blockfreq.analysis.survey import (
     UNITS,
     Piece,
@@ -118,16 +117,15 @@ def hot(
     estimated from one call of each of `roots`: by default `main`, or else the exported functions.
     `functions` keeps only the spots inside those functions. Both take names or globs.
     """
-    check_choices(solver, inference)
+    settings = checked_settings((), profile, solver, inference)
     if by not in UNITS:
         raise InvalidValueError(f"cannot rank by {by!r}; choose from {', '.join(UNITS)}")
     if top is not None and not (isinstance(top, int) and top > 0):
         raise InvalidValueError(f"top must be a positive number or None, not {top!r}")
-    request = Request(by, top, _as_tuple(functions))
-    settings = Settings((), profile, solver, inference)
+    request = Request(by, top, as_patterns(functions))
     tally = Tally()
-    surveys = survey_modules(_each_module(modules), request, settings, tally)
-    spots = rank_spots(surveys, request, _as_tuple(roots), is_sampled(settings))
+    surveys = survey_modules(as_modules(modules), request, settings, tally)
+    spots = rank_spots(surveys, request, as_patterns(roots), is_sampled(settings))
     spots.warnings += tally.warnings
     if tally.no_match_advice and not tally.profile_matches["matched"]:
         spots.warnings.append(tally.no_match_advice)
@@ -203,15 +201,3 @@ def _merge_lines(spots: Iterable[Spot]) -> Iterable[Spot]:
                 flags=tuple(sorted({*held.flags, *spot.flags})),
             )
     return lines.values()
-
-
-def _each_module(modules: Module | Iterable[Module]) -> Iterator[Module]:
-    is_single = isinstance(modules, Module | str | bytes) or not isinstance(modules, Iterable)
-    for module in [modules] if is_single else modules:
-        if not isinstance(module, Module):
-            raise TypeError(f"hot takes modules, from `load` or `load_all`, not {module!r}")
-        yield module
-
-
-def _as_tuple(patterns: str | Sequence[str]) -> tuple[str, ...]:
-    return (patterns,) if isinstance(patterns, str) else tuple(patterns)

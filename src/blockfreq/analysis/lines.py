@@ -20,7 +20,7 @@ from librt.vecs import vec
 from mypy_extensions import i64, mypyc_attr
 
 from blockfreq.ir.body import Body
-from blockfreq.ir.debug import Location
+from blockfreq.ir.debug import Location, Subprogram
 from blockfreq.ir.instructions import Op
 
 # The identity of the call that a line was inlined through, its file, and its number. Readers make
@@ -39,6 +39,10 @@ class Line:
         self.has_only_jumps = True
         self.own_instructions = 0.0
         self.instructions = 0.0  # with those of the calls that were inlined at it
+
+
+def start_of(source: Subprogram) -> Location:
+    return Location(source.file, source.directory, source.line, 0, 0, source, None)
 
 
 def weigh_lines(body: Body, runs: vec[float]) -> list[Line]:

@@ -40,8 +40,10 @@ class Linkage:
                 self._export(function.name, rank, number)
         for home, module in enumerate(modules):
             for alias, number in self._resolve_aliases(home, module.aliases):
-                self._own[home][alias] = number
                 self._export(alias, _ALIAS, number)
+                # Beside a strong definition an alias must be weak, as those of a C library are.
+                if self._exported[alias][0] != _STRONG:
+                    self._own[home][alias] = number
 
     def resolve(self, home: int, callee: str | int) -> int | None:
         """Return the function that a module calls by a symbol, or by a value profile's key."""
@@ -56,6 +58,15 @@ class Linkage:
     def is_kept(self, number: int) -> bool:
         """Tell whether a definition is part of the program, or gives way to another."""
         return self.resolve(self.home[number], self.functions[number].name) == number
+
+    def kept_names(self) -> list[tuple[str, int]]:
+        """Return each symbol and alias, with the function of the program that it means."""
+        names = [
+            (f.name, number) for number, f in enumerate(self.functions) if self.is_kept(number)
+        ]
+        aliases = [(name, home) for home, each in enumerate(self.modules) for name in each.aliases]
+        meant = [(alias, self.resolve(home, alias)) for alias, home in aliases]
+        return names + [(alias, number) for alias, number in meant if number is not None]
 
     def _export(self, name: str, rank: int, number: int) -> None:
         # A profile fits the copy that the real linker kept, which need not be the first.

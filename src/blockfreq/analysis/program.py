@@ -48,7 +48,7 @@ def solve_program(modules: Sequence[ModuleOutline], roots: Sequence[str] = ()) -
     """`roots` are names or globs. The default is `main`, or else every exported function."""
     linkage = Linkage(modules)
     graph = CallGraph(linkage)
-    starts = _find_roots(linkage, roots)
+    starts = _find_roots(linkage, roots) if roots else _default_roots(linkage)
     estimates, is_bounded = graph.solve(starts, with_callbacks=not roots)
     places = [place for module in modules for place in range(len(module.functions))]
     totals = []
@@ -73,15 +73,18 @@ def solve_program(modules: Sequence[ModuleOutline], roots: Sequence[str] = ()) -
 
 
 def _find_roots(linkage: Linkage, patterns: Sequence[str]) -> list[int]:
+    names = linkage.kept_names()
+    roots: set[int] = set()
+    for pattern in patterns:
+        found = {number for name, number in names if matches_symbol(name, pattern)}
+        if not found:
+            raise NotFoundError(f"the root {pattern!r} is no function that the input defines")
+        roots |= found
+    return sorted(roots)
+
+
+def _default_roots(linkage: Linkage) -> list[int]:
     kept = {n: function for n, function in enumerate(linkage.functions) if linkage.is_kept(n)}
-    if patterns:
-        roots: list[int] = []
-        for pattern in patterns:
-            found = [n for n, function in kept.items() if matches_symbol(function.name, pattern)]
-            if not found:
-                raise NotFoundError(f"the root {pattern!r} is no function that the input defines")
-            roots += found
-        return sorted(set(roots))
     exported = [n for n, function in kept.items() if function.linkage not in LOCAL]
     mains = [n for n in exported if kept[n].name == "main"]
     if mains or any(function.calls for function in kept.values()):

@@ -1,11 +1,23 @@
-"""Choosing functions by name."""
+"""Which modules and functions a caller means."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from blockfreq.ir.demangle import is_source_name, source_names
 from blockfreq.ir.module import Function, Module
+
+
+def as_patterns(names: str | Sequence[str]) -> tuple[str, ...]:
+    return (names,) if isinstance(names, str) else tuple(names)
+
+
+def as_modules(modules: Module | Iterable[Module]) -> Iterator[Module]:
+    is_many = isinstance(modules, Iterable) and not isinstance(modules, Module | str | bytes)
+    for module in modules if is_many else [modules]:
+        if not isinstance(module, Module):
+            raise TypeError(f"expected a module from `load`, or those of `load_all`, not {module!r}")
+        yield module
 
 
 def select_functions(module: Module, patterns: Sequence[str]) -> list[Function]:

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
-from blockfreq.analysis.analyze import analyze, bind
-from blockfreq.analysis.selection import matches, select_functions
+from blockfreq.analysis.analyze import analyze, bind, check_choices
+from blockfreq.analysis.selection import as_patterns, matches, select_functions
 from blockfreq.analysis.views import Analysis
 from blockfreq.errors import NotFoundError
 from blockfreq.ir.body import Body
@@ -24,6 +24,18 @@ class Settings(NamedTuple):
     profile: Profile | None = None
     solver: str = "llvm"
     inference: str = "profi"
+
+
+def checked_settings(
+    functions: str | Sequence[str], profile: Profile | None, solver: str, inference: str
+) -> Settings:
+    """Return the settings for the arguments of a public function, or say what is wrong."""
+    from blockfreq.profile import measurement
+
+    if profile is not None and not isinstance(profile, measurement.Profile):
+        raise TypeError(f"expected a profile from `load_profile` or `record`, not {profile!r}")
+    check_choices(solver, inference)
+    return Settings(as_patterns(functions), profile, solver, inference)
 
 
 class Tally:

@@ -11,7 +11,7 @@ from typing import Final, NamedTuple
 
 from librt.vecs import vec
 
-from blockfreq.analysis.lines import weigh_lines
+from blockfreq.analysis.lines import start_of, weigh_lines
 from blockfreq.analysis.linkage import ModuleOutline
 from blockfreq.analysis.loop_facts import cap_guessed_trips, count_trips, loop_location
 from blockfreq.analysis.outline import Outline, block_runs, outline_function, recorded_calls
@@ -99,9 +99,7 @@ def group_surveys(surveys: Iterable[Survey]) -> tuple[list[ModuleOutline], list[
 
 def _whole(analysis: Analysis, outline: Outline) -> Piece:
     source = analysis.function.read_subprogram()
-    location = None
-    if source is not None:
-        location = Location(source.file, source.directory, source.line, 0, 0, source, None)
+    location = None if source is None else start_of(source)
     calls = 1.0 if outline.calls is None else float(outline.calls)
     return Piece(None, location, calls, outline.instructions, outline.instructions)
 

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
 
-from blockfreq.analysis.analyze import static_guess
-from blockfreq.analysis.selection import matches
-from blockfreq.analysis.settings import Settings, Tally, require_matches
+from blockfreq.analysis.analyze import analyze, static_guess
+from blockfreq.analysis.selection import as_modules, matches
+from blockfreq.analysis.settings import Settings, Tally, checked_settings, require_matches
 from blockfreq.analysis.views import Analysis
 from blockfreq.audit.checks.counterparts import Counterparts
 from blockfreq.audit.checks.fit import check_fit
@@ -16,10 +16,8 @@ from blockfreq.audit.checks.stand_ins import check_stand_ins
 from blockfreq.audit.checks.subject import Subject
 from blockfreq.audit.checks.weights import check_weights
 from blockfreq.audit.finding import Finding, Findings, Unjudged
-from blockfreq.audit.scope import Scope, as_modules, settings_for, why_unmeasured
-from blockfreq.frequency.llvm import solve_llvm
+from blockfreq.audit.scope import Scope, why_unmeasured
 from blockfreq.ir.module import Module
-from blockfreq.predict.probabilities import predict
 from blockfreq.profile.measurement import Profile
 
 MIN_COUNT = 10
@@ -39,7 +37,7 @@ def check(
     that the profile does not fit. Fewer than `min_count` executions are taken for noise.
     `functions` are names or globs.
     """
-    settings, tally = settings_for(profile, functions, inference), Tally()
+    settings, tally = checked_settings(functions, profile, "llvm", inference), Tally()
     findings = check_modules(as_modules(module), settings, tally, min_count)
     require_matches(settings, tally)
     return findings
@@ -78,32 +76,30 @@ class _Audit:
                 yield from check_stand_ins(subject)
             yield from self._check_run(analysis, subject, counterparts)
         for hint in lost:
-            self._note_lost(hint)
-        self.contradictions.lost_hint_runs.clear()
+            self._note_lost(hint, counterparts.runs(hint))
 
     def _check_run(
         self, analysis: Analysis, subject: Subject, counterparts: Counterparts
     ) -> Iterator[Finding]:
         profile, measurement = self._settings.profile, analysis.measurement
         if profile is not None and measurement is not None:
-            if (misfit := check_fit(analysis, profile)) is not None:
+            if (misfit := check_fit(analysis, subject, profile)) is not None:
                 yield misfit
             elif (cause := why_unmeasured(measurement)) is not None:
                 self.not_judged.append(Unjudged(analysis.name, cause))
                 return
             else:
                 self.contradictions.add(subject, measurement, counterparts)
+                counterparts.count(analysis)
         self.judged += 1
 
-    def _note_lost(self, hint: LostHint) -> None:
+    def _note_lost(self, hint: LostHint, runs: float | None) -> None:
         patterns = self._settings.patterns
         if patterns and not any(matches(hint.function, pattern) for pattern in patterns):
             return
-        runs: float | None = self.contradictions.lost_hint_runs.get(hint)
         if runs is None:
-            body = hint.body
-            frequency = solve_llvm(body.cfg, predict(body), {}).freq[
-                body.block_of(hint.instruction)
+            frequency = analyze(hint.function).frequencies.freq[
+                hint.body.block_of(hint.instruction)
             ]
             runs = frequency * (hint.function.entry_count or 1)
         finding = hint.finding(runs)
@@ -113,7 +109,7 @@ class _Audit:
 def _spot(finding: Finding) -> object:
     at = finding.location
     if at is None:
-        return finding.file, finding.function, finding.block
+        return finding.file, finding.function, finding.block, finding.line
     return at.directory, at.file, at.line, at.column
 
 

@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator
 
-from blockfreq.analysis.analyze import check_choices
 from blockfreq.analysis.settings import Settings, Tally, analyze_module
 from blockfreq.analysis.views import Analysis
 from blockfreq.ir.module import Module
-from blockfreq.profile.measurement import Match, Measurement, Profile
+from blockfreq.profile.measurement import Match, Measurement
 
 _COPIED_LINKAGES = ("linkonce", "linkonce_odr", "weak_odr", "available_externally")
 
@@ -37,21 +36,3 @@ def why_unmeasured(measurement: Measurement) -> str | None:
     if measurement.edge_counts is None or not any(measurement.block_counts or ()):
         return "never ran"
     return None
-
-
-def as_modules(module: Module | Iterable[Module]) -> Iterator[Module]:
-    is_many = isinstance(module, Iterable) and not isinstance(module, Module | str)
-    for each in module if is_many else [module]:
-        if not isinstance(each, Module):
-            raise TypeError(f"expected a module from `load`, or several, not {each!r}")
-        yield each
-
-
-def settings_for(
-    profile: Profile | None, functions: str | Sequence[str], inference: str
-) -> Settings:
-    if profile is not None and not isinstance(profile, Profile):
-        raise TypeError(f"expected a profile from `load_profile` or `record`, not {profile!r}")
-    check_choices("llvm", inference)
-    patterns = (functions,) if isinstance(functions, str) else tuple(functions)
-    return Settings(patterns, profile, "llvm", inference)

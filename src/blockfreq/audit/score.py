@@ -13,10 +13,11 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from blockfreq.analysis.analyze import static_guess
-from blockfreq.analysis.settings import Settings, Tally, require_matches
+from blockfreq.analysis.selection import as_modules
+from blockfreq.analysis.settings import Settings, Tally, checked_settings, require_matches
 from blockfreq.analysis.views import Analysis
 from blockfreq.audit.finding import Unjudged
-from blockfreq.audit.scope import Scope, as_modules, settings_for, why_unmeasured
+from blockfreq.audit.scope import Scope, why_unmeasured
 from blockfreq.errors import InvalidValueError
 from blockfreq.ir.module import Module
 from blockfreq.profile.measurement import Profile
@@ -43,12 +44,11 @@ class Score(NamedTuple):
 
 
 class _Outcome(NamedTuple):
-    """One branch, or a sum of some."""
+    """How the prediction of one branch fared."""
 
-    branches: int = 0
-    executions: int = 0
-    hits: float = 0.0
-    best_hits: int = 0
+    executions: int
+    hits: float
+    best_hits: int
 
 
 def score(
@@ -59,7 +59,7 @@ def score(
     inference: str = "profi",
 ) -> Score:
     """Return each rule's coverage and hit rate in a run, and the best rate possible."""
-    settings, tally = settings_for(profile, functions, inference), Tally()
+    settings, tally = checked_settings(functions, profile, "llvm", inference), Tally()
     result = score_modules(as_modules(module), settings, tally)
     require_matches(settings, tally)
     return result
@@ -98,7 +98,7 @@ def _outcomes(analysis: Analysis) -> Iterator[tuple[str, _Outcome]]:
             least = max(believed.values()) - len(guessed.edges)  # each slot was rounded
             predicted = [taken[way] for way in believed if believed[way] >= least]
             hits = sum(predicted) / len(predicted)
-            yield guessed.reason.value, _Outcome(1, taken.total(), hits, max(taken.values()))
+            yield guessed.reason.value, _Outcome(taken.total(), hits, max(taken.values()))
 
 
 def _rate(rule: str, outcomes: list[_Outcome], all_executions: int) -> RuleScore:

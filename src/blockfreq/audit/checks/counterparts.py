@@ -8,9 +8,12 @@ and its ways keep their names or some of their code.
 from __future__ import annotations
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable
 
+from blockfreq.analysis.lines import weigh_lines
+from blockfreq.analysis.outline import block_runs
+from blockfreq.analysis.views import Analysis
 from blockfreq.audit.checks.lost_hints import LostHint
 from blockfreq.ir.body import Body
 from blockfreq.ir.debug import Location
@@ -22,10 +25,35 @@ _INLINED_SUFFIX = re.compile(r"(\.i\d*)+$")
 class Counterparts:
     def __init__(self, hints: Iterable[LostHint]) -> None:
         self._hints: dict[object, list[LostHint]] = defaultdict(list)
+        self._by_function: dict[Function, list[LostHint]] = defaultdict(list)
+        self._line_runs: dict[tuple[str, int], float] = {}
+        self._runs: Counter[LostHint] = Counter()
         for hint in hints:
+            self._by_function[hint.function].append(hint)
             if hint.expected_slot is not None:
                 block = hint.body.block_of(hint.instruction)
                 self._hints[_key(hint.function, hint.body, block)].append(hint)
+
+    def count(self, analysis: Analysis) -> None:
+        """Take note of how often the hints ran in one measured function."""
+        function, body, runs = analysis.function, analysis.body, block_runs(analysis, None)
+        if function in self._by_function:
+            for hint in self._by_function[function]:
+                self._runs[hint] += int(runs[hint.body.block_of(hint.instruction)])
+        elif self._by_function and function.module and function.module.origin:
+            for block in range(body.cfg.block_count):
+                if (found := self.find(function, body, block)) is not None:
+                    self._runs[found[0]] += int(runs[block])
+            for line in weigh_lines(body, runs):
+                key = line.location.file, line.location.line
+                self._line_runs[key] = self._line_runs.get(key, 0.0) + line.runs
+
+    def runs(self, hint: LostHint) -> float | None:
+        """Return the measured runs of its test, or failing that of its line."""
+        if hint in self._runs:
+            return self._runs[hint]
+        at = hint.location
+        return None if at is None else self._line_runs.get((at.file, at.line))
 
     def find(self, function: Function, body: Body, block: int) -> tuple[LostHint, int] | None:
         """Return the hint that was meant for a block's branch, and the slot that it expects."""

@@ -76,7 +76,6 @@ class Contradictions:
         self._copies: dict[object, list[_Verdict]] = {}  # by test in the source
         self._cold_calls: list[tuple[_Belief, Finding]] = []
         self._largest_count = 0
-        self.lost_hint_runs: Counter[LostHint] = Counter()
 
     def add(self, subject: Subject, measurement: Measurement, lost: Counterparts) -> None:
         counts, runs = measurement.edge_counts, measurement.block_counts
@@ -94,7 +93,6 @@ class Contradictions:
             weights = [subject.guess.shares[edge] for edge in edges]
             if (found := lost.find(subject.function, body, block)) is not None:
                 hint, slot = found
-                self.lost_hint_runs[hint] += runs[block]
                 belief, weights = _lost_belief(hint), _LOST_HINT_WEIGHTS[slot]
             elif subject.reason[block] in _NO_BELIEF or subject.is_guard(block):
                 continue

@@ -26,6 +26,7 @@ _RARE_WAYS = {
 }
 _LONG_TRIPS = 100
 _TELLING_RATIO = 1.25
+_STARVED_SHARE = 2**-30  # a way with more than this has not come to 1 in 2**31 by rounding
 
 
 class _Cycle(NamedTuple):
@@ -42,6 +43,7 @@ def check_stand_ins(subject: Subject) -> Iterator[Finding]:
         yield from _endless_loops(subject)
     if has_data:
         yield from _guessed_exits(subject)
+        yield from _overruled_exits(subject)
     if has_data or subject.guess.entry_count:
         yield from _clamped(subject)
 
@@ -176,6 +178,29 @@ def _describe_exit(
         f"Give {subject.label(holder)} weights."
     )
     return subject.finding_at_end("guessed-exit", holder, message, subject.runs(header))
+
+
+def _overruled_exits(subject: Subject) -> Iterator[Finding]:
+    """LLVM gives a way to `unreachable` one chance in 2**31, even if a run has weighed it."""
+    cfg, prob, shares = subject.cfg, subject.guess.probabilities.prob, subject.exact.shares
+    loops = cfg.loops()
+    for block in cfg.order().blocks:
+        loop = loops.innermost[block]
+        starved = [e for e in cfg.out_edges(block) if prob[e] == 1 and shares[e] > _STARVED_SHARE]
+        if loop == NONE or not starved or not subject.is_recorded(block):
+            continue
+        header = loops.header[loop]
+        believed = subject.guess.frequencies.freq[header]
+        measured = subject.exact.frequencies.freq[header]
+        if believed > _TELLING_RATIO * measured > 0:
+            message = (
+                f"LLVM says that the loop at {subject.label(header)} runs {amount(believed)} times "
+                f"per call, because it puts a stand-in for the weight of the way from "
+                f"{subject.label(block)} to `unreachable` ({subject.label(cfg.target[starved[0]])})"
+                f"; by its measured weights it runs {amount(measured)} times. Use --solver exact, "
+                "and mark the call that ends that way `noreturn`."
+            )
+            yield subject.finding_at_end("guessed-exit", block, message, subject.runs(header))
 
 
 def _clamped(subject: Subject) -> Iterator[Finding]:

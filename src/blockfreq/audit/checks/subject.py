@@ -119,4 +119,8 @@ def amount(count: float) -> str:
 
 
 def percent(share: float) -> str:
-    return f"{round(100 * share, 1 if 0.01 <= share <= 0.99 else 2):g}%"
+    """Only never and always read as 0% and 100%."""
+    distance = min(share, 1 - share)
+    if 0 < distance < 1e-4:
+        return "under 0.01%" if share < 0.5 else "over 99.99%"
+    return f"{round(100 * share, 1 if distance >= 0.01 else 2):g}%"

@@ -130,6 +130,7 @@ class _Counts:
     def __init__(self, subject: Subject, min_count: float, is_sampled: bool) -> None:
         self._subject = subject
         self._min_count = min_count
+        self._is_sampled = is_sampled
         self._ratio = _AGREEING_SAMPLE_RATIO if is_sampled else _AGREEING_RATIO
 
     def check_call(self, call: int, count: int) -> Iterator[Finding]:
@@ -140,7 +141,9 @@ class _Counts:
         _, total, *pairs = (item & U64_MAX for item in prof[1:] if isinstance(item, int))
         # The largest count only marks a target as promoted already.
         listed = sum(count for count in pairs[1::2] if count != U64_MAX)
-        if listed - total >= max(self._min_count, total / 100):
+        # Scaling may round each value up. Samples give a total that is only an estimate.
+        slack = max(self._min_count, total / 100) if self._is_sampled else len(pairs) // 2
+        if listed - total > slack:
             message = (
                 f"The values of this value profile add up to {listed:,}, which is more than its "
                 f"total of {total:,}. {_REGENERATE}."

@@ -15,8 +15,8 @@ from string import Template
 from typing import TYPE_CHECKING
 
 from blockfreq.analysis.analyze import check_choices
-from blockfreq.analysis.settings import Tally
-from blockfreq.audit.scope import as_modules, settings_for
+from blockfreq.analysis.selection import as_modules
+from blockfreq.analysis.settings import Tally, checked_settings
 from blockfreq.errors import InvalidValueError
 from blockfreq.files import StrPath
 from blockfreq.ir.module import Module
@@ -53,7 +53,7 @@ def to_html(
     check_choices(solver, inference)
     if top is not None and not (isinstance(top, int) and top >= 0):
         raise InvalidValueError(f"top must be a number of functions, 0 or None, not {top!r}")
-    settings = settings_for(profile, functions, inference)._replace(solver=solver)
+    settings = checked_settings(functions, profile, solver, inference)
     tally = Tally()
     catalog = take_catalog(
         as_modules(modules), settings, [roots] if isinstance(roots, str) else roots, tally
