@@ -137,3 +137,18 @@ def test_corner(tmp_path, kind):
     for path in (text, bitcode):
         ours = b"".join(render_llvm(bf.analyze(function)) for function in bf.load(path))
         assert ours.decode().splitlines() == expected, path.name
+
+
+def test_every_branch_of_a_state_machine_sets_its_flag():
+    states = range(50)
+    arrivals = ", ".join(f"[{n + 1}, %set{n}]" for n in states)
+    tests = " ".join(
+        f"test{n}: %c{n} = icmp eq i32 %state, {n} br i1 %c{n}, label %set{n}, label %test{n + 1} "
+        f"set{n}: br label %head"
+        for n in states
+    )
+    text = f"""define void @f() {{ start: br label %head
+        head: %state = phi i32 [0, %start], {arrivals}
+        br label %test0 {tests} test50: ret void }}"""
+    analysis = bf.analyze(bf.load(text.encode())["f"])
+    assert {analysis[f"test{n}"].reason for n in states[:-1]} == {bf.Reason.LOOP_FLAG}

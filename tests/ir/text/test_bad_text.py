@@ -40,6 +40,12 @@ BAD = {
     "cut in a node": (function("ret void") + "!0 = !{i32 1,", 5, "cut off"),
     "cut before a declaration": (function("call void @g()", "ret void"), 3, "@g is called but"),
     "cut before metadata": (function("ret void") + "!llvm.ident = !{!0}\n", 5, "!0 is used but"),
+    "cut between nodes": (function("ret void") + "!0 = !{!0, !1}\n", 5, "!1 is used but"),
+    "cut between functions": (
+        "define ptr @f() #0 {\n ret ptr @later\n}\n",
+        2,
+        "@later is used but never declared; is the file cut off?",
+    ),
     "undefined label": (function("br label %gone"), 3, "label '%gone' is never defined"),
     "undefined node": (
         function("br i1 %c, label %a, label %a, !prof !7", "a: ret void"),

@@ -62,6 +62,7 @@ class Index:
         self.named_metadata: dict[str, list[int]] = {}  # positions; lists of one name add up
         self.block_use_orders: dict[str, list[int]] = {}  # by function: where each `%block` is
         self.group_traits: dict[int, int] = {}
+        self.lacks_a_group = False  # a function names one that is not there, which LLVM allows
         self._groups: dict[int, dict[str, str]] = {}
         self._node_uses = vec[i64]()
         self._variables = vec[i64]()  # the name of each global that is no function
@@ -319,7 +320,10 @@ class Index:
         for place, header in enumerate(self.headers):
             self._name_global(header.name_at, place)
             for number in header.groups:
-                group = self._groups.get(number, {})
+                group = self._groups.get(number)
+                if group is None:
+                    self.lacks_a_group = True
+                    continue
                 header.attributes = header.attributes | group if header.attributes else group
             header.traits = callee_traits(header.name, header.attributes)
             header.is_debug_intrinsic = header.name.startswith(DEBUG_INTRINSICS)

@@ -11,6 +11,7 @@ from blockfreq.ir.body import Metadata
 from blockfreq.ir.debug import Subprogram
 from blockfreq.ir.module import Function, Module
 from blockfreq.ir.text.body import TextBody
+from blockfreq.ir.text.cuts import refuse_if_cut
 from blockfreq.ir.text.index import Header, Index
 from blockfreq.ir.text.lexer import Lexer
 from blockfreq.ir.text.locations import Locations
@@ -23,6 +24,7 @@ class TextModule(Module):
     def __init__(self, data: bytes, path: str) -> None:
         super().__init__(path)
         self.index = Index(Source(data, path))
+        refuse_if_cut(self.index)
         self.locations = Locations(self.index.nodes)
         if self.index.source_filename is not None:
             self.source_filename = self.index.source_filename
