@@ -123,6 +123,23 @@ def test_text_against_bitcode(tmp_path):
     assert brief(findings) == [("colder", "yes", 0.9, 0.1), ("hotter", "no", 0.1, 0.9)]
 
 
+@needs("clang-22")
+def test_an_edited_source_with_a_run_of_each_version(tmp_path):
+    source = """#include <stdio.h>
+    int main(void) {
+      for (int i = 0; i < 1000; i++)
+        if (i % 2 == 0) fputs("even", stdout);
+        else putchar('.');
+    }"""
+    edited = source.replace("i % 2", "i % 5").replace("  for", '  fputs("start", stdout);\n  for')
+    paths = tmp_path / "old.c", tmp_path / "new.c"
+    for path, text in zip(paths, (source, edited), strict=True):
+        path.write_text(text)
+    findings = bf.diff(*paths, profile=tuple(bf.record(path, input="") for path in paths))
+    found = sorted((f.location.line, f.code, round(f.before), round(f.after)) for f in findings)
+    assert found == [(5, "colder", 500, 200), (6, "hotter", 500, 800)]
+
+
 def test_what_is_not_compared_is_counted(module):
     plain = OLD.replace("@f", "@plain").replace(", W(900, 100)", "").replace(", W(250, 750)", "")
     old, new = (module(OLD + plain + OLD.replace("@f", name)) for name in ("@gone", "@come"))

@@ -79,7 +79,12 @@ def _are_related(comparison: Comparison) -> bool:
         return len(old & new) >= max(1, _LEAST_IN_COMMON * min(len(old), len(new)))
 
     sides_with_effects = sum(any(map(_effect, sites)) for sites in comparison.sites)
-    if not sides_with_effects or have_in_common(_effect) or have_in_common(_weights):
+    only_return = all(s.kind == RETURN for sites in comparison.sites for s in sites if _effect(s))
+    if (
+        (only_return and sides_with_effects < 2)
+        or have_in_common(_effect)
+        or have_in_common(_weights)
+    ):
         return True
     has_tests = all(any(map(_test, sites)) for sites in comparison.sites)
     return sides_with_effects == 1 and (not has_tests or have_in_common(_test))

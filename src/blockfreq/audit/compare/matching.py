@@ -104,21 +104,30 @@ def _join_unsettled(kin: list[Lookalikes]) -> None:
             if not _join_closest(alike, near) and alike.is_one_sided:
                 orphans.append(alike)
     # What is left may have moved to another line of the source.
-    moved = defaultdict(list)
-    for alike in orphans:
-        if len(alike.group) == 1:
-            moved[_but_for_line(alike.site)].append(alike)
-    for first, *others in moved.values():
-        for other in others:
-            _join(first, other)
+    for key in (_but_for_line, _but_for_place):
+        moved = defaultdict(list)
+        for alike in orphans:
+            if len(alike.group) == 1:
+                moved[key(alike.site)].append(alike)
+        moved.pop(None, None)
+        for first, *others in moved.values():
+            if any(bool(other.old) != bool(first.old) for other in others):
+                for other in others:
+                    _join(first, other)
 
 
 def _but_for_line(site: Site) -> Hashable:
-    """Conditions are alike so often that they must also keep their function and their column."""
+    """A call's arguments do not count here, since an edit renumbers the strings below it."""
     location = site.location
-    if site.kind == CHOICE and location is not None:
-        return site.fingerprint, location.subprogram and location.subprogram.name, location.column
-    return site.name, site.fingerprint, site.constants
+    if location is None:
+        return None
+    what = site.name if site.kind == CALL else (site.fingerprint, site.constants)
+    return what, location.subprogram and location.subprogram.name, location.column
+
+
+def _but_for_place(site: Site) -> Hashable:
+    """Conditions are too often alike for this."""
+    return None if site.kind == CHOICE else (site.name, site.fingerprint, site.constants)
 
 
 def _join_closest(alike: Lookalikes, near: list[Lookalikes]) -> bool:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 
+from blockfreq.audit.checks.places import own_location
 from blockfreq.audit.compare.changes import Change, Comparison
 from blockfreq.audit.compare.choices import choice_of
 from blockfreq.audit.compare.sites import CALL, CHOICE, DIVISION, STORE, Behaviour, Site
@@ -114,6 +115,7 @@ def _nearest_location(new: Behaviour, block: int) -> Location | None:
 
 
 def _with_line(location: Location | None) -> Location | None:
+    location = own_location(location)
     return location if location is not None and location.line else None
 
 
