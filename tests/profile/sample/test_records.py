@@ -315,3 +315,13 @@ def test_md5_names_of_varying_length_are_read():
     main = 15822663052811949562  # as `llvm-profdata show` prints it
     data = extensible((2, 1 << 32, uleb(1, main)), (32, 0, uleb(3, 0, 9, 1, 2, 0, 9, 0, 0)))
     assert tree(read_sample_profile(data, "p")["main"]) == (9, 3, [(2, 0, 9, {})], [])
+
+
+@pytest.mark.parametrize("margin", [b"", b"    "])
+@pytest.mark.parametrize("step", [b" ", b"  ", b"    "])
+def test_wider_indentation_keeps_each_line_in_its_own_function(margin, step):
+    lines = [(line.lstrip(), len(line) - len(line.lstrip())) for line in NESTED.splitlines(True)]
+    text = b" # a comment\n" + b"".join(margin + step * depth + line for line, depth in lines)
+    profile = read_sample_profile(text, "wide")
+    assert [line.offset for line in profile["main"].lines] == [4, 5, 9]
+    assert trees(profile) == trees(read_sample_profile(NESTED, "plain"))

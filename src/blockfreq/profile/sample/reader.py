@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import re
+from codecs import BOM_UTF8
 from typing import Final
 
 from blockfreq.errors import InputError
 from blockfreq.profile.sample.binary import MAGIC_TAIL, read_binary
 from blockfreq.profile.sample.profile import SampleProfile
-from blockfreq.profile.sample.text import BYTE_ORDER_MARK, read_text
+from blockfreq.profile.sample.text import read_text
 
 _GCOV_MAGICS: Final = (b"adcg", b"gcda")
 
@@ -21,8 +22,7 @@ def is_sample_profile(data: bytes) -> bool:
     """True for some files that cannot be read as well, so that they get a precise message."""
     if _is_binary(data) or data.startswith(_GCOV_MAGICS):
         return True
-    start = len(BYTE_ORDER_MARK) if data.startswith(BYTE_ORDER_MARK) else 0
-    lines = _FIRST_TWO_LINES.match(data, start)
+    lines = _FIRST_TWO_LINES.match(data.removeprefix(BOM_UTF8))
     assert lines is not None
     return bool(
         _HEADER.search(lines[1]) or _BODY_LINE.match(lines[1]) or _BODY_LINE.match(lines[2])

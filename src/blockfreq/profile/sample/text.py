@@ -6,12 +6,15 @@
      7: clip:231                offset : inlined callee : total
       1: 231                    one more space for each level of inlining
 
-In 2015 nothing was indented or nested. A tab counts as one level.
+In 2015 nothing was indented or nested. A tab counts as one level. So do two or four spaces, in a
+file that has only such steps: LLVM would put the lines after an inlined call inside that call.
 """
 
 from __future__ import annotations
 
 import re
+from codecs import BOM_UTF8
+from math import gcd
 from typing import Final, final
 
 from mypy_extensions import i64, mypyc_attr
@@ -29,8 +32,6 @@ from blockfreq.profile.sample.records import (
     site_at,
 )
 
-BYTE_ORDER_MARK: Final = b"\xef\xbb\xbf"
-
 _TAB: Final = 9
 _RETURN: Final = 13
 _SPACE: Final = 32
@@ -45,13 +46,16 @@ _NO_NUMBER: Final = -1
 # Names that were never mangled can hold colons and spaces, so a count is what ends one.
 _TARGET_COUNT: Final = re.compile(r":([0-9]+)(?:[ \t]+|$)")
 _METADATA: Final = re.compile(r"!(?:(CFGChecksum|Attributes):[ \t]*([0-9]{1,20})|Flat)")
+_PLAIN_OPENING: Final = re.compile(rb"[^\s#].*+\n[ \t][^\s#]")
+_INDENT: Final = re.compile(rb"(?m)^[ \t]*+(?=[^\s#])")
 _HEADER_SHAPE: Final = "a function's header, `name:total:head`"
 _LINE_SHAPE: Final = "`offset[.discriminator]: samples [callee:calls ...]`"
 
 
 def read_text(data: bytes, path: str) -> Contents:
+    data = data.removeprefix(BOM_UTF8)
     reader = _Reader(data, path)
-    start: i64 = len(BYTE_ORDER_MARK) if data.startswith(BYTE_ORDER_MARK) else 0
+    start: i64 = 0
     size: i64 = len(data)
     while start < size:
         end: i64 = data.find(b"\n", start)
@@ -62,6 +66,15 @@ def read_text(data: bytes, path: str) -> Contents:
     return reader.contents
 
 
+def _indentation(data: bytes) -> tuple[int, int]:
+    """Return the margin that all lines share, and the width of one level."""
+    if _PLAIN_OPENING.match(data):
+        return 0, 1
+    widths = {len(indent) for indent in set(_INDENT.findall(data))}
+    margin = min(widths, default=0)
+    return margin, gcd(*[width - margin for width in widths]) or 1
+
+
 @final
 @mypyc_attr(acyclic=True)
 class _Reader:
@@ -70,6 +83,9 @@ class _Reader:
         self.path = path
         self.contents = Contents()
         self.open: list[FunctionSamples] = []  # the function, then the inlined calls we are in
+        margin, step = _indentation(data)
+        self.margin: i64 = margin
+        self.step: i64 = step
         self.indent: i64 = 0  # the byte that indents the latest inlined call
         self.line: i64 = 0
         self.start: i64 = 0  # this and the next two lie in the current line
@@ -84,9 +100,10 @@ class _Reader:
         self.start = self.position = start
         self.end = end
         self._skip_blanks()
-        depth = self.position - start
-        if self.position == end or data[self.position] == _HASH:
+        first = self.position
+        if first == end or data[first] == _HASH:
             return
+        depth = (first - start - self.margin) // self.step
         if data[self.position] == _BANG and self.open:
             self._read_metadata(self._record_at(depth))
             return
@@ -96,7 +113,7 @@ class _Reader:
         elif site == _NO_NUMBER and depth and self.open:
             raise self._expected(_LINE_SHAPE)
         else:
-            self._read_header(self._text(start + depth))
+            self._read_header(self._text(first))
 
     def _read_header(self, text: str) -> None:
         fields = text.rsplit(":", 2)
