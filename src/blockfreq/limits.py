@@ -32,3 +32,6 @@ MAX_PAGE_BLOCKS: Final = 2_500
 MAX_PAGE_INSTRUCTIONS: Final = 20_000
 # Functions that a page lists by name alone, besides those that it shows.
 MAX_PAGE_NAMES: Final = 20_000
+
+# `@FILE`s in one compiler command. They may name each other, even in a circle.
+MAX_FLAG_FILES: Final = 1000

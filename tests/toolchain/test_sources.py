@@ -133,3 +133,32 @@ def test_samples_are_read_where_clang_reads_them(project):
 @needs("clang-14")
 def test_an_old_clang_prints_its_ir_another_way(project):
     assert "if.then" in bf.analyze(bf.load("a/util.c", compiler="clang-14")["step"])
+
+
+def test_a_file_of_flags_is_sifted_like_the_others(project):
+    entry = {"file": "b/util.c", "command": "cc @outer.rsp"}
+    outer = "-MD -MF util.d\r\n@inner.rsp -c b/util.c -o util.o"
+    files = {
+        "outer.rsp": outer,
+        "inner.rsp": "'-DTRIPS=(3 + 4)' -save-temps",
+        "self.rsp": "@self.rsp",
+    }
+    write(project, {**files, "db.json": json.dumps([entry])})
+    before = sorted(project.rglob("*"))
+    assert "two" in bf.load("db.json")
+    assert "two" in bf.load("b/util.c", flags="@inner.rsp")
+    assert sorted(project.rglob("*")) == before
+    with pytest.raises(bf.InputError, match="files of flags"):
+        bf.load("b/util.c", flags="@self.rsp")
+
+
+def test_a_file_outside_the_program_does_not_take_its_namesakes_counts(project):
+    write(project, {"c/util.c": PART % ("three", "5")})
+    profile = bf.record(*PROJECT, flags="-DTRIPS=700")
+    assert bf.analyze(bf.load("c/util.c")["step"], profile=profile).measurement.match == "missing"
+
+
+def test_clang_is_not_handed_rust(project):
+    write(project, {"lib.rs": "pub fn f() {}"})
+    with pytest.raises(bf.ToolError, match="needs rustc"):
+        bf.load("lib.rs", compiler="clang-22")

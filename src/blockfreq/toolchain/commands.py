@@ -8,11 +8,13 @@ from __future__ import annotations
 
 import os
 import re
+import shlex
 import shutil
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
 from blockfreq.errors import InputError, ToolError
 from blockfreq.files import read_bytes
+from blockfreq.limits import MAX_FLAG_FILES
 from blockfreq.toolchain.find import find_tool, llvm_version
 from blockfreq.toolchain.sources import CXX, RUST, Build, Unit
 
@@ -23,6 +25,7 @@ _LEFT_OUT_WITH_VALUE = frozenset(
 _LEFT_OUT = re.compile(
     r"""-[cSE] | -emit-llvm | -fsyntax-only | -o(?!bj).+ | --(output|out-dir|emit)=.* | --
     | -M{1,2}D? | -M[PG] | -M[FTQJ].+ | -Wp,-M.* | --?save-(temps|stats).* | -ftime-trace.*
+    | --write-(user-)?dependencies | -fmodule-output.* | -fproc-stat-report.*
     | -f(save-)?optimization-record.* | --?coverage | -f(test-coverage|coverage-m.*|profile-arcs)
     | -f(cs-)?profile-(instr-|sample-)?(generate|use)(=.*)? | -fauto-profile.*
     | -Cprofile-(generate|use).*""",
@@ -43,6 +46,8 @@ def compiler_for(unit: Unit, build: Build) -> str:
             f"{compiler} does not report an LLVM version, and {unit.full_path} needs {name}; "
             "name one with --compiler"
         )
+    if ("rustc" in os.path.basename(compiler)) != (unit.language == RUST):
+        raise ToolError(f"{unit.full_path} needs {name}, but --compiler names {compiler}")
     return compiler
 
 
@@ -67,12 +72,36 @@ def compile_command(unit: Unit, build: Build) -> list[str]:
 
 def user_flags(unit: Unit, build: Build) -> list[str]:
     """C and C++ sources share one list of flags, so each takes only its own `-std`."""
+    given = build.flags if unit.language == RUST else expand_flag_files(build.flags, ".")
     shared = [
         flag
-        for flag in build.flags
+        for flag in given
         if not flag.startswith("-std=") or ("++" in flag) == (unit.language == CXX)
     ]
     return [*_harmless(unit.flags), *_harmless(shared)]
+
+
+def expand_flag_files(words: Sequence[str], directory: str) -> list[str]:
+    """Put the words of each `@FILE` in its place, or we could not leave any of them out."""
+    expanded = []
+    waiting = list(reversed(words))
+    files_read = 0
+    while waiting:
+        word = waiting.pop()
+        path = os.path.join(directory, word[1:])
+        if not word.startswith("@") or not os.path.isfile(path):
+            expanded.append(word)
+            continue
+        files_read += 1
+        if files_read > MAX_FLAG_FILES:
+            raise InputError(path, f"one command may read at most {MAX_FLAG_FILES} files of flags")
+        try:
+            waiting += reversed(
+                shlex.split(read_bytes(path).decode("utf-8-sig", "surrogateescape"))
+            )
+        except ValueError as error:
+            raise InputError(path, f"cannot be split into flags: {error}") from error
+    return expanded
 
 
 def llvm_options(unit: Unit, *options: str) -> list[str]:

@@ -11,6 +11,7 @@ from typing import TypeVar
 
 from blockfreq.errors import InputError
 from blockfreq.files import read_bytes
+from blockfreq.toolchain.commands import expand_flag_files
 from blockfreq.toolchain.sources import Unit, is_database, language_of
 
 _Result = TypeVar("_Result")
@@ -73,6 +74,7 @@ def _read_entry(entry: object, home: str) -> Unit:
     while len(words) > 1 and os.path.basename(words[0]) in _LAUNCHERS:
         words = words[1:]
     directory = os.path.join(home, directory)
+    words = [words[0], *expand_flag_files(words[1:], directory)]
     source = os.path.normpath(os.path.join(directory, str(file)))
     spellings = [w for w in words[1:] if os.path.normpath(os.path.join(directory, w)) == source]
     flags = tuple(word for word in words[1:] if word not in spellings)

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from functools import cached_property
-
 from blockfreq.ir.body import Body
 from blockfreq.ir.module import Function, Module
 from blockfreq.profile.instrumented.baseline import Baselines
@@ -11,7 +9,7 @@ from blockfreq.profile.instrumented.before_18 import is_from_old_compiler
 from blockfreq.profile.instrumented.hazards import Hazards
 from blockfreq.profile.instrumented.measure import Instrumentation, Mode
 from blockfreq.profile.instrumented.records import CALL_TARGETS, Record, Records, Site, Variant
-from blockfreq.profile.instrumented.spelling import profiled_spelling
+from blockfreq.profile.instrumented.spelling import namesakes, profiled_spelling
 from blockfreq.profile.instrumented.values import hottest_first
 from blockfreq.profile.measurement import Binding, Match, Measurement
 
@@ -105,18 +103,11 @@ class InstrumentedBinding(Binding):
         )
 
     def _other_file(self, function: Function) -> str | None:
-        return self._misspelled_statics.get(_symbol(function)) if function.is_local else None
-
-    @cached_property
-    def _misspelled_statics(self) -> dict[str, str]:
-        """By symbol, the path under which the profile knows a file of our name elsewhere."""
-        ours = _base_name(self._file)
-        parts = (name.rpartition(";") for name in self._records.names() if ours in name)
-        return {
-            symbol: file
-            for file, _, symbol in parts
-            if file != self._file and _base_name(file) == ours
-        }
+        """Return the path of a file of our name, in which the profile has this static function."""
+        if not function.is_local:
+            return None
+        files, symbol = namesakes(self._records, self._file), _symbol(function)
+        return next((path for path in files if path != self._file and symbol in files[path]), None)
 
     def _name_targets(self, site: Site) -> list[tuple[str, int]]:
         """Targets that were not instrumented have no name, and are left out."""
@@ -130,7 +121,3 @@ class InstrumentedBinding(Binding):
 
 def _symbol(function: Function) -> str:
     return "" if function.is_unnamed else function.name.removeprefix("\1")
-
-
-def _base_name(path: str) -> str:
-    return path.replace("\\", "/").rpartition("/")[2]

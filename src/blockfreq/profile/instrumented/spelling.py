@@ -6,8 +6,8 @@ serves only modules that we compiled. IR states its own path, and LLVM takes it 
 
 from __future__ import annotations
 
+import ntpath
 import os
-import re
 from collections import defaultdict
 from functools import lru_cache
 from itertools import takewhile
@@ -25,25 +25,34 @@ def profiled_spelling(module: Module, records: Records) -> str:
     own = module.source_filename or "<unknown>"
     if module.origin is None:
         return own
-    namesakes = _statics(records).get(os.path.basename(own), {})
+    exported = [function.name.lstrip("\1") for function in module if not function.is_local]
+    if exported and not any(map(records.find, exported)):  # the file was no part of that program
+        return own
+    files = namesakes(records, own)
     symbols = {function.name for function in module if function.is_local}
     ours = _backwards(module.origin.source)
 
     def likeness(path: str) -> tuple[int, bool, bool, int]:
         theirs = _backwards(path)
         shared = sum(takewhile(bool, map(str.__eq__, ours, theirs)))
-        return len(symbols & namesakes[path]), path == own, shared == len(theirs), shared
+        return len(symbols & files[path]), path == own, shared == len(theirs), shared
 
-    return max(sorted(namesakes), key=likeness, default=own)
+    return max(sorted(files), key=likeness, default=own)
+
+
+def namesakes(records: Records, path: str) -> dict[str, set[str]]:
+    """Return by path the static functions of each profiled file that has this one's base name."""
+    return _statics(records).get(ntpath.basename(path), {})
 
 
 @lru_cache(maxsize=1)
 def _statics(records: Records) -> dict[str, dict[str, set[str]]]:
-    """By base name and then by path, the static functions of each file."""
+    """By base name and then by path. `ntpath` knows both slashes, wherever the profile is from."""
     found: dict[str, dict[str, set[str]]] = defaultdict(lambda: defaultdict(set))
-    # Before LLVM 18, a colon stood between the two.
-    for match in filter(None, map(re.compile(r"(.*)[;:](.*)").fullmatch, records.names())):
-        found[os.path.basename(match[1])][match[1]].add(match[2])
+    for name in records.names():
+        path, _, symbol = name.rpartition(";" if ";" in name else ":")  # a colon before LLVM 18
+        if path:
+            found[ntpath.basename(path)][path].add(symbol)
     return found
 
 
