@@ -21,6 +21,7 @@ from librt.vecs import vec
 from mypy_extensions import i64, u64
 
 from blockfreq.frequency.frequencies import Flag, Frequencies, blank_frequencies
+from blockfreq.frequency.integers import coldest_and_hottest, scaled_integers
 from blockfreq.frequency.irreducible import flag_dependents
 from blockfreq.frequency.nest import FUNCTION, Nest, Region
 from blockfreq.frequency.shares import Shares
@@ -35,7 +36,6 @@ from blockfreq.numeric.scaled import (
     long_division,
     multiply,
     to_float,
-    to_integer,
 )
 from blockfreq.numeric.scientific import MAX_EXPONENT
 
@@ -179,20 +179,11 @@ def _fill_integers(result: Frequencies, blocks: vec[i64]) -> None:
     """Give the coldest block 8, or 1 if the hottest is about 2**60 times as hot or more."""
     digits = result.digits
     exponent = result.exponent
-    coldest = hottest = blocks[0]
-    for block in blocks:
-        if is_less(digits[block], exponent[block], digits[coldest], exponent[coldest]):
-            coldest = block
-        if is_less(digits[hottest], exponent[hottest], digits[block], exponent[block]):
-            hottest = block
+    coldest, hottest = coldest_and_hottest(result, blocks)
     factor, factor_exponent = _divide(1, 0, digits[coldest], exponent[coldest])
     spread, spread_exponent = _divide(
         digits[hottest], exponent[hottest], digits[coldest], exponent[coldest]
     )
     if is_less(spread, spread_exponent, 3, 58):  # where the logarithm rounds up to 60
         factor, factor_exponent = in_range(factor, factor_exponent + 3)
-    for block in blocks:
-        product, product_exponent = multiply(
-            digits[block], exponent[block], factor, factor_exponent
-        )
-        result.integer[block] = max(to_integer(product, product_exponent), u64(1))
+    result.integer = scaled_integers(result, blocks, factor, factor_exponent)

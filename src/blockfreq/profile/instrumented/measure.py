@@ -13,6 +13,7 @@ from typing import Final, NamedTuple, final
 from mypy_extensions import mypyc_attr
 
 from blockfreq.frequency.frequencies import Frequencies
+from blockfreq.frequency.integers import integers_before_18
 from blockfreq.frequency.llvm import solve_llvm
 from blockfreq.graph.probabilities import Probabilities
 from blockfreq.ir.body import Body
@@ -21,7 +22,6 @@ from blockfreq.numeric.weights import count_scale
 from blockfreq.predict.expect import lower_hints
 from blockfreq.predict.metadata import read_header_weights
 from blockfreq.predict.probabilities import predict
-from blockfreq.profile.instrumented.before_18 import old_integers
 from blockfreq.profile.instrumented.counts import Counts
 from blockfreq.profile.instrumented.edge_weights import EdgeWeights
 from blockfreq.profile.instrumented.entry_count import corrected_entry_count
@@ -109,7 +109,7 @@ class Instrumentation:
     ) -> Placement:
         integers = frequencies.integer
         if mode.before_llvm_18:
-            integers = old_integers(frequencies, self._body.cfg.order().blocks)
+            integers = integers_before_18(frequencies, self._body.cfg.order().blocks)
         weights = EdgeWeights(self._graph, guess, integers)
         if mode.entry_first:
             weights.favour_entry()

@@ -7,8 +7,6 @@ from __future__ import annotations
 
 from typing import Final, final
 
-from mypy_extensions import mypyc_attr
-
 from blockfreq.ir.module import Function
 from blockfreq.profile.cursor import name_hash
 
@@ -23,7 +21,6 @@ def hashed(name: str) -> str:
 
 
 @final
-@mypyc_attr(acyclic=True, serializable=True)
 class Spelling:
     """How one profile spells names."""
 
