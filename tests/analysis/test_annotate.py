@@ -155,3 +155,45 @@ def test_bad_input_leaves_the_output_as_it_was(words, message, tmp_path):
     assert process.returncode == 2 and message in process.stderr.decode()
     assert sorted(path.name for path in tmp_path.iterdir()) == ["in.bc", "in.ll", "out.ll"]
     assert (tmp_path / "out.ll").read_text() == "precious"
+
+
+def test_no_command_writes_over_a_source_or_a_profile(tmp_path):
+    files = {"a.ll": PLAIN, "a.c": b"int main;", "a.proftext": COUNTERS.encode()}
+    for name, data in files.items():
+        (tmp_path / name).write_bytes(data)
+    for words in (
+        "annotate a.c -o ./a.c",
+        "annotate a.ll -o a.proftext",
+        "show a.ll -o a.ll",
+        "diff a.c a.ll -o a.ll",
+    ):
+        result = blockfreq(*words.split(), "-p", "a.proftext", cwd=tmp_path, check=False)
+        assert (result.returncode, b"is an input" in result.stderr) == (2, True)
+    assert {name: (tmp_path / name).read_bytes() for name in files} == files
+
+
+def test_standard_input_cannot_be_both_the_ir_and_the_profile():
+    result = blockfreq("annotate", "-", "-p", "-", input=PLAIN, check=False)
+    assert (result.returncode, b"only once" in result.stderr) == (2, True)
+
+
+def test_samples_warn_when_they_leave_an_earlier_profiles_weights(tmp_path):
+    fresh, out = CASES / "stale-samples.fresh.prof", tmp_path / "out.ll"
+    other = tmp_path / "other.prof"
+    other.write_text(re.sub(r"(?m)(?<=: )(\d+)", r"\g<1>0", fresh.read_text()))
+    blockfreq("annotate", CASES / "stale-samples.ll", "-p", fresh, "-o", out)
+    assert b"warning" not in blockfreq("annotate", out, "-p", fresh).stderr
+    assert b"weights of an earlier profile" in blockfreq("annotate", out, "-p", other).stderr
+
+
+def test_a_stale_function_brings_the_remedy_though_another_matches(tmp_path):
+    (tmp_path / "a.ll").write_bytes(PLAIN + b"define void @old() { ret void }\n")
+    (tmp_path / "a.proftext").write_text(COUNTERS + "old\n1\n1\n5\n")
+    said = blockfreq("annotate", "a.ll", "-p", "a.proftext", cwd=tmp_path).stderr
+    assert b"1 matched, 1 stale" in said
+    assert b"`blockfreq record` again" in said
+
+
+def test_python_callers_hear_that_nothing_matched(tmp_path):
+    with pytest.warns(UserWarning, match="has none of these functions"):
+        annotated(PLAIN, profile_of(COUNTERS.replace("pick", "other"), tmp_path), tmp_path)

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import warnings
+
 from blockfreq.analysis.selection import select_functions
 from blockfreq.analysis.settings import Settings, Tally
 from blockfreq.errors import InputError, InvalidValueError
@@ -18,10 +20,14 @@ def annotate(module: Module, profile: Profile, inference: str = "profi") -> str:
     """Return the module's text, with only its profile metadata changed.
 
     Bytes that are not UTF-8 come back as with `errors="surrogateescape"`, and line endings as
-    they are, so write the result with that and `newline=""`.
+    they are, so write the result with that and `newline=""`. A profile that fits no function
+    gives a warning.
     """
-    settings = Settings(profile=profile, inference=inference)
-    return annotate_module(module, settings, Tally()).decode("utf-8", "surrogateescape")
+    tally = Tally()
+    text = annotate_module(module, Settings(profile=profile, inference=inference), tally)
+    if tally.functions and tally.no_match_advice:
+        warnings.warn(tally.no_match_advice, stacklevel=2)
+    return text.decode("utf-8", "surrogateescape")
 
 
 def annotate_module(module: Module, settings: Settings, tally: Tally) -> bytes:
@@ -36,7 +42,7 @@ def annotate_module(module: Module, settings: Settings, tally: Tally) -> bytes:
             "`llvm-dis FILE.bc -o FILE.ll`, or compile with `-S -emit-llvm`",
         )
     binding = profile.bind(module, settings.inference)
-    baselines = Baselines(module) if profile.kind == "instrumented" else None
+    baselines = Baselines(module)
     splicer = Splicer(module)
     splicer.set_profile_summary(profile.summary_metadata())
     for function in select_functions(module, settings.patterns):
@@ -48,8 +54,13 @@ def annotate_module(module: Module, settings: Settings, tally: Tally) -> bytes:
             splicer.attach_to_function(function, ("function_entry_count", measurement.entry_count))
         if measurement.match is Match.MATCHED:
             weights = _new_weights(body, measurement)
-            if baselines is not None:
+            if profile.kind == "instrumented":
                 weights = _over_baseline(weights, function, body, baselines, splicer)
+            elif baselines.is_overwritten(function) and _keeps_other_weights(body, measurement):
+                tally.warnings.append(
+                    f"{function.name} keeps the weights of an earlier profile, as it does in "
+                    "LLVM. Annotate the IR as it was before"
+                )
             for (instruction, kind), node in weights.items():
                 splicer.attach(body, instruction, kind, node)
     if not tally.profile_matches[Match.MATCHED]:
@@ -67,6 +78,16 @@ def _new_weights(body: TextBody, measurement: Measurement) -> Weights:
     for block, weight in measurement.header_weights.items():
         new[body.terminator(block), Attachment.IRR_LOOP] = ("loop_header_weight", weight)
     return new
+
+
+def _keeps_other_weights(body: TextBody, measurement: Measurement) -> bool:
+    """Samples never replace a branch's weights. That is meant for hints, which are passed over."""
+    for block in measurement.left_alone:
+        _, *kept = body.metadata(body.terminator(block), Attachment.PROF) or [None]
+        unsigned = [weight % 2**32 for weight in kept if isinstance(weight, int)]
+        if "expected" not in kept and unsigned != measurement.branch_weights[block]:
+            return True
+    return False
 
 
 def _over_baseline(

@@ -18,7 +18,7 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> int:
-    settings = options.read_settings(arguments)
+    settings = options.read_settings(arguments, edits_ir=True)
     modules = options.read_inputs(arguments)
     module = next(modules, None)
     if module is None or next(modules, None) is not None:

@@ -10,11 +10,17 @@ from blockfreq.analysis.analyze import INFERENCES, SOLVERS
 from blockfreq.analysis.settings import Settings, Tally, require_matches
 from blockfreq.cli.output import say
 from blockfreq.driver.inputs import Inputs
+from blockfreq.errors import InputError, InvalidValueError
+from blockfreq.files import STANDARD_STREAM
 from blockfreq.ir.module import Module
 from blockfreq.report.terminal import plural
-from blockfreq.toolchain.sources import Build, as_words
+from blockfreq.toolchain.sources import Build, as_words, is_source
 
 _MOST_WARNINGS = 10
+_MENDING_STALE_COUNTERS = (
+    "counters fit only the IR at the pass that placed them. Give the source and the build's flags, "
+    "or run `blockfreq record` again if those have changed"
+)
 
 
 def add_inputs(parser: ArgumentParser) -> None:
@@ -118,7 +124,24 @@ def _directory(path: str) -> str:
     return path
 
 
-def read_settings(arguments: Namespace) -> Settings:
+def _check_paths(arguments: Namespace, edits_ir: bool) -> None:
+    """A slip in `-o` must not cost the user a source, or the profile of a long run."""
+    given = vars(arguments)
+    files = given.get("files", [])
+    others = [given.get(name) for name in ("old", "new", "ir", "new_profile")]
+    others = [*filter(None, others), *arguments.profile]
+    if [*files, *others].count(STANDARD_STREAM) > 1:
+        raise InvalidValueError("standard input (-) can be read only once; name a file")
+    output = given.get("output")
+    if output in (None, STANDARD_STREAM) or not os.path.isfile(output):
+        return
+    for path in [*(filter(is_source, files) if edits_ir else files), *others]:
+        if os.path.exists(path) and os.path.samefile(path, output):
+            raise InputError(output, "is an input, which the output would destroy; change -o")
+
+
+def read_settings(arguments: Namespace, edits_ir: bool = False) -> Settings:
+    _check_paths(arguments, edits_ir)
     profile = None
     if arguments.profile:
         from blockfreq.profile.load import load_profile
@@ -165,3 +188,5 @@ def report_tally(tally: Tally, settings: Settings) -> None:
         say("profile: " + ", ".join(f"{tally.profile_matches[kind]:,} {kind}" for kind in kinds))
         if not tally.profile_matches["matched"]:
             say(f"warning: {tally.no_match_advice}")
+        elif tally.profile_matches["stale"] and settings.profile.kind == "instrumented":
+            say(f"note: {_MENDING_STALE_COUNTERS}")  # small functions match at any stage
