@@ -256,3 +256,27 @@ def test_a_rare_way_does_not_read_as_never():
     shares = (0, 2**-20, 0.0005, 0.375, 1 - 2**-20, 1)
     expected = ["0%", "under 0.01%", "0.05%", "37.5%", "over 99.99%", "100%"]
     assert list(map(percent, shares)) == expected
+
+
+@pytest.mark.parametrize(
+    ("hint", "said"),
+    [("i1(i1 %c, i1 false)", "0.05%"), ("with.probability.i1(i1 %c, i1 true, double 0.25)", "25%")],
+)
+def test_a_lost_hint_gives_both_probabilities(hint, said):
+    text = f"""{DECLARATIONS}
+    declare i1 @llvm.expect.with.probability.i1(i1, i1, double)
+    define i1 @seldom(i1 %c) {{ %h = call i1 @llvm.expect.{hint}
+      ret i1 %h }}
+    define void @f(i1 %x) {{ {diamond("").replace("entry:", "%c = call i1 @seldom(i1 %x)")} }}"""
+    [finding] = bf.check(bf.load(text))
+    assert f"gets 50%, where the hint says {said}." in finding.message
+
+
+def test_arguments_of_the_wrong_kind_are_named():
+    module = bf.load(CASES / "server-loop.ll")
+    with pytest.raises(TypeError, match="name or a glob"):
+        bf.check(module, functions=[module["no_exit"]])
+    with pytest.raises(TypeError, match="load_profile"):
+        bf.analyze(module["no_exit"], profile="run.profdata")
+    with pytest.raises(ValueError, match="min_count"):
+        bf.check(module, min_count=-1)

@@ -215,6 +215,16 @@ def test_score_by_rule(tmp_path):
     assert score.total.hit_rate == pytest.approx((99 + 88 + 49.5) / 298)
 
 
+@needs("clang-22")
+def test_score_counts_a_hint_that_is_already_weights_as_a_hint(tmp_path):
+    text = """volatile int s;
+    int main() { for (int i = 0; i < 100; i++) if (i % 2 && i % 5) [[likely]] s = 1; }"""
+    write(tmp_path, {"p.cpp": text})
+    score = bf.score(bf.load(tmp_path / "p.cpp"), bf.record(tmp_path / "p.cpp"))
+    assert sorted(rule.rule for rule in score.rules) == ["hint", "loop"]
+    assert repr(score).startswith("rule  branches")
+
+
 def test_score_counts_what_it_cannot_judge():
     score = bf.score(bf.load(CASES / "hint-flip.ll"), bf.load_profile(CASES / "hint-flip.proftext"))
     assert (score.rules, score.not_judged) == ([], [("pick", "the profile does not fit")])

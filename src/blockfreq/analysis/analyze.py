@@ -87,6 +87,7 @@ def static_guess(analysis: Analysis) -> Analysis:
 
 @lru_cache(maxsize=2)  # callers go through a module's functions in turn, and `diff` through two
 def bind(profile: Profile, module: Module, inference: str) -> Binding:
+    check_profile(profile)
     return profile.bind(module, inference)
 
 
@@ -115,6 +116,13 @@ def _solver(name: str) -> Callable[[Body, Probabilities, dict[int, int]], Freque
     from blockfreq.frequency.llvm import solve_llvm
 
     return lambda body, probabilities, headers: solve_llvm(body.cfg, probabilities, headers)
+
+
+def check_profile(profile: object) -> None:
+    from blockfreq.profile import measurement
+
+    if not isinstance(profile, measurement.Profile):
+        raise TypeError(f"expected a profile from `load_profile` or `record`, not {profile!r}")
 
 
 def check_choices(solver: str, inference: str) -> None:

@@ -61,9 +61,7 @@ class Linkage:
 
     def kept_names(self) -> list[tuple[str, int]]:
         """Return each symbol and alias, with the function of the program that it means."""
-        names = [
-            (f.name, number) for number, f in enumerate(self.functions) if self.is_kept(number)
-        ]
+        names = [(function.name, n) for n, function in enumerate(self.functions) if self.is_kept(n)]
         aliases = [(name, home) for home, each in enumerate(self.modules) for name in each.aliases]
         meant = [(alias, self.resolve(home, alias)) for alias, home in aliases]
         return names + [(alias, number) for alias, number in meant if number is not None]

@@ -9,14 +9,24 @@ from blockfreq.ir.module import Function, Module
 
 
 def as_patterns(names: str | Sequence[str]) -> tuple[str, ...]:
-    return (names,) if isinstance(names, str) else tuple(names)
+    is_many = isinstance(names, Iterable) and not isinstance(names, str)
+    patterns = tuple(names) if is_many else (names,)
+    return tuple(map(_as_pattern, patterns))
+
+
+def _as_pattern(name: object) -> str:
+    if not isinstance(name, str):
+        raise TypeError(f"expected a function's name or a glob, not {name!r}")
+    return name
 
 
 def as_modules(modules: Module | Iterable[Module]) -> Iterator[Module]:
     is_many = isinstance(modules, Iterable) and not isinstance(modules, Module | str | bytes)
     for module in modules if is_many else [modules]:
         if not isinstance(module, Module):
-            raise TypeError(f"expected a module from `load`, or those of `load_all`, not {module!r}")
+            raise TypeError(
+                f"expected a module from `load`, or those of `load_all`, not {module!r}"
+            )
         yield module
 
 

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
-from blockfreq.analysis.analyze import analyze, bind, check_choices
+from blockfreq.analysis.analyze import analyze, bind, check_choices, check_profile
 from blockfreq.analysis.selection import as_patterns, matches, select_functions
 from blockfreq.analysis.views import Analysis
 from blockfreq.errors import NotFoundError
@@ -30,10 +30,8 @@ def checked_settings(
     functions: str | Sequence[str], profile: Profile | None, solver: str, inference: str
 ) -> Settings:
     """Return the settings for the arguments of a public function, or say what is wrong."""
-    from blockfreq.profile import measurement
-
-    if profile is not None and not isinstance(profile, measurement.Profile):
-        raise TypeError(f"expected a profile from `load_profile` or `record`, not {profile!r}")
+    if profile is not None:
+        check_profile(profile)
     check_choices(solver, inference)
     return Settings(as_patterns(functions), profile, solver, inference)
 

@@ -17,6 +17,7 @@ from blockfreq.audit.checks.subject import Subject
 from blockfreq.audit.checks.weights import check_weights
 from blockfreq.audit.finding import Finding, Findings, Unjudged
 from blockfreq.audit.scope import Scope, why_unmeasured
+from blockfreq.errors import InvalidValueError
 from blockfreq.ir.module import Module
 from blockfreq.profile.measurement import Profile
 
@@ -37,6 +38,8 @@ def check(
     that the profile does not fit. Fewer than `min_count` executions are taken for noise.
     `functions` are names or globs.
     """
+    if not (isinstance(min_count, int | float) and min_count >= 0):
+        raise InvalidValueError(f"min_count must be a number of 0 or more, not {min_count!r}")
     settings, tally = checked_settings(functions, profile, "llvm", inference), Tally()
     findings = check_modules(as_modules(module), settings, tally, min_count)
     require_matches(settings, tally)
@@ -71,12 +74,13 @@ class _Audit:
         is_sampled = _has_sample_summary(module)
         for analysis in self._scope.analyses(module):
             subject = Subject(analysis if analysis.measurement is None else static_guess(analysis))
+            counterparts.note_guesses(subject.guess)
             yield from check_weights(subject, self._min_count, is_sampled)
             if not analysis.is_measured:  # or else a run's counts have replaced the stand-ins
                 yield from check_stand_ins(subject)
             yield from self._check_run(analysis, subject, counterparts)
         for hint in lost:
-            self._note_lost(hint, counterparts.runs(hint))
+            self._note_lost(hint, counterparts)
 
     def _check_run(
         self, analysis: Analysis, subject: Subject, counterparts: Counterparts
@@ -93,16 +97,16 @@ class _Audit:
                 counterparts.count(analysis)
         self.judged += 1
 
-    def _note_lost(self, hint: LostHint, runs: float | None) -> None:
+    def _note_lost(self, hint: LostHint, counterparts: Counterparts) -> None:
         patterns = self._settings.patterns
         if patterns and not any(matches(hint.function, pattern) for pattern in patterns):
             return
+        runs = counterparts.runs(hint)
         if runs is None:
-            frequency = analyze(hint.function).frequencies.freq[
-                hint.body.block_of(hint.instruction)
-            ]
+            block = hint.body.block_of(hint.instruction)
+            frequency = analyze(hint.function).frequencies.freq[block]
             runs = frequency * (hint.function.entry_count or 1)
-        finding = hint.finding(runs)
+        finding = hint.finding(runs, counterparts.guessed.get(hint))
         self.lost.setdefault(_spot(finding), finding)
 
 

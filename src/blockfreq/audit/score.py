@@ -16,9 +16,11 @@ from blockfreq.analysis.analyze import static_guess
 from blockfreq.analysis.selection import as_modules
 from blockfreq.analysis.settings import Settings, Tally, checked_settings, require_matches
 from blockfreq.analysis.views import Analysis
+from blockfreq.audit.checks.subject import Subject
 from blockfreq.audit.finding import Unjudged
 from blockfreq.audit.scope import Scope, why_unmeasured
 from blockfreq.errors import InvalidValueError
+from blockfreq.graph.reason import Reason
 from blockfreq.ir.module import Module
 from blockfreq.profile.measurement import Profile
 
@@ -41,6 +43,11 @@ class Score(NamedTuple):
     total: RuleScore
     judged: int
     not_judged: list[Unjudged]
+
+    def __repr__(self) -> str:
+        from blockfreq.report.score import render_score
+
+        return render_score(self, "text").decode().rstrip()
 
 
 class _Outcome(NamedTuple):
@@ -88,7 +95,8 @@ def score_modules(modules: Iterable[Module], settings: Settings, tally: Tally) -
 
 def _outcomes(analysis: Analysis) -> Iterator[tuple[str, _Outcome]]:
     """Cases of a switch that share a block are one way. Ways that tie share the prediction."""
-    for guessed, measured in zip(static_guess(analysis), analysis, strict=True):
+    subject = Subject(static_guess(analysis))
+    for guessed, measured in zip(subject.guess, analysis, strict=True):
         believed: Counter[int] = Counter()
         taken: Counter[int] = Counter()
         for guess, edge in zip(guessed.edges, measured.edges, strict=True):
@@ -98,7 +106,8 @@ def _outcomes(analysis: Analysis) -> Iterator[tuple[str, _Outcome]]:
             least = max(believed.values()) - len(guessed.edges)  # each slot was rounded
             predicted = [taken[way] for way in believed if believed[way] >= least]
             hits = sum(predicted) / len(predicted)
-            yield guessed.reason.value, _Outcome(taken.total(), hits, max(taken.values()))
+            rule = Reason.HINT if subject.is_hinted(guessed.id) else guessed.reason
+            yield rule.value, _Outcome(taken.total(), hits, max(taken.values()))
 
 
 def _rate(rule: str, outcomes: list[_Outcome], all_executions: int) -> RuleScore:

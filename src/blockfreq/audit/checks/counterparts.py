@@ -28,11 +28,19 @@ class Counterparts:
         self._by_function: dict[Function, list[LostHint]] = defaultdict(list)
         self._line_runs: dict[tuple[str, int], float] = {}
         self._runs: Counter[LostHint] = Counter()
+        self.guessed: dict[LostHint, float] = {}  # LLVM's probability for the expected way
         for hint in hints:
             self._by_function[hint.function].append(hint)
             if hint.expected_slot is not None:
                 block = hint.body.block_of(hint.instruction)
                 self._hints[_key(hint.function, hint.body, block)].append(hint)
+
+    def note_guesses(self, guess: Analysis) -> None:
+        cfg = guess.body.cfg
+        for block in range(cfg.block_count if self._hints else 0):
+            if (found := self.find(guess.function, guess.body, block)) is not None:
+                hint, slot = found
+                self.guessed.setdefault(hint, guess.shares[cfg.first_edge[block] + slot])
 
     def count(self, analysis: Analysis) -> None:
         """Take note of how often the hints ran in one measured function."""

@@ -34,7 +34,6 @@ _GUESS_COUNT_FACTOR = 10
 # Shares of the hottest block's count, below which a guess or a cold call does not matter.
 _GUESS_HEAT = 0.001
 _COLD_CALL_HEAT = 0.05
-_LOST_HINT_WEIGHTS = ([2000.0, 1.0], [1.0, 2000.0])  # by the slot that is expected
 _SELECT_WAYS = ("the true value of a select", "the false value of a select")
 _BLOCKS_SEARCHED = 64
 
@@ -93,7 +92,7 @@ class Contradictions:
             weights = [subject.guess.shares[edge] for edge in edges]
             if (found := lost.find(subject.function, body, block)) is not None:
                 hint, slot = found
-                belief, weights = _lost_belief(hint), _LOST_HINT_WEIGHTS[slot]
+                belief, weights = _lost_belief(hint), hint.weights(slot)
             elif subject.reason[block] in _NO_BELIEF or subject.is_guard(block):
                 continue
             else:

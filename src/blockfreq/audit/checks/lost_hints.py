@@ -17,7 +17,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from blockfreq.audit.checks.places import is_library
-from blockfreq.audit.checks.subject import finding_at, location_near
+from blockfreq.audit.checks.subject import finding_at, location_near, percent
 from blockfreq.audit.finding import Finding
 from blockfreq.ir.body import Body
 from blockfreq.ir.debug import Location
@@ -28,6 +28,7 @@ from blockfreq.predict.expect import HINT_PREFIX, lower_hints
 
 _CASTS = (Op.ZEXT, Op.SEXT, Op.TRUNC, Op.FREEZE)
 _LONGEST_CHAIN = 32
+_CONFIDENCE = 2000 / 2001  # of a hint that states no probability
 
 
 class LostHint(NamedTuple):
@@ -36,6 +37,7 @@ class LostHint(NamedTuple):
     instruction: int  # the test that it was meant for, or else the hint itself
     wrapper: str | None  # the function that returned it
     expected_slot: int | None  # of a two-way branch, where the hint's direction is known
+    confidence: float = _CONFIDENCE  # the probability that it gives to that slot
 
     @property
     def location(self) -> Location | None:
@@ -47,7 +49,12 @@ class LostHint(NamedTuple):
             return "Write the hint around the whole condition, in the test itself"
         return f"Make {demangle(self.wrapper, parameters=False)} a macro"
 
-    def finding(self, cost: float) -> Finding:
+    def weights(self, expected_slot: int) -> list[float]:
+        weights = [self.confidence, 1 - self.confidence]
+        return weights[::-1] if expected_slot else weights
+
+    def finding(self, cost: float, guessed: float | None) -> Finding:
+        """`guessed` is the probability that LLVM gives instead to the way that the hint expects."""
         if self.wrapper is None:
             cause = "This hint reaches no branch: LLVM drops one that is not tested on the spot"
         else:
@@ -55,6 +62,9 @@ class LostHint(NamedTuple):
                 f"The hint in {demangle(self.wrapper, parameters=False)} reaches no branch: LLVM "
                 "lowers hints before it inlines, so the callers' tests are left to its guess"
             )
+        if guessed is not None:
+            rare, instead = percent(1 - self.confidence), percent(1 - guessed)
+            cause += f". The unlikely way gets {instead}, where the hint says {rare}"
         message = f"{cause}. {self.remedy}."
         return finding_at(self.function, self.body, "hint-lost", self.instruction, message, cost)
 
@@ -65,6 +75,7 @@ class _Source(NamedTuple):
     call: int  # of `llvm.expect` or of a wrapper
     wrapper: str | None
     expected: int | None  # what the value is if the hint holds
+    confidence: float
 
 
 def find_lost_hints(module: Module) -> list[LostHint]:
@@ -79,7 +90,7 @@ def find_lost_hints(module: Module) -> list[LostHint]:
         module.origin = origin
     if not any(name.startswith(HINT_PREFIX) for name in module.symbols):
         return []
-    wrappers: dict[str, int | None] = {}  # what each returns if its hint holds
+    wrappers: dict[str, _Source] = {}  # what each returns
     tracers = _find_wrappers(module, wrappers)
     lost = [hint for tracer in tracers.values() for hint in tracer.lost_hints()]
     called = {tracer.body.callee_name(c) for tracer in tracers.values() for c in tracer.wrapped()}
@@ -87,7 +98,7 @@ def find_lost_hints(module: Module) -> list[LostHint]:
     return [hint for hint in lost if hint.location is None or not is_library(hint.location)]
 
 
-def _find_wrappers(module: Module, wrappers: dict[str, int | None]) -> dict[str, _Tracer]:
+def _find_wrappers(module: Module, wrappers: dict[str, _Source]) -> dict[str, _Tracer]:
     """Fill `wrappers`, and return a tracer for each function that has hints or calls a wrapper."""
     callers: dict[str, list[Function]] = defaultdict(list)
     for function in module:
@@ -100,7 +111,7 @@ def _find_wrappers(module: Module, wrappers: dict[str, int | None]) -> dict[str,
             tracers[function.name] = _Tracer(function, wrappers)
         returned = tracers[function.name].returned()
         if returned is not None and function.name not in wrappers:
-            wrappers[function.name] = returned.expected
+            wrappers[function.name] = returned
             pending += callers[function.name]
     return tracers
 
@@ -113,7 +124,7 @@ def _callees(body: Body) -> dict[int, str]:
 class _Tracer:
     """Follows the values of one function back to its lost hints and its calls of wrappers."""
 
-    def __init__(self, function: Function, wrappers: dict[str, int | None]) -> None:
+    def __init__(self, function: Function, wrappers: dict[str, _Source]) -> None:
         self.function = function
         self.body = function.read_body()
         self._wrappers = wrappers
@@ -144,7 +155,7 @@ class _Tracer:
             if body.opcode[user] != Op.RET:
                 is_known = body.opcode[user] == Op.BR and source.expected is not None
                 slot = (0 if source.expected else 1) if is_known else None
-                yield LostHint(self.function, body, user, source.wrapper, slot)
+                yield LostHint(self.function, body, user, source.wrapper, slot, source.confidence)
         for call in [*self._lost, *self.wrapped()]:
             if call not in explained:
                 wrapper = None if call in self._lost else self._callees[call]
@@ -167,9 +178,10 @@ class _Tracer:
             index = value.index
             step = self.body.decode(index)
             if index in self._lost:
-                return _Source(index, None, _replay(steps, _expected(step)))
+                return _Source(index, None, _replay(steps, _expected(step)), _confidence(step))
             if (callee := self._callees.get(index)) in self._wrappers:
-                return _Source(index, callee, _replay(steps, self._wrappers[callee]))
+                inner = self._wrappers[callee]
+                return _Source(index, callee, _replay(steps, inner.expected), inner.confidence)
             steps.append(step)
             if step.opcode == Op.LOAD and len(stored := self._stored(step.operands[0])) == 1:
                 value = stored[0]
@@ -208,6 +220,11 @@ def _expected(hint: Instruction) -> int | None:
     if probability and probability[0].real < 0.5:
         return 1 - number if number in (0, 1) else None
     return number
+
+
+def _confidence(hint: Instruction) -> float:
+    stated = hint.operands[2:]
+    return max(stated[0].real, 1 - stated[0].real) if stated else _CONFIDENCE
 
 
 def _number(constant: Value) -> int:

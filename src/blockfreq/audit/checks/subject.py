@@ -70,6 +70,12 @@ class Subject:
         is_unmeasured = self.reason[block] is Reason.METADATA and not self.is_recorded(block)
         return is_unmeasured and self._distinct_weights(block) in _GUARD_WEIGHTS
 
+    def is_hinted(self, block: int) -> bool:
+        """A hint that the front end or an early pass has lowered is only weights by now."""
+        if self.reason[block] is Reason.METADATA:
+            return not self.is_recorded(block) and not self.is_guard(block)
+        return self.reason[block] is Reason.HINT
+
     def _distinct_weights(self, block: int) -> list[float]:
         return sorted({self.guess.probabilities.weight[edge] for edge in self.cfg.out_edges(block)})
 

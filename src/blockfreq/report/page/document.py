@@ -14,7 +14,6 @@ from importlib.resources import files
 from string import Template
 from typing import TYPE_CHECKING
 
-from blockfreq.analysis.analyze import check_choices
 from blockfreq.analysis.selection import as_modules
 from blockfreq.analysis.settings import Tally, checked_settings
 from blockfreq.errors import InvalidValueError
@@ -50,7 +49,6 @@ def to_html(
     small, and with 0 all. `roots` is as for `hot`. Sources that have moved are sought in
     `source_dirs`. Without Graphviz the page has no graphs, and says how to get them.
     """
-    check_choices(solver, inference)
     if top is not None and not (isinstance(top, int) and top >= 0):
         raise InvalidValueError(f"top must be a number of functions, 0 or None, not {top!r}")
     settings = checked_settings(functions, profile, solver, inference)
