@@ -1,6 +1,6 @@
 """Time loading and applying a large instrumented profile, beside opt-22.
 
-    python benchmarks/profiles.py MODULE.ll [--profile PROFILE.profdata]
+    python benchmarks/profiles.py [MODULE.ll] [--profile PROFILE.profdata]
 
 Both sides read the same text and the same indexed profile, and write annotated text. Each time is
 the least CPU time (user and system) of several runs.
@@ -12,6 +12,7 @@ import tempfile
 from collections import Counter
 from pathlib import Path
 
+import corpus
 from measure import BLOCKFREQ, in_turns, print_table, run
 
 import blockfreq as bf
@@ -82,14 +83,15 @@ def compare(path, profile, folder, runs):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("module", help="a large .ll file")
+    parser.add_argument("module", nargs="?", help="a large .ll file (default: PostgreSQL)")
     parser.add_argument("--profile", help="an indexed profile of it (default: simulate one)")
     parser.add_argument("--runs", type=int, default=3)
     arguments = parser.parse_args()
+    module = arguments.module or corpus.text("postgres")
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        profile = arguments.profile or simulate_profile(arguments.module, folder)
-        compare(arguments.module, profile, folder, arguments.runs)
+        profile = arguments.profile or simulate_profile(module, folder)
+        compare(module, profile, folder, arguments.runs)
 
 
 if __name__ == "__main__":

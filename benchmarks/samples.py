@@ -1,7 +1,6 @@
 """Sample profiles: how near each inference comes to the truth, and speed beside opt-22.
 
-    python benchmarks/samples.py accuracy [SOURCE]
-    python benchmarks/samples.py speed MODULE
+    python benchmarks/samples.py [--only accuracy|speed] [--source FILE] [--module FILE]
 
 `accuracy` optimises a C or C++ program, counts its edges exactly by instrumentation, and draws
 noisy line samples from those counts. `speed` takes a large module, gives it a line for each
@@ -13,31 +12,26 @@ import math
 import os
 import random
 import re
-import resource
 import statistics
 import subprocess
-import sys
 import tempfile
 from pathlib import Path
+
+import corpus
+from measure import BLOCKFREQ, in_turns, print_table, run
 
 import blockfreq
 from blockfreq.ir.body import Attachment
 from blockfreq.ir.instructions import Op
+from blockfreq.profile.sample.binding import INFERENCES
 from blockfreq.profile.sample.names import Spelling
 from blockfreq.profile.sample.records import FunctionSamples, site_at
 from blockfreq.profile.sample.sites import Locator, first_line, inlined_name
 
 WORKLOAD = Path(__file__).parent / "workloads" / "library.cpp"
-INFERENCES = ("profi", "classic", "llvm2015")
 # Samples for each execution, the spread of each line's own bias, and the share of lines lost.
 NOISES = {"none": None, "mild": (0.1, 0.1, 0.05), "heavy": (0.01, 0.3, 0.25)}
 SEEDS = range(5)
-
-
-def run(*command, **options):
-    subprocess.run(
-        [str(word) for word in command], check=True, stdout=subprocess.DEVNULL, **options
-    )
 
 
 def line_counts(function, body, block_counts, as_in_2015=False):
@@ -137,18 +131,20 @@ def accuracy(source, folder):
         run("opt-22", "-passes=pgo-instr-gen,instrprof", ir, "-o", counted)
         run(compiler, "-c", "-x", "ir", counted, "-o", folder / "counted.o")
         run(compiler, "-fprofile-generate", folder / "counted.o", "-lm", "-o", program)
-        run(program, env={**os.environ, "LLVM_PROFILE_FILE": str(folder / "run.profraw")})
+        environment = {**os.environ, "LLVM_PROFILE_FILE": str(folder / "run.profraw")}
+        run(program, env=environment, stdout=subprocess.DEVNULL)
         exact = blockfreq.load_profile(folder / "run.profraw")
         truths = [blockfreq.analyze(function, profile=exact) for function in blockfreq.load(ir)]
         truths = [t for t in truths if t.measurement.calls and t.body.cfg.block_count > 1]
         blocks = sum(truth.body.cfg.block_count for truth in truths)
         guess = agreement(truths, [blockfreq.analyze(truth.function) for truth in truths])
-        print(f"\n{level}: {len(truths)} functions with branches ran, of {blocks} blocks")
-        print(f"without a profile: {guess:.1%}")
-        print(f"{'noise':8}" + "".join(f"{inference:>18}" for inference in INFERENCES))
-        for name, noise in NOISES.items():
-            cells = [_score(truths, inference, noise, folder) for inference in INFERENCES]
-            print(f"{name:8}" + "".join(f"{cell:>18}" for cell in cells))
+        print(f"{level}: {len(truths)} functions with branches ran, of {blocks} blocks")
+        print(f"Without a profile: {guess:.1%}\n")
+        rows = [
+            (name, *(_score(truths, inference, noise, folder) for inference in INFERENCES))
+            for name, noise in NOISES.items()
+        ]
+        print_table(("Noise", *INFERENCES), rows)
 
 
 def _score(truths, inference, noise, folder):
@@ -187,16 +183,6 @@ def prepare(module, folder):
     return ir, write_profile(folder / "module.prof", records(), NOISES["mild"], 0)
 
 
-def cpu_seconds(command, repeats):
-    times = []
-    for _ in range(repeats):
-        before = resource.getrusage(resource.RUSAGE_CHILDREN)
-        run(*command, stderr=subprocess.DEVNULL)
-        after = resource.getrusage(resource.RUSAGE_CHILDREN)
-        times.append(after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime)
-    return min(times)
-
-
 def differing_functions(ours, theirs):
     def weights(function):
         body = function.read_body()
@@ -207,39 +193,43 @@ def differing_functions(ours, theirs):
     return [mine.name for mine, other in pairs if weights(mine) != weights(other)]
 
 
-def speed(module, folder, repeats):
+def speed(module, folder, runs):
     ir, text = prepare(module, folder)
     binary = folder / "module.afdo"
     run("llvm-profdata-22", "merge", "--sample", "--extbinary", text, "-o", binary)
-    print(f"IR {ir.stat().st_size / 1e6:.0f} MB, text profile {text.stat().st_size / 1e6:.1f} MB")
-    print(f"{'CPU seconds':24} blockfreq    opt -S  ratio  no output  ratio")
+    print(f"IR {ir.stat().st_size / 1e6:.0f} MB, text profile {text.stat().st_size / 1e6:.1f} MB\n")
+    rows = []
     for inference, profile in (("profi", text), ("profi", binary), ("classic", text)):
-        ours = [sys.executable, "-m", "blockfreq", "annotate", ir, "--profile", profile]
+        ours = [*BLOCKFREQ, "annotate", ir, "--profile", profile, "--inference", inference]
         opt = ["opt-22", ir, "-passes=sample-profile", f"-sample-profile-file={profile}"]
         opt += ["-disable-sample-loader-inlining"]
         opt += ["-sample-profile-use-profi"] * (inference == "profi")
-        mine = cpu_seconds([*ours, "--inference", inference, "-o", folder / "ours.ll"], repeats)
-        full = cpu_seconds([*opt, "-S", "-o", folder / "opt.ll"], repeats)
-        bare = cpu_seconds([*opt, "-disable-output"], repeats)
+        mine, *theirs = in_turns(
+            runs,
+            [*ours, "-o", folder / "ours.ll"],
+            [*opt, "-S", "-o", folder / "opt.ll"],
+            [*opt, "-disable-output"],
+        )
         case = f"{inference}, {'text' if profile == text else 'extbinary'}"
-        print(f"{case:24}{mine:10.2f}{full:10.2f}{full / mine:7.1f}{bare:11.2f}{bare / mine:7.1f}")
+        others = [f"{cost.cpu:.2f} ({cost.cpu / mine.cpu:.1f} times)" for cost in theirs]
         different = differing_functions(folder / "ours.ll", folder / "opt.ll")
-        print(f"  {len(different)} functions differ", *different[:8], flush=True)
+        rows.append((case, f"{mine.cpu:.2f}", *others, len(different)))
+    titles = ("CPU seconds", "blockfreq", "opt -S", "opt -disable-output", "Functions that differ")
+    print_table(titles, rows)
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    commands = parser.add_subparsers(dest="command", required=True)
-    commands.add_parser("accuracy").add_argument("source", type=Path, nargs="?", default=WORKLOAD)
-    timing = commands.add_parser("speed")
-    timing.add_argument("module", type=Path)
-    timing.add_argument("--repeats", type=int, default=3)
+    parser.add_argument("--only", choices=("accuracy", "speed"))
+    parser.add_argument("--source", type=Path, default=WORKLOAD, help="the program for accuracy")
+    parser.add_argument("--module", type=Path, help="the IR for speed (default: PostgreSQL)")
+    parser.add_argument("--runs", type=int, default=3)
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
-        if arguments.command == "accuracy":
+        if arguments.only != "speed":
             accuracy(arguments.source, Path(folder))
-        else:
-            speed(arguments.module, Path(folder), arguments.repeats)
+        if arguments.only != "accuracy":
+            speed(arguments.module or corpus.bitcode("postgres"), Path(folder), arguments.runs)
 
 
 if __name__ == "__main__":
