@@ -138,12 +138,8 @@ def test_an_old_clang_prints_its_ir_another_way(project):
 def test_a_file_of_flags_is_sifted_like_the_others(project):
     entry = {"file": "b/util.c", "command": "cc @outer.rsp"}
     outer = "-MD -MF util.d\r\n@inner.rsp -c b/util.c -o util.o"
-    files = {
-        "outer.rsp": outer,
-        "inner.rsp": "'-DTRIPS=(3 + 4)' -save-temps",
-        "self.rsp": "@self.rsp",
-    }
-    write(project, {**files, "db.json": json.dumps([entry])})
+    write(project, {"outer.rsp": outer, "inner.rsp": "'-DTRIPS=(3 + 4)' -save-temps"})
+    write(project, {"self.rsp": "@self.rsp", "db.json": json.dumps([entry])})
     before = sorted(project.rglob("*"))
     assert "two" in bf.load("db.json")
     assert "two" in bf.load("b/util.c", flags="@inner.rsp")
@@ -162,3 +158,15 @@ def test_clang_is_not_handed_rust(project):
     write(project, {"lib.rs": "pub fn f() {}"})
     with pytest.raises(bf.ToolError, match="needs rustc"):
         bf.load("lib.rs", compiler="clang-22")
+
+
+def test_a_folder_of_raw_profiles_adds_up_and_other_flags_are_blamed(project):
+    run("clang-22", "-fprofile-generate", "-DTRIPS=700", *PROJECT, "-o", "own")
+    for name in "12":
+        run("./own", env={"LLVM_PROFILE_FILE": f"runs [x]/{name}.profraw"})
+    profile = bf.load_profile("runs [x]")
+    assert calls([bf.load("a/util.c", flags="-O0")], profile)["step"] == 80
+    with pytest.raises(bf.InputError, match=r"without \.profraw files"):
+        bf.load_profile("a")
+    write(project, {"main.c": "int main(void) { for (volatile int n = 9; n--;); }"})
+    assert b"sources compile at -O2" in blockfreq("show", "main.c", "-p", "runs [x]").stderr

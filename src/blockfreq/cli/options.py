@@ -18,8 +18,8 @@ from blockfreq.toolchain.sources import Build, as_words, is_source
 
 _MOST_WARNINGS = 10
 _MENDING_STALE_COUNTERS = (
-    "counters fit only the IR at the pass that placed them. Give the source and the build's flags, "
-    "or run `blockfreq record` again if those have changed"
+    "counters fit only the IR at the pass that placed them. Give the source with the build's flags "
+    "(the default is -O2), or run `blockfreq record` again if those have changed"
 )
 
 
@@ -132,8 +132,8 @@ def _check_paths(arguments: Namespace, edits_ir: bool) -> None:
     others = [*filter(None, others), *arguments.profile]
     if [*files, *others].count(STANDARD_STREAM) > 1:
         raise InvalidValueError("standard input (-) can be read only once; name a file")
-    output = given.get("output")
-    if output in (None, STANDARD_STREAM) or not os.path.isfile(output):
+    output = given.get("output") or STANDARD_STREAM
+    if output == STANDARD_STREAM or not os.path.isfile(output):
         return
     for path in [*(filter(is_source, files) if edits_ir else files), *others]:
         if os.path.exists(path) and os.path.samefile(path, output):

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import codecs
+import os
 from functools import reduce
 from typing import TYPE_CHECKING
 
 from blockfreq.errors import InputError, InvalidValueError
-from blockfreq.files import StrPath, display_path, read_bytes
+from blockfreq.files import STANDARD_STREAM, StrPath, display_path, read_bytes
 from blockfreq.profile.instrumented import indexed, raw, text
 from blockfreq.profile.instrumented.profile import InstrumentedProfile, read_instrumented_profile
 from blockfreq.profile.measurement import Profile
@@ -22,10 +23,13 @@ _NO_DATA = (
 
 
 def load_profile(*paths: StrPath) -> Profile:
-    """Read an instrumented or a sampled profile. Several of one kind add up."""
+    """Read an instrumented or a sampled profile. Several of one kind add up.
+
+    A directory stands for the `.profraw` files in it, as `-fprofile-generate=DIR` leaves them.
+    """
     if not paths:
         raise InvalidValueError("load_profile needs the path of a profile")
-    profiles = [_read(path) for path in paths]
+    profiles = [_read(file) for path in paths for file in _files(path)]
     counted = [profile for profile in profiles if isinstance(profile, InstrumentedProfile)]
     sampled = [profile for profile in profiles if not isinstance(profile, InstrumentedProfile)]
     if counted and sampled:
@@ -46,6 +50,17 @@ def is_profile(data: bytes) -> bool:
 
     is_binary = data.startswith(indexed.MAGIC) or data[:8] in raw.MAGICS
     return is_binary or text.is_text_profile(data) or is_sample_profile(data)
+
+
+def _files(path: StrPath) -> list[StrPath]:
+    if path == STANDARD_STREAM or not os.path.isdir(path):
+        return [path]
+    from glob import glob
+
+    names = sorted(glob("*.profraw", root_dir=path))
+    if not names:
+        raise InputError(os.fspath(path), "is a directory without .profraw files; name a profile")
+    return [os.path.join(path, name) for name in names]
 
 
 def _read(path: StrPath) -> InstrumentedProfile | SampleProfile:

@@ -95,10 +95,9 @@ def expand_flag_files(words: Sequence[str], directory: str) -> list[str]:
         files_read += 1
         if files_read > MAX_FLAG_FILES:
             raise InputError(path, f"one command may read at most {MAX_FLAG_FILES} files of flags")
+        text = read_bytes(path).decode("utf-8-sig", "surrogateescape")
         try:
-            waiting += reversed(
-                shlex.split(read_bytes(path).decode("utf-8-sig", "surrogateescape"))
-            )
+            waiting += reversed(shlex.split(text))
         except ValueError as error:
             raise InputError(path, f"cannot be split into flags: {error}") from error
     return expanded

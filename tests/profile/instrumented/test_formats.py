@@ -240,6 +240,7 @@ def test_a_binary_profile_that_is_cut_off_anywhere_is_refused(tmp_path):
 
 
 @pytest.mark.parametrize("form", ["raw", "indexed", "text"])
+@pytest.mark.filterwarnings("ignore::UserWarning")  # that nothing matches
 def test_fuzzed_profiles_give_a_result_or_our_own_error(form, tmp_path):
     samples = {
         "raw": [raw_profile(), raw_profile(8, ">", "I", packed=False), raw_profile(9) * 2],

@@ -85,6 +85,7 @@ def test_counters_that_llvm_14_has_placed_are_read_as_it_reads_them(tmp_path):
 
 @needs_llvm_tests
 @needs("opt-22")
+@pytest.mark.filterwarnings("ignore::UserWarning")  # that nothing matches
 def test_llvms_counter_based_tests_give_the_weights_of_opt(tmp_path):
     folder = LLVM_TESTS / "llvm20" / "PGOProfile"
     # Coverage, a front-end profile, samples, and a file that needs `split-file`.

@@ -62,6 +62,12 @@ class InstrumentedBinding(Binding):
         ):
             return f"This IR is already instrumented, so its graphs have changed. {remedy}"
         if any(self._find(function) for function in self._module):
+            if self._module.origin is not None:
+                return (
+                    "The profile has these functions, with other graphs. Give the build's compiler "
+                    "and flags (without any, sources compile at -O2), or run `blockfreq record` "
+                    "again if the source has changed"
+                )
             return (
                 "The profile has these functions, with other graphs. Counters fit only the IR at "
                 "the pass that placed them, from the same source, compiler and flags; plain "
