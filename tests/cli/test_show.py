@@ -141,3 +141,10 @@ def test_the_compiled_and_interpreted_builds_agree(tmp_path, solver):
 def test_files_may_stand_on_both_sides_of_an_option():
     shown = blockfreq("show", CASES / "hint-flip.ll", "--format=json", CASES / "unnamed-blocks.ll")
     assert [function["name"] for function in json.loads(shown.stdout)["functions"]] == ["pick", "f"]
+
+
+def test_a_small_run_imports_nothing_slow():
+    result = blockfreq("show", CASES / "server-loop.ll", env={"PYTHONPROFILEIMPORTTIME": "1"})
+    imported = {line.rpartition("|")[2].strip() for line in result.stderr.decode().splitlines()}
+    assert "argparse" in imported
+    assert imported.isdisjoint(["locale", "shutil", "json", "dataclasses", "rich", "subprocess"])

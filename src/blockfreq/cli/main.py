@@ -114,6 +114,8 @@ def _attach_flags(words: list[str]) -> list[str]:
 def run() -> NoReturn:
     # A module's index is many long-lived objects, which frequent collections only rescan.
     gc.set_threshold(100_000, 20, 20)
+    # argparse imports `locale` to seek translations that nobody ships: 3% of a small run's time.
+    vars(argparse)["_"] = str
     status = main()
     gc.freeze()  # nor need they be collected on the way out
     sys.exit(status)
