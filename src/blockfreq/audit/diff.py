@@ -78,22 +78,24 @@ def _are_related(comparison: Comparison) -> bool:
         old, new = (set(filter(None, map(features, sites))) for sites in comparison.sites)
         return len(old & new) >= max(1, _LEAST_IN_COMMON * min(len(old), len(new)))
 
-    sides_with_effects = sum(any(map(_effect, sites)) for sites in comparison.sites)
-    only_return = all(s.kind == RETURN for sites in comparison.sites for s in sites if _effect(s))
-    if (
-        (only_return and sides_with_effects < 2)
-        or have_in_common(_effect)
-        or have_in_common(_weights)
-    ):
+    def sides_with(features: Callable[[Site], Hashable]) -> int:
+        return sum(any(map(features, sites)) for sites in comparison.sites)
+
+    if any(map(have_in_common, (_effect, _result, _weights))):
         return True
-    has_tests = all(any(map(_test, sites)) for sites in comparison.sites)
-    return sides_with_effects == 1 and (not has_tests or have_in_common(_test))
+    if sides_with(_effect) == 2 or sides_with(_result) == 2:
+        return False
+    return not sides_with(_effect) or sides_with(_test) < 2 or have_in_common(_test)
 
 
 def _effect(site: Site) -> Hashable:
-    if site.kind == RETURN:
-        return site.constants[0] if site.constants else None
-    return None if site.kind == CHOICE or site.name == STACK else (site.kind, site.name)
+    return None if site.kind in (CHOICE, RETURN) or site.name == STACK else (site.kind, site.name)
+
+
+def _result(site: Site) -> Hashable:
+    """Too many functions return 0 for that to tell."""
+    value = site.constants[0] if site.kind == RETURN and site.constants else None
+    return None if value == "0" else value
 
 
 def _weights(site: Site) -> Hashable:
