@@ -128,8 +128,8 @@ def _check_paths(arguments: Namespace, edits_ir: bool) -> None:
     """A slip in `-o` must not cost the user a source, or the profile of a long run."""
     given = vars(arguments)
     files = given.get("files", [])
-    others = [given.get(name) for name in ("old", "new", "ir", "new_profile")]
-    others = [*filter(None, others), *arguments.profile]
+    others = [given[name] for name in ("old", "new", "ir", "new_profile") if given.get(name)]
+    others += arguments.profile
     if [*files, *others].count(STANDARD_STREAM) > 1:
         raise InvalidValueError("standard input (-) can be read only once; name a file")
     output = given.get("output") or STANDARD_STREAM
