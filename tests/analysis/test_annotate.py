@@ -197,3 +197,8 @@ def test_a_stale_function_brings_the_remedy_though_another_matches(tmp_path):
 def test_python_callers_hear_that_nothing_matched(tmp_path):
     with pytest.warns(UserWarning, match="has none of these functions"):
         annotated(PLAIN, profile_of(COUNTERS.replace("pick", "other"), tmp_path), tmp_path)
+
+
+def test_a_profile_among_the_inputs_is_named_as_one():
+    result = blockfreq("annotate", CASES / "hint-flip.ll", "-p", PROFILE, PROFILE, check=False)
+    assert (result.returncode, b"put --profile before each" in result.stderr) == (2, True)

@@ -11,12 +11,13 @@ from blockfreq.analysis.settings import Settings, Tally, require_matches
 from blockfreq.cli.output import say
 from blockfreq.driver.inputs import Inputs
 from blockfreq.errors import InputError, InvalidValueError
-from blockfreq.files import STANDARD_STREAM
+from blockfreq.files import STANDARD_STREAM, read_bytes
 from blockfreq.ir.module import Module
 from blockfreq.report.terminal import plural
 from blockfreq.toolchain.sources import Build, as_words, is_source
 
 _MOST_WARNINGS = 10
+_PROFILE_SUFFIXES = (".profraw", ".profdata", ".proftext", ".prof", ".afdo")
 _MENDING_STALE_COUNTERS = (
     "counters fit only the IR at the pass that placed them. Give the source with the build's flags "
     "(the default is -O2), or run `blockfreq record` again if those have changed"
@@ -132,12 +133,23 @@ def _check_paths(arguments: Namespace, edits_ir: bool) -> None:
     others += arguments.profile
     if [*files, *others].count(STANDARD_STREAM) > 1:
         raise InvalidValueError("standard input (-) can be read only once; name a file")
+    _refuse_profiles(files)
     output = given.get("output") or STANDARD_STREAM
     if output == STANDARD_STREAM or not os.path.isfile(output):
         return
     for path in [*(filter(is_source, files) if edits_ir else files), *others]:
         if os.path.exists(path) and os.path.samefile(path, output):
             raise InputError(output, "is an input, which the output would destroy; change -o")
+
+
+def _refuse_profiles(files: Sequence[str]) -> None:
+    """After `-p *.profraw`, all but the first of them stand among the inputs."""
+    for path in files:
+        if path.endswith(_PROFILE_SUFFIXES) and os.path.isfile(path):
+            from blockfreq.profile.load import is_profile
+
+            if is_profile(read_bytes(path)):
+                raise InputError(path, "is a profile, and not IR; put --profile before each one")
 
 
 def read_settings(arguments: Namespace, edits_ir: bool = False) -> Settings:
