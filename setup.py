@@ -30,7 +30,7 @@ def extensions() -> list[Extension]:
     hot = [str(path) for path in sources if NATIVE_IMPORT.search(path.read_bytes())]
     # Optional libraries are absent from the build environment, and no hot module calls them.
     options = ["--config-file=", "--ignore-missing-imports", "--follow-imports=silent"]
-    modules = mypycify(options + hot, opt_level="3", debug_level="0", group_name="blockfreq.native")
+    modules = mypycify(options + hot, opt_level="2", debug_level="0", group_name="blockfreq.native")
     for module in modules:
         for path in map(Path, module.sources):
             path.write_bytes(TOP_LEVEL.sub(DO_NOT_OPTIMISE, path.read_bytes()))

@@ -119,9 +119,12 @@ class Body:
         return None
 
     def block_location(self, block: i64) -> Location | None:
-        """Return the first location in a block that names a line."""
+        """Return the first location in a block that names a line.
+
+        Phis are passed over, since theirs is where a variable was declared.
+        """
         for instruction in range(self.first_instruction[block], self.first_instruction[block + 1]):
-            location = self.location(instruction)
+            location = None if self.opcode[instruction] == Op.PHI else self.location(instruction)
             if location is not None and location.line:
                 return location
         return None

@@ -173,4 +173,5 @@ class Module:
         raise NotFoundError(f"{name!r} names {len(found)} functions in {self.path}: {choices}")
 
     def __repr__(self) -> str:
-        return f"<Module {self.path!r}: {len(self.functions)} functions>"
+        count = len(self.functions)
+        return f"<Module {self.path!r}: {count} {'function' if count == 1 else 'functions'}>"
