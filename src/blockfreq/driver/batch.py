@@ -15,6 +15,7 @@ from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, Generic, TypeVar
 
 from blockfreq.analysis.analyze import check_choices
+from blockfreq.analysis.selection import as_patterns
 from blockfreq.analysis.settings import Settings, Tally, analyze_module
 from blockfreq.analysis.views import Analysis
 from blockfreq.driver.inputs import Inputs
@@ -82,7 +83,7 @@ def analyze_files(
     check_choices(solver, inference)
     if max_pending is not None and max_pending < 1:
         raise InvalidValueError(f"max_pending must be at least 1, not {max_pending}")
-    patterns = (functions,) if isinstance(functions, str) else tuple(functions)
+    patterns = as_patterns(functions)
     settings = Settings(patterns, profile, solver, inference)
     build = Build(for_samples=profile is not None and profile.kind == "sample")
     parts = Inputs([paths] if isinstance(paths, str | os.PathLike) else paths, build).parts()

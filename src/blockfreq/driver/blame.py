@@ -9,6 +9,7 @@ from collections.abc import Iterable, Sequence
 from itertools import chain
 from typing import TYPE_CHECKING, NamedTuple
 
+from blockfreq.analysis.selection import as_patterns
 from blockfreq.audit.blame import Judge
 from blockfreq.audit.compare.changes import DEFAULT_TOLERANCE
 from blockfreq.audit.compare.versions import Version, check_tolerance, read_version
@@ -61,7 +62,7 @@ def blame(
     `functions` are names or globs. A change of less than the share `tolerance` is no finding.
     `reproducers` is a directory to write a small test case into for each finding.
     """
-    patterns = (functions,) if isinstance(functions, str) else tuple(functions)
+    patterns = as_patterns(functions)
     folder = None if reproducers is None else os.fspath(reproducers)
     request = Request(
         passes, opt, as_words(opt_flags), profile, inference, patterns, tolerance, folder

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Sequence
 
+from blockfreq.analysis.selection import as_patterns
 from blockfreq.audit.compare.changes import DEFAULT_TOLERANCE
 from blockfreq.audit.compare.versions import Version, check_tolerance
 from blockfreq.audit.diff import diff_versions
@@ -35,7 +36,7 @@ def diff(
     `tolerance` is no finding.
     """
     check_tolerance(tolerance)
-    patterns = (functions,) if isinstance(functions, str) else tuple(functions)
+    patterns = as_patterns(functions)
     was, now = read_either(old, Build()), read_either(new, Build())
     if isinstance(was, Module) and isinstance(now, Module):
         if ir is not None:
