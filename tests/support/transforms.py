@@ -349,6 +349,14 @@ SOUND = {
         counted_loop(_RARE_STORE.replace("WEIGHTS", "1, 99"), "1024", VECTORIZE),
         "-mattr=+avx2",
     ),
+    "vectorised-scalable": Case(
+        "function(loop-vectorize)", counted_loop(_LOAD + _STORE, 1000), "-mtriple=riscv64 -mattr=+v"
+    ),
+    "vectorised-for-sve": Case(
+        "function(loop-vectorize)",
+        counted_loop(_LOAD + _STORE, 1000),
+        "-mtriple=aarch64 -mcpu=a64fx",
+    ),
     "edges-split": Case("function(break-crit-edges)", _CHAIN.replace("SECOND", "%y")),
     "branches-folded": Case("function(simplifycfg)", _CHAIN.replace("SECOND", "%y")),
     "switch-made": Case("function(simplifycfg)", _CHAIN.replace("SECOND", "%x")),

@@ -107,7 +107,9 @@ class Comparison:
         ranges = {w: (runs + min(gained, 0), runs + max(gained, 0)) for w, runs in before.items()}
         excesses = {way: self._excess(judged[way], judged[way], ranges[way]) for way in before}
         excess = max(excesses.values())
-        was_guess = any(choice_of(site).is_guess for site in old if site.runs)
+        # Runs through a copy without weights may have gone any way, and excuse that much.
+        guessed = sum(site.runs for site in old if choice_of(site).is_guess)
+        was_guess = guessed > 0 and excess <= guessed
         if excess or (not was_guess and all(choice_of(site).is_guess for site in new)):
             way = max(after, key=lambda way: (excesses[way] > 0, abs(after[way] - before[way])))
             site = max(new, key=lambda site: site.runs)

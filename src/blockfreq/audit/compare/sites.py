@@ -26,6 +26,8 @@ CHOICE: Final = "choice"
 # Other intrinsics are arithmetic or notes to the optimiser, which come and go freely.
 _ACTIVE_INTRINSICS = ("llvm.memcpy", "llvm.memmove", "llvm.memset", "llvm.trap", "llvm.ubsantrap")
 _MASKED_STORES = ("llvm.masked.store", "llvm.masked.scatter", "llvm.vp.store", "llvm.vp.scatter")
+_VECTOR_LENGTHS = ("llvm.vscale", "llvm.experimental.get.vector.length")
+_MOST_VSCALE = 16.0  # the widest scalable vectors that LLVM tunes for, over the narrowest
 _MOST_RETURN_STEPS = 1000  # through phis and selects, for one `ret`
 
 
@@ -130,7 +132,8 @@ class Behaviour:
         name = self.body.callee_name(instruction)
         if name.startswith(_MASKED_STORES):
             value, address, *_ = self._values.decode(instruction).operands
-            return self._store(instruction, block, value, address)._replace(doubt=(0.0, 1.0))
+            store = self._store(instruction, block, value, address)
+            return store._replace(doubt=(0.0, store.doubt[1]))
         if name.startswith("llvm.") and not name.startswith(_ACTIVE_INTRINSICS):
             return None
         call = self._values.decode(instruction)
@@ -154,7 +157,10 @@ class Behaviour:
         if value.type == Type.VECTOR:
             is_blend = values.opcode(value) == Op.SHUFFLEVECTOR or value.kind == Kind.CONSTANT
             lanes = max(int(value.bits), 1)
-            return site._replace(runs=site.runs * lanes, lanes=lanes, is_blend=is_blend)
+            doubt = (1.0, _MOST_VSCALE) if self._may_scale_vectors else site.doubt
+            return site._replace(
+                runs=site.runs * lanes, lanes=lanes, is_blend=is_blend, doubt=doubt
+            )
         if self._is_once_per_vector(block, address):
             return site._replace(doubt=(1.0, math.inf))
         return site
@@ -175,6 +181,14 @@ class Behaviour:
             return False
         is_computed = address.kind == Kind.INSTRUCTION
         return not (is_computed and loops.contains(loop, self.body.block_of(address.index)))
+
+    @cached_property
+    def _may_scale_vectors(self) -> bool:
+        """A scalable vector has some multiple of its type's lanes, which only the machine knows."""
+        calls = (index for index, opcode in enumerate(self.body.opcode) if opcode == Op.CALL)
+        return "vscale_range" in self.function.attributes or any(
+            self.body.callee_name(call).startswith(_VECTOR_LENGTHS) for call in calls
+        )
 
     @cached_property
     def _vector_loops(self) -> set[int]:
