@@ -208,6 +208,56 @@ def test_a_first_pass_with_no_dump_before_it_is_told_of(tmp_path):
     assert b"SimplifyCFGPass on f is not judged" in blockfreq("blame", tmp_path).stderr
 
 
+def dump_hoisting(folder, *flags):
+    passes = f"-passes=function(sroa,{HOIST},adce)"
+    run(*DUMP, *flags, f"-ir-dump-directory={folder}", passes, CASES / "hoisted-branch.ll")
+    return bf.blame(folder)
+
+
+@pytest.mark.parametrize(
+    ("flags", "culprit"),
+    [
+        ("-print-before-all -print-after-all", "SimplifyCFGPass"),
+        ("-print-before-all", "SimplifyCFGPass"),
+        ("-print-before=simplifycfg -print-after=simplifycfg", "SimplifyCFGPass"),
+        ("-print-before=sroa -print-after=adce", "ADCEPass or a pass with no dump before it"),
+        ("-print-before=sroa,adce", "SROAPass or a pass with no dump after it"),
+    ],
+)
+def test_a_pass_is_blamed_alone_only_if_it_ran_alone(flags, culprit, tmp_path):
+    findings = dump_hoisting(tmp_path, *flags.split())
+    assert list(map(brief, findings)) == [(culprit, "f", *near(0.9, 0.1))]
+    is_told = any("ADCEPass on f is not judged" in warning for warning in findings.warnings)
+    assert is_told == ("after" not in flags)
+
+
+def test_a_quiet_log_of_one_change_is_known_as_a_log(tmp_path):
+    log = run(*DUMP, "-print-changed=quiet", f"-passes={HOIST}", CASES / "hoisted-branch.ll").stderr
+    (tmp_path / "opt.log").write_bytes(log)
+    with pytest.raises(bf.InputError, match="fewer than two dumps"):
+        bf.blame(tmp_path / "opt.log")
+
+
+def test_a_cold_copy_without_weights_does_not_excuse_dropping_the_hot_ones(tmp_path):
+    ir = FAULTY["hoisted-calls"].ir.replace(", W(10, 90)", "")
+    (finding,) = bf.blame(write_module(tmp_path / "in.ll", ir), HOIST)
+    assert (finding.code, finding.pass_name) == ("weights-dropped", "SimplifyCFGPass")
+    assert max(finding.before, 1 - finding.before) == pytest.approx(0.94)
+    assert finding.after == pytest.approx(0.5)
+
+
+@pytest.mark.parametrize(
+    ("script", "message"),
+    [("echo 'Assertion failed' >&2; exit 134", "Assertion failed"), ("", "wrote no module")],
+)
+def test_an_opt_that_does_not_work(script, message, tmp_path):
+    opt = tmp_path / "opt"
+    opt.write_text(f"#!/bin/sh\n{script}\n")
+    opt.chmod(0o755)
+    with pytest.raises(bf.BlockfreqError, match=message):
+        bf.blame(CASES / "hoisted-branch.ll", HOIST, opt=str(opt))
+
+
 def test_dumps_that_cannot_be_used(tmp_path):
     with pytest.raises(bf.InputError, match="fewer than two dumps"):
         bf.blame(tmp_path)

@@ -108,22 +108,31 @@ def _blame_dumps(path: str, request: Request) -> Judge:
 
 def _follow_dumps(found: Iterable[dumps.Dump], judge: Judge) -> int:
     """Compare each dump with the one before it, and return how many there were."""
-    old, old_ir, count = None, b"", 0
+    old, last, count = None, None, 0
     for count, dump in enumerate(found, 1):
-        if dump.ir == old_ir:
-            continue
-        new = read_version(dump.ir, dump.path)
-        if old is not None and dump.pass_name is not None:
-            faults = judge.compare(old, new, functions_in(dump.unit), dump.pass_name)
-            judge.record(faults, count, dump.path)
-        elif count == 1:
-            judge.meet(new)
+        if old is None or last is None:
+            old = read_version(dump.ir, dump.path)
+            judge.meet(old)
             if dump.pass_name is not None:
                 judge.warnings.append(
                     f"{dump.pass_name} on {dump.unit} is not judged, as no dump is from before "
-                    "it; add -print-before-pass-number=1"
+                    "it; add -print-before-pass-number=1, or use -print-changed without =quiet"
                 )
-        old, old_ir = new, dump.ir
+        elif dump.ir != last.ir:
+            new = read_version(dump.ir, dump.path)
+            pass_name, unit = dumps.since(last, dump)
+            if pass_name is None:
+                judge.meet(new)
+            else:
+                faults = judge.compare(old, new, functions_in(unit), pass_name)
+                judge.record(faults, count, dump.path)
+            old = new
+        last = dump
+    if last is not None and last.next_pass is not None:
+        judge.warnings.append(
+            f"{last.next_pass} on {last.unit} is not judged, as no dump is from after it; "
+            "add -print-after-all"
+        )
     return count
 
 

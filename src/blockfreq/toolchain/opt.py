@@ -65,6 +65,8 @@ class Opt:
         strip = "verify" if keeps_all else "strip-nonlinetable-debuginfo"
         command = [self.program, f"-passes={strip}", "-o", self.input]
         run_tool(command, input=ir, doing=f"to read {name}")
+        if not os.path.exists(self.input):
+            raise ToolError(f"{self.program} wrote no module; name LLVM's opt with --opt")
         text = self.as_text(read_bytes(self.input), name)
         self.size = len(text)
         return text
