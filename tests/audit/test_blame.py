@@ -79,6 +79,17 @@ def test_a_large_module_is_searched_in_stretches_to_the_same_end(monkeypatch):
     assert brief(exact) == ("SimplifyCFGPass", "f", *near(0.9, 0.1))
 
 
+@pytest.mark.parametrize("name", ["0", '"(f)"', '"pair(a, b)"'])
+def test_a_function_is_judged_whatever_its_name(name, tmp_path):
+    ir = (CASES / "rotate-two-exits.ll").read_text().replace("@f(", f"@{name}(")
+    (tmp_path / "in.ll").write_text(ir)
+    (finding,) = bf.blame(tmp_path / "in.ll", "function(loop(loop-rotate))")
+    assert brief(finding) == ("LoopRotatePass", name.strip('"'), *near(0.8, 1.081))
+    ir = (CASES / "hoisted-branch.ll").read_text().replace("@f(", f"@{name}(")
+    (tmp_path / "in.ll").write_text(ir)
+    assert [finding.after for finding in bf.blame(tmp_path / "in.ll", HOIST)] == [*near(0.1)]
+
+
 def test_json_and_the_gate_options():
     command = "blame", CASES / "hoisted-branch.ll", "--passes", f"function({HOIST})"
     result = blockfreq(*command, "--format", "json", check=False)

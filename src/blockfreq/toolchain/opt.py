@@ -11,6 +11,7 @@ import os
 import re
 import subprocess
 from collections.abc import Iterator, Sequence
+from itertools import combinations
 from typing import BinaryIO, NamedTuple, cast
 
 from blockfreq.errors import ToolError
@@ -21,6 +22,7 @@ from blockfreq.toolchain.process import run_tool, starting, tool_failure
 _FIRST_TO_PRINT_BY_NUMBERS = 22
 _MOST_NUMBERS = 5000  # in one argument, of which Linux allows 128 kB
 _MOST_BYTES_ON_DISK = 2**29
+_MOST_LISTED_NAMES = 16  # opt shortens a longer list of functions, so these commas are in names
 
 _LOG_LINE = re.compile(
     r"^ Running pass (?P<number>\d+) (?P<name>.+?) on (?P<unit>.*)$"
@@ -28,6 +30,7 @@ _LOG_LINE = re.compile(
     r"|^(?P<invalidated>Invalidating analysis|Clearing all analysis results)",
     re.MULTILINE,
 )
+_LOOP = re.compile(r"loop .*? in function ?(?P<function>.*)")
 
 
 class PassRun(NamedTuple):
@@ -152,9 +155,17 @@ class Opt:
 
 
 def functions_in(unit: str) -> list[str] | None:
-    """Return the functions that a pass on `unit` may change, or None for all of them."""
-    if unit.startswith("loop ") and " in function " in unit:
-        return [unit.partition(" in function ")[2]]
-    if unit.startswith("(") and unit.endswith(")") and "..." not in unit:
-        return unit[1:-1].split(", ")
-    return None if unit == "[module]" or unit.startswith("(") else [unit]
+    """Return names that include each function that a pass on `unit` may change, or None for all.
+
+    opt does not quote names, so every reading is given. It prints nothing for a numbered function.
+    """
+    names = [unit]
+    if (loop := _LOOP.fullmatch(unit)) is not None:
+        names.append(loop["function"])
+    elif unit.startswith("(") and unit.endswith(")"):
+        parts = unit[1:-1].split(", ")
+        if "..." in unit or len(parts) > _MOST_LISTED_NAMES:
+            return None
+        spans = combinations(range(len(parts) + 1), 2)
+        names += [", ".join(parts[first:end]) for first, end in spans]
+    return None if unit == "[module]" or "" in names else names
