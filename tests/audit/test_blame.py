@@ -130,6 +130,33 @@ def test_reads_a_log_of_changes(tmp_path):
     assert brief(finding) == ("SimplifyCFGPass", "f", *near(0.9, 0.1))
 
 
+@pytest.mark.parametrize("mode", ["-print-changed", "-print-after-all"])
+def test_other_output_in_a_log_is_passed_over(mode, tmp_path):
+    flags = mode, "-pass-remarks=.*", "-debug-pass-manager", "-time-passes"
+    passes = "-passes=function(sroa,loop-vectorize,adce)"
+    log = run(*DUMP, *flags, passes, CASES / "vector-rare-store.ll").stderr
+    assert b"remark: " in log
+    (tmp_path / "opt.log").write_bytes(log)
+    (finding,) = bf.blame(tmp_path / "opt.log")
+    assert brief(finding) == ("LoopVectorizePass", "f", *near(8, 512))
+
+
+@needs("clang-22")
+def test_reads_clangs_log_which_ends_in_machine_code(tmp_path):
+    flags = "-O2", "-mllvm", "-print-changed", "-mllvm", "-print-module-scope"
+    log = run("clang-22", *flags, "-c", "-o", tmp_path / "f.o", CASES / "hoisted-branch.ll").stderr
+    (tmp_path / "clang.log").write_bytes(log)
+    (finding,) = bf.blame(tmp_path / "clang.log")
+    assert brief(finding) == ("SimplifyCFGPass", "f", *near(0.9, 0.1))
+
+
+def test_a_log_without_whole_modules_is_refused(tmp_path):
+    command = "opt-22", "-disable-output", "-print-changed", f"-passes={HOIST}"
+    (tmp_path / "opt.log").write_bytes(run(*command, CASES / "hoisted-branch.ll").stderr)
+    with pytest.raises(bf.InputError, match="only a part of a module"):
+        bf.blame(tmp_path / "opt.log")
+
+
 @needs("opt-14")
 def test_an_old_opt_is_streamed(tmp_path):
     (finding,) = bf.blame(CASES / "hoisted-branch.ll", f"function({HOIST})", opt="opt-14")

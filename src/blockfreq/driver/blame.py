@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import io
 import os
 import tempfile
 from collections.abc import Iterable, Sequence
@@ -18,7 +17,7 @@ from blockfreq.driver import dumps
 from blockfreq.driver.inputs import Inputs
 from blockfreq.driver.stretches import search_passes
 from blockfreq.errors import InputError, InvalidValueError, NotFoundError
-from blockfreq.files import StrPath, display_path, read_bytes
+from blockfreq.files import StrPath, display_path
 from blockfreq.ir.containers import Part
 from blockfreq.ir.load import read_modules
 from blockfreq.toolchain.opt import Opt, functions_in
@@ -93,15 +92,13 @@ def _blame_dumps(path: str, request: Request) -> Judge:
             "a profile, reproducers and flags for opt need --passes, since dumps are already made"
         )
     name = display_path(path)
-    if os.path.isdir(path):
-        found = dumps.read_directory(path)
-    elif dumps.is_log(content := read_bytes(path)):
-        found = dumps.read_log(io.BytesIO(content), name)
-    else:
+    is_folder = os.path.isdir(path)
+    judge = Judge(request.patterns, request.tolerance)
+    count = _follow_dumps((dumps.read_directory if is_folder else dumps.read_log_file)(path), judge)
+    if not (count or is_folder):
         cause = "is no directory or log of dumps. To run passes on it, add --passes 'default<O2>'"
         raise InputError(name, cause)
-    judge = Judge(request.patterns, request.tolerance)
-    if _follow_dumps(found, judge) < 2:
+    if count < 2:
         raise InputError(name, f"holds fewer than two dumps to compare; {dumps.HOW_TO_DUMP}")
     return judge
 
@@ -165,6 +162,6 @@ def _with_profile(part: Part, request: Request, opt: Opt) -> bytes:
 
     module = read_modules(opt.as_text(part.ir, part.name), part.name)[0]
     module.origin = part.origin
-    Version(module, request.profile, request.inference).require_matching_profile()
-    text = annotate(module, request.profile, request.inference)
+    Version(module, request.profile, inference=request.inference).require_matching_profile()
+    text = annotate(module, request.profile, inference=request.inference)
     return text.encode("utf-8", "surrogateescape")

@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import os
 import re
+import sys
 from collections.abc import Iterable, Iterator
+from contextlib import nullcontext
 from typing import NamedTuple
 
 from blockfreq.audit.blame import PROFILE_LOADERS
 from blockfreq.errors import InputError
-from blockfreq.files import read_bytes
+from blockfreq.files import STANDARD_STREAM, display_path, read_bytes
 
 HOW_TO_DUMP = (
     "make them with `opt -print-before-pass-number=1 -print-after-all -print-module-scope "
@@ -22,6 +24,11 @@ _BANNER = re.compile(
 )
 # 12-HASH-function-HASH-SimplifyCFGPass-after.ll, or a name as short as 2-SimplifyCFGPass.ll
 _FILE_NAME = re.compile(r"(?:.*[-_])??(?P<name>[^-_]*?)(?:-(?P<when>before|after))?\.(?:ll|bc)")
+_MODULE_START = b"; ModuleID = "
+_PART_OF_MODULE = re.compile(rb"(?m)^(?:[-+ ]?define |; Loop:)")
+_NOT_IR = re.compile(
+    rb"\n(?![\r\n;@%!$^}]|(?:declare|attributes|target|source_filename|module|uselistorder\w*) )"
+)
 _NUMBERED_BY_OPT = re.compile(r"(\d{1,18})-[0-9a-f]{8,}-(?:module|function|scc|loop)-")
 
 
@@ -32,12 +39,6 @@ class Dump(NamedTuple):
     unit: str = "[module]"
     next_pass: str | None = None  # the pass that is about to run, if the dump says
     number: int | None = None  # opt's, of the pass that the dump is before or after
-
-
-def is_log(content: bytes) -> bool:
-    """Tell whether a file is a log of dumps. One dump under a comment is simply a module."""
-    marks = re.findall(rb"(?m)^(; )?\*\*\* IR Dump ", content)
-    return marks not in ([], [b"; "])
 
 
 def since(earlier: Dump, dump: Dump) -> tuple[str | None, str]:
@@ -80,28 +81,54 @@ def read_directory(folder: str) -> Iterator[Dump]:
             yield Dump(content, path, None if is_start else parts["name"])
 
 
+def read_log_file(path: str) -> Iterator[Dump]:
+    """A log can be gigabytes long, so only one dump is held at a time."""
+    name = display_path(path)
+    try:
+        with nullcontext(sys.stdin.buffer) if path == STANDARD_STREAM else open(path, "rb") as file:
+            yield from read_log(file, name)
+    except OSError as error:
+        raise InputError(name, f"cannot be read: {error.strerror}") from error
+
+
 def read_log(lines: Iterable[bytes], path: str) -> Iterator[Dump]:
+    """A log is opt's standard error, so warnings, remarks and timings lie between the dumps."""
+    for banner, text in _sections(lines):
+        is_whole = _MODULE_START in text
+        # The code generator's passes, named as in "Prepare (prepare)", may print machine code.
+        if is_whole or (_PART_OF_MODULE.search(text) and not banner["name"].endswith(b")")):
+            yield _dump(banner, _without_messages(text), path)
+
+
+def _sections(lines: Iterable[bytes]) -> Iterator[tuple[re.Match[bytes], bytes]]:
     banner = None
     body: list[bytes] = []
     for line in lines:
         found = _BANNER.match(line) if line.startswith((b"***", b"; ***")) else None
-        if found is None:
+        if found is not None:
+            if banner is not None:
+                yield banner, b"".join(body)
+            banner, body = found, []
+        elif banner is not None:
             body.append(line)
-            continue
-        if banner is not None and body:
-            yield _dump(banner, b"".join(body), path)
-        banner, body = found, []
-    if banner is not None and body:
-        yield _dump(banner, b"".join(body), path)
+    if banner is not None:
+        yield banner, b"".join(body)
+
+
+def _without_messages(text: bytes) -> bytes:
+    """A module is printed in one go, so other output can only follow its last function."""
+    start = max(text.rfind(b"\n}"), text.find(_MODULE_START), 0)
+    message = _NOT_IR.search(text, start)
+    return text if message is None else text[: message.start() + 1]
 
 
 def whole_module(dump: bytes) -> bytes:
     """Return a dump without its heading, which is not always a comment."""
-    return dump[max(dump.find(b"; ModuleID = "), 0) :]
+    return dump[max(dump.find(_MODULE_START), 0) :]
 
 
 def _dump(banner: re.Match[bytes], text: bytes, path: str) -> Dump:
-    if b"; ModuleID = " not in text and not re.search(rb"(?m)^!\d+ = ", text):
+    if _MODULE_START not in text and not re.search(rb"(?m)^!\d+ = ", text):
         cause = "holds only a part of a module, without the branch weights"
         raise InputError(path, f"{cause}. Dumps need -print-module-scope: {HOW_TO_DUMP}")
     name, unit = (part.decode("utf-8", "surrogateescape") for part in banner.groups(b"")[1:])
