@@ -25,7 +25,7 @@ from blockfreq.ir.text.types import at_type, read_type, read_type_definition, sk
 from blockfreq.ir.text.values import read_constant, read_typed_constant, skip_constant
 from blockfreq.ir.text.words import Word
 
-DEBUG_INTRINSICS: Final = "llvm.dbg."
+IS_DEBUG_INTRINSIC: Final = 1 << 8  # clear of the `Trait` bits
 
 
 @final
@@ -45,7 +45,6 @@ class Header:
         self.attributes: dict[str, str] = {}
         self.groups: list[int] = []
         self.traits: i64 = 0
-        self.is_debug_intrinsic = False
 
 
 @final
@@ -74,7 +73,7 @@ class Index:
         lexer = Lexer(source, start, len(source.data))
         while lexer.kind != Token.END:
             self._read_entity(lexer)
-        # To places in `headers`, or past them for a global that is no function.
+        # To the `Trait` bits that each gives to its calls, and IS_DEBUG_INTRINSIC.
         self.globals = NameTable(source, len(self.headers) + len(self._variables))
         self._link()
 
@@ -317,8 +316,7 @@ class Index:
             self.nodes.locate(self.nodes.lexer_at(use))
         for number, attributes in self._groups.items():
             self.group_traits[number] = callee_traits("", attributes)
-        for place, header in enumerate(self.headers):
-            self._name_global(header.name_at, place)
+        for header in self.headers:
             for number in header.groups:
                 group = self._groups.get(number)
                 if group is None:
@@ -326,14 +324,18 @@ class Index:
                     continue
                 header.attributes = header.attributes | group if header.attributes else group
             header.traits = callee_traits(header.name, header.attributes)
-            header.is_debug_intrinsic = header.name.startswith(DEBUG_INTRINSICS)
+            self._name_global(header.name_at, header.traits | debug_mark(header.name))
         for name_at in self._variables:
-            self._name_global(name_at, len(self.headers))
+            self._name_global(name_at, 0)
 
-    def _name_global(self, name_at: i64, place: i64) -> None:
-        if not self.globals.add(name_at + 1, place):
+    def _name_global(self, name_at: i64, facts: i64) -> None:
+        if not self.globals.add(name_at + 1, facts):
             name = self.nodes.lexer_at(name_at).name()
             raise self.source.error(name_at, f"@{name} is defined twice")
+
+
+def debug_mark(name: str) -> i64:
+    return IS_DEBUG_INTRINSIC if name.startswith("llvm.dbg.") else 0
 
 
 def _at_entity(lexer: Lexer) -> bool:

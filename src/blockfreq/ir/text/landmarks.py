@@ -16,11 +16,11 @@ from mypy_extensions import i64
 from blockfreq.ir.text.source import BYTE_CLASS, ILLEGAL, NAME
 from blockfreq.ir.text.words import body_keywords
 
-# The state holds a bit for each lane at each of the last six bytes.
+# Each lane has six adjacent bits of the state: one for each of the last six bytes.
 _LANES: Final = 10
 _STEPS: Final = 6
-_ALL_LANES: Final = (1 << _LANES) - 1
-_LAST_STEP: Final = _LANES * (_STEPS - 1)
+_FIRST_STEPS: Final = ((1 << _LANES * _STEPS) - 1) // ((1 << _STEPS) - 1)
+_LAST_STEPS: Final = _FIRST_STEPS << (_STEPS - 1)
 _PUNCTUATION_LANE: Final = _LANES - 1
 
 
@@ -48,14 +48,14 @@ def _accepted_bytes() -> vec[i64]:
     accepted = vec[i64]([0] * 256)
     for step, lane, choices in wanted:
         for byte in choices:
-            accepted[byte] |= 1 << (step * _LANES + lane)
+            accepted[byte] |= 1 << (lane * _STEPS + step)
     return accepted
 
 
 def _after_spaces(accepted: vec[i64]) -> i64:
     state: i64 = 0
     for _ in range(_STEPS - 1):
-        state = (state << _LANES | _ALL_LANES) & accepted[ord(" ")]
+        state = (2 * state + _FIRST_STEPS) & accepted[ord(" ")]
     return state
 
 
@@ -71,8 +71,9 @@ def next_landmark(data: bytes, position: i64) -> i64:
     accepted = _ACCEPTED
     state = _BETWEEN_TOKENS
     while position >= 0:  # always, but it spares the compiled loop a check for each byte
-        state = (state << _LANES | _ALL_LANES) & accepted[data[position]]
-        if state >> _LAST_STEP:
+        # No last step is set, so the sum is a shift and an `or` in one machine instruction.
+        state = (2 * state + _FIRST_STEPS) & accepted[data[position]]
+        if state & _LAST_STEPS:
             break
         position += 1
     return position

@@ -16,7 +16,7 @@ from blockfreq.errors import InputError
 from blockfreq.graph.adjacency import NONE
 from blockfreq.ir.instructions import OPCODE_NAMES, Op, Trait, Type
 from blockfreq.ir.module import callee_traits
-from blockfreq.ir.text.index import DEBUG_INTRINSICS, Header, Index
+from blockfreq.ir.text.index import IS_DEBUG_INTRINSIC, Header, Index, debug_mark
 from blockfreq.ir.text.landmarks import next_landmark
 from blockfreq.ir.text.lexer import Lexer, Token, illegal_byte
 from blockfreq.ir.text.source import (
@@ -258,24 +258,19 @@ class Scan:
 
     def _read_callee(self, sigil: i64) -> None:
         index = self._index
-        place = index.globals.find(sigil + 1)
-        if place == len(index.headers):
-            return
-        if place != NONE:
-            callee = index.headers[place]
-            if callee.traits and not self._is_wrapped(sigil):
-                self._traits |= callee.traits
-            is_debug = callee.is_debug_intrinsic
-        else:
+        facts = index.globals.find(sigil + 1)
+        if facts == NONE:
             name = as_text(
                 unquote(index.source.data, sigil + 1, index.source.skip_sigil_name(sigil))
             )
             if not name.startswith("llvm."):  # intrinsics need no declaration
                 cause = f"@{name} is called but never declared; is the file cut off?"
                 raise index.source.error(sigil, cause)
-            self._traits |= callee_traits(name, {})
-            is_debug = name.startswith(DEBUG_INTRINSICS)
-        self._is_debug_call = is_debug and self._current == Op.CALL
+            facts = callee_traits(name, {}) | debug_mark(name)
+        if facts & IS_DEBUG_INTRINSIC:
+            self._is_debug_call = self._current == Op.CALL
+        elif facts and not self._is_wrapped(sigil):
+            self._traits |= facts
 
     def _is_wrapped(self, callee: i64) -> bool:
         """Tell `no_cfi @f` and its like, which have none of the function's attributes."""
