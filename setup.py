@@ -10,7 +10,7 @@ from setuptools import Extension, setup
 # A module that uses native integers or vectors is hot: those types pay only when compiled.
 NATIVE_IMPORT = re.compile(rb"^from (mypy_extensions|librt\.\w+) import ", re.MULTILINE)
 
-# A module's top level runs once, yet optimising it would take half of the whole build.
+# A module's top level runs once, yet is a third of the generated code.
 TOP_LEVEL = re.compile(rb"^(?=char CPyDef_\w+_top_level__\(void\) \{)", re.MULTILINE)
 DO_NOT_OPTIMISE = b"""\
 #if defined(__clang__)
@@ -19,6 +19,14 @@ __attribute__((optnone))
 __attribute__((optimize("O0")))
 #endif
 """
+
+C_FLAGS = [
+    # Warnings about generated code help nobody, and GCC takes minutes to look for them.
+    "-Wno-all",
+    "-w",
+    # Error paths make every small helper look too large to inline.
+    "--param=max-inline-insns-auto=120",
+]
 
 
 def extensions() -> list[Extension]:
@@ -30,13 +38,12 @@ def extensions() -> list[Extension]:
     hot = [str(path) for path in sources if NATIVE_IMPORT.search(path.read_bytes())]
     # Optional libraries are absent from the build environment, and no hot module calls them.
     options = ["--config-file=", "--ignore-missing-imports", "--follow-imports=silent"]
-    modules = mypycify(options + hot, opt_level="2", debug_level="0", group_name="blockfreq.native")
+    modules = mypycify(options + hot, opt_level="3", debug_level="0", group_name="blockfreq.native")
     for module in modules:
         for path in map(Path, module.sources):
             path.write_bytes(TOP_LEVEL.sub(DO_NOT_OPTIMISE, path.read_bytes()))
-        if sys.platform == "linux":
-            # Without it, position-independent code may not inline one function into another.
-            module.extra_compile_args = [*module.extra_compile_args, "-fno-semantic-interposition"]
+        if sys.platform != "win32":
+            module.extra_compile_args = [*module.extra_compile_args, *C_FLAGS]
     return modules
 
 
