@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+import tempfile
 import time
 from typing import NamedTuple
 
@@ -40,7 +41,9 @@ def least(costs):
 
 def in_turns(runs, *commands):
     """Return the least cost of each command. They take turns, so that drift hits all alike."""
-    rounds = [[measure(*command) for command in commands] for _ in range(runs)]
+    with tempfile.TemporaryDirectory() as folder:
+        files = {name: os.path.join(folder, name) for name in ("stdout", "stderr")}
+        rounds = [[measure(*command, **files) for command in commands] for _ in range(runs)]
     return [least(costs) for costs in zip(*rounds, strict=True)]
 
 

@@ -2,7 +2,8 @@
 
     python benchmarks/run.py [--runs 5] [PART ...]
 
-Every figure is for a whole process, and is the least of the runs. Use a compiled install.
+Every figure is for a whole process, and is the least of the runs. Output goes to a file.
+Use a compiled install.
 """
 
 import argparse
@@ -12,7 +13,7 @@ import tempfile
 from pathlib import Path
 
 import corpus
-from measure import BLOCKFREQ, Cost, in_turns, least, measure, print_table, run
+from measure import BLOCKFREQ, Cost, in_turns, measure, print_table, run
 
 OPT = ("opt-22", "-disable-output", "-passes=print<branch-prob>,print<block-freq>")
 QUIET_OPT = ("opt-22", "-disable-output", "-passes=require<block-freq>")
@@ -63,7 +64,7 @@ def small_file(runs):
 
 def separate_files(runs):
     files = corpus.postgres_files()
-    each = [measure(*OPT, file) for file in files]
+    each = in_turns(1, *[(*OPT, file) for file in files])
     opt = Cost(sum(c.cpu for c in each), sum(c.wall for c in each), max(c.megabytes for c in each))
     one, two = in_turns(runs, *[(*SHOW, f"--jobs={n}", corpus.POSTGRES_FILES) for n in (1, 2)])
     print_table(
@@ -91,7 +92,7 @@ def commands(runs):
     ]
     path = corpus.text("postgres")
     costs = in_turns(runs, *[(*BLOCKFREQ, *variant.split(), path) for variant in variants])
-    tenfold = least(measure(*SHOW, corpus.tenfold_postgres()) for _ in range(2))
+    tenfold = in_turns(2, (*SHOW, corpus.tenfold_postgres()))[0]
     variants.append("show --format llvm, on ten copies in one module")
     print_table(
         ["On PostgreSQL as text", "CPU", "Memory", "Against the first row"],
