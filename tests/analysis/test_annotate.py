@@ -106,11 +106,11 @@ def test_a_sample_profile_is_written_as_opt_writes_it(inference, tmp_path):
     flags = [f"-sample-profile-file={path}", f"-sample-profile-use-profi={inference == 'profi'}"]
     profile = bf.load_profile(path)
 
-    text = bf.annotate(bf.load(source), profile, inference)
+    text = bf.annotate(bf.load(source), profile, inference=inference)
 
     ours = our_annotation(text, tmp_path / "out.ll")
     assert ours == profile_metadata(opt_text(source, "sample-profile", *flags))
-    assert bf.annotate(bf.load(tmp_path / "out.ll"), profile, inference) == text
+    assert bf.annotate(bf.load(tmp_path / "out.ll"), profile, inference=inference) == text
 
 
 def test_the_command_rewrites_a_file_in_place_and_sums_up(tmp_path):

@@ -16,7 +16,7 @@ from blockfreq.profile.instrumented.baseline import Baselines, Weights, present_
 from blockfreq.profile.measurement import Match, Measurement, Profile
 
 
-def annotate(module: Module, profile: Profile, inference: str = "profi") -> str:
+def annotate(module: Module, profile: Profile, *, inference: str = "profi") -> str:
     """Return the module's text, with only its profile metadata changed.
 
     Bytes that are not UTF-8 come back as with `errors="surrogateescape"`, and line endings as

@@ -120,9 +120,9 @@ def hot(
     settings = checked_settings((), profile, solver, inference)
     if by not in UNITS:
         raise InvalidValueError(f"cannot rank by {by!r}; choose from {', '.join(UNITS)}")
-    if top is not None and not (isinstance(top, int) and top > 0):
-        raise InvalidValueError(f"top must be a positive number or None, not {top!r}")
-    request = Request(by, top, as_patterns(functions))
+    if top is not None and not (isinstance(top, int) and top >= 0):
+        raise InvalidValueError(f"top must be a count, or 0 or None for all, not {top!r}")
+    request = Request(by, top or None, as_patterns(functions))
     tally = Tally()
     surveys = survey_modules(as_modules(modules), request, settings, tally)
     spots = rank_spots(surveys, request, as_patterns(roots), is_sampled(settings))

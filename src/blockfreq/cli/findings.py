@@ -33,7 +33,7 @@ def add_finding_options(parser: ArgumentParser, codes: Iterable[str]) -> None:
         metavar="N",
         help="hide the findings that affect fewer than N executions",
     )
-    parser.epilog = "codes:\n" + "\n".join(f"  {code:20}{CODES[code]}" for code in codes)
+    parser.epilog = "codes:\n" + "\n".join(f"  {code:22}{CODES[code]}" for code in codes)
 
 
 def report_findings(findings: Findings, arguments: Namespace) -> int:

@@ -51,7 +51,7 @@ _OLD_WEIGHTS = _Belief("wrong-guess", "The IR's own profile", "Build again with 
 class _Way(NamedTuple):
     name: str
     weight: float  # as believed
-    count: int  # as measured
+    taken: int  # as measured
 
 
 class _Verdict(NamedTuple):
@@ -183,7 +183,7 @@ def _verdict(belief: _Belief, where: Finding, ways: Sequence[_Way]) -> _Verdict 
     expected = {way.name for way in ways if way.weight >= _FAVOURED_SHARE * likeliest}
     taken: Counter[str] = Counter()
     for way in ways:
-        taken[way.name] += way.count
+        taken[way.name] += way.taken
     others = [name for name in taken if name not in expected]
     if not others:
         return None

@@ -216,7 +216,7 @@ def _clamped(subject: Subject) -> Iterator[Finding]:
     is_entry_clamped = clamped[0] == 0
 
     def by_integers(block: int) -> float:
-        return subject.in_all(frequencies.integer[block] / frequencies.integer[0])
+        return subject.in_all(int(frequencies.integer[block]) / int(frequencies.integer[0]))
 
     def error(block: int) -> float:
         low, high = subject.runs(block), by_integers(block)
