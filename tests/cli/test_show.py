@@ -148,3 +148,10 @@ def test_a_small_run_imports_nothing_slow():
     imported = {line.rpartition("|")[2].strip() for line in result.stderr.decode().splitlines()}
     assert "argparse" in imported
     assert imported.isdisjoint(["locale", "shutil", "json", "dataclasses", "rich", "subprocess"])
+
+
+@pytest.mark.parametrize("suffix", [".c", ".json", ".bc", ".profdata", ""])
+def test_content_beats_a_misleading_suffix(tmp_path, suffix):
+    path = tmp_path / f"ir{suffix}"
+    path.write_bytes((CASES / "unnamed-blocks.ll").read_bytes())
+    assert bf.analyze(bf.load(path)["f"])["3"].frequency == pytest.approx(0.9)

@@ -9,7 +9,14 @@ from typing import Protocol, runtime_checkable
 
 from blockfreq.errors import InputError
 from blockfreq.files import STANDARD_STREAM, StrPath, display_path
-from blockfreq.ir.containers import HOW_TO_GET_IR, Found, Part, parts_in_memory, read_parts
+from blockfreq.ir.containers import (
+    HOW_TO_GET_IR,
+    Found,
+    Part,
+    is_bare_ir,
+    parts_in_memory,
+    read_parts,
+)
 from blockfreq.ir.load import read_part
 from blockfreq.ir.module import Module
 from blockfreq.toolchain.sources import Build, as_words, is_source
@@ -146,7 +153,7 @@ def load_all(
 
 def _is_source_file(listing: _Listing) -> bool:
     path, found = listing
-    return found is None and is_source(path)
+    return found is None and is_source(path) and not is_bare_ir(path)
 
 
 def _list_directory(path: str) -> list[str | InputError] | None:

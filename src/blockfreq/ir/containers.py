@@ -11,6 +11,7 @@ import os
 import re
 import struct
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import BinaryIO, Final, NamedTuple, TypeAlias
 
 from blockfreq.errors import InputError
@@ -79,6 +80,15 @@ def read_parts(path: StrPath, expect_ir: bool) -> Iterator[Found]:
         yield InputError(name, f"holds no LLVM IR; {HOW_TO_GET_IR}")
     elif not has_parts:
         yield None
+
+
+def is_bare_ir(path: str) -> bool:
+    """Tell whether a regular file begins as bitcode or as textual IR."""
+    with suppress(OSError):  # whoever reads it next says what is wrong
+        if os.path.isfile(path):
+            with open(path, "rb") as file:
+                return file.read(4) in BITCODE_MAGICS or _starts_as_text_ir(file)
+    return False
 
 
 def parts_in_memory(data: bytes, name: str) -> list[Part]:
