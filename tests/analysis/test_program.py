@@ -284,11 +284,12 @@ def test_blocks_add_up_to_the_program_and_top_keeps_the_first():
     assert sum(spot.share for spot in blocks) == pytest.approx(1)
     assert (blocks[0].block, blocks[0].runs) == ("inner", pytest.approx(120))
     assert list(rank(*texts, by="block", top=3)) == blocks[:3]
+    assert list(rank(*texts, by="block", top=0)) == list(blocks)
 
 
 @pytest.mark.parametrize(
     ("options", "message"),
-    [({"by": "file"}, "cannot rank by"), ({"top": 0}, "top must be"), ({"by": "line"}, "-g")],
+    [({"by": "file"}, "cannot rank by"), ({"top": -1}, "top must be"), ({"by": "line"}, "-g")],
 )
 def test_bad_requests(options, message):
     with pytest.raises(bf.InvalidValueError, match=message):
