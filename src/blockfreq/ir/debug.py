@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from typing import Final, NamedTuple
 
 
 class Subprogram(NamedTuple):
@@ -14,6 +14,18 @@ class Subprogram(NamedTuple):
     file: str
     directory: str
     checksum: str = ""  # of `file` as it was compiled, in hex: MD5, SHA-1 or SHA-256
+
+
+class Scope(NamedTuple):
+    """What the locations in one lexical scope share. Both readers work it out once per scope."""
+
+    file: str
+    directory: str
+    discriminator: int
+    subprogram: Subprogram | None
+
+
+NO_SCOPE: Final = Scope("", "", 0, None)
 
 
 class Location(NamedTuple):

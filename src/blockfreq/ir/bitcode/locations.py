@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple, final
+from typing import final
 
 from mypy_extensions import i64, mypyc_attr
 
@@ -10,15 +10,8 @@ from blockfreq.graph.adjacency import NONE
 from blockfreq.ir.bitcode.bitstream import Cursor
 from blockfreq.ir.bitcode.codes import MetadataCode
 from blockfreq.ir.bitcode.metadata import Nodes, reference
-from blockfreq.ir.debug import Location, Subprogram
+from blockfreq.ir.debug import NO_SCOPE, Location, Scope, Subprogram
 from blockfreq.limits import MAX_SCOPE_DEPTH
-
-
-class _Scope(NamedTuple):
-    file: str
-    directory: str
-    discriminator: int
-    subprogram: Subprogram | None
 
 
 @final
@@ -28,7 +21,7 @@ class Locations:
 
     def __init__(self, nodes: Nodes) -> None:
         self._nodes = nodes
-        self._scopes: dict[int, _Scope] = {NONE: _Scope("", "", 0, None)}
+        self._scopes: dict[int, Scope] = {NONE: NO_SCOPE}
         self._calls: dict[int, Location | None] = {NONE: None}
 
     def of_instruction(self, record: Cursor) -> Location | None:
@@ -69,7 +62,7 @@ class Locations:
             call = self._calls[node] = self._location(line, column, scope, call)
         return call
 
-    def _scope(self, node: int) -> _Scope:
+    def _scope(self, node: int) -> Scope:
         nodes = self._nodes
         unread: list[tuple[int, int, int]] = []
         while node not in self._scopes:
@@ -87,16 +80,16 @@ class Locations:
         scope = self._scopes[node]
         for node, file, number in reversed(unread):
             name, directory, _ = self._file(file)
-            scope = self._scopes[node] = _Scope(name, directory, number, scope.subprogram)
+            scope = self._scopes[node] = Scope(name, directory, number, scope.subprogram)
         return scope
 
-    def _subprogram_scope(self, record: Cursor) -> _Scope:
+    def _subprogram_scope(self, record: Cursor) -> Scope:
         line = record.field(5) & 0xFFFF_FFFF
         name = self._nodes.string(reference(record, 2))
         linkage_name = self._nodes.string(reference(record, 3))
         file, directory, checksum = self._file(reference(record, 4))
         subprogram = Subprogram(name, linkage_name, line, file, directory, checksum)
-        return _Scope(file, directory, 0, subprogram)
+        return Scope(file, directory, 0, subprogram)
 
     def _file(self, node: i64) -> tuple[str, str, str]:
         nodes = self._nodes

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from typing import Final, NamedTuple, final
+from typing import Final, final
 
 from mypy_extensions import i64
 
 from blockfreq.graph.adjacency import NONE
-from blockfreq.ir.debug import Location, Subprogram
+from blockfreq.ir.debug import NO_SCOPE, Location, Scope, Subprogram
 from blockfreq.ir.text.lexer import Token
 from blockfreq.ir.text.metadata import Nodes
 from blockfreq.ir.text.source import skip_name, small_number
@@ -112,13 +112,6 @@ class _UsualLocation:
         return number
 
 
-class _Scope(NamedTuple):
-    file: str
-    directory: str
-    discriminator: int
-    subprogram: Subprogram | None
-
-
 @final
 class Locations:
     """Parses each scope and inlined call once."""
@@ -129,7 +122,7 @@ class Locations:
         self._latest: Location | None = None
         self._latest_position: i64 = NONE
         self._locations: dict[int, Location] = {}
-        self._scopes: dict[int, _Scope] = {NONE: _Scope("", "", 0, None)}
+        self._scopes: dict[int, Scope] = {NONE: NO_SCOPE}
         self._files: dict[int, tuple[str, str, str]] = {NONE: ("", "", "")}
 
     def location(self, position: i64) -> Location | None:
@@ -178,7 +171,7 @@ class Locations:
     def subprogram(self, position: i64) -> Subprogram | None:
         return self._scope(position).subprogram
 
-    def _scope(self, position: i64) -> _Scope:
+    def _scope(self, position: i64) -> Scope:
         unread: list[tuple[int, _Fields]] = []
         while position not in self._scopes:
             fields = self._read_link(position, len(unread))
@@ -192,7 +185,7 @@ class Locations:
                 subprogram = Subprogram(
                     fields.name, fields.linkage_name, fields.line, file, directory, checksum
                 )
-            scope = self._scopes[node] = _Scope(file, directory, fields.discriminator, subprogram)
+            scope = self._scopes[node] = Scope(file, directory, fields.discriminator, subprogram)
         return scope
 
     def _file(self, position: i64) -> tuple[str, str, str]:
