@@ -194,3 +194,9 @@ class Instruction:
         self.predicate = predicate  # of a compare, as text spells it: "eq", "uno"
         self.callee = callee
         self.incoming = incoming
+
+
+def as_signed(number: int, bits: int) -> int:
+    """Return the low `bits` of a number as `Value.number` holds them: in two's complement."""
+    sign = 1 << (bits - 1)
+    return (number & (sign - 1)) - (number & sign)

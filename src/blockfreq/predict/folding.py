@@ -11,7 +11,7 @@ import struct
 
 from blockfreq.ir.addresses import MAY_BE_NULL, MAY_COINCIDE, Address
 from blockfreq.ir.body import Body
-from blockfreq.ir.instructions import Kind, Op, Type, Value
+from blockfreq.ir.instructions import Kind, Op, Type, Value, as_signed
 
 
 def fold_binary(opcode: int, left: Value, right: Value) -> Value | None:
@@ -96,8 +96,7 @@ def _address_of(value: Value) -> Address | None:
 
 
 def _integer(number: int, bits: int) -> Value:
-    half = 1 << (bits - 1)
-    return Value(Kind.INTEGER, Type.INTEGER, bits, number=(number + half) % (2 * half) - half)
+    return Value(Kind.INTEGER, Type.INTEGER, bits, number=as_signed(number, bits))
 
 
 def _fold_integers(opcode: int, left: int, right: int, bits: int) -> int | None:

@@ -17,7 +17,7 @@ from blockfreq.ir.bitcode.bitstream import BLOCK, END, Cursor, unrotate
 from blockfreq.ir.bitcode.codes import ConstantCode, TypeCode
 from blockfreq.ir.bitcode.opcodes import binary_opcode, cast_opcode, compare_opcode
 from blockfreq.ir.bitcode.types import Types
-from blockfreq.ir.instructions import Kind, Op, Type, Value
+from blockfreq.ir.instructions import Kind, Op, Type, Value, as_signed
 from blockfreq.limits import MAX_NESTING
 
 _ASSEMBLY_CODES: Final = (18, 23, 28, 30)
@@ -259,8 +259,7 @@ def _integer(record: Cursor, bits: i64) -> int:
     number = int.from_bytes(b"".join(words), "little")
     if number.bit_length() < bits:
         return number
-    sign = 1 << int(bits - 1)
-    return (number & (sign - 1)) - (number & sign)
+    return as_signed(number, bits)
 
 
 def _real(record: Cursor, type_code: i64) -> float:

@@ -10,7 +10,7 @@ from mypy_extensions import i64, u8
 
 from blockfreq.graph.adjacency import NONE
 from blockfreq.ir.addresses import Address
-from blockfreq.ir.instructions import Kind, Op, Type, Value
+from blockfreq.ir.instructions import Kind, Op, Type, Value, as_signed
 from blockfreq.ir.text.lexer import Lexer, Token
 from blockfreq.ir.text.source import is_digit, small_number
 from blockfreq.ir.text.types import at_type, read_type, skip_attribute
@@ -94,7 +94,7 @@ def _read_compound(lexer: Lexer, type: i64, bits: i64) -> Value:
         address = _address(Lexer(lexer.source, start, lexer.limit), 0)
     _skip_compound(lexer)
     if folded is not None and type == Type.INTEGER:
-        return Value(Kind.INTEGER, type, bits, number=_signed(folded, bits))
+        return Value(Kind.INTEGER, type, bits, number=as_signed(folded, bits))
     if folded == 0:
         return Value(Kind.NULL, type, bits)
     if address is not None and address.offset == 0:
@@ -136,7 +136,7 @@ def _fold(lexer: Lexer, bits: i64, depth: i64) -> int | None:
         operand = _fold(lexer, bits, depth + 1) if is_scalar else None
         if operand is None or (type == Type.POINTER and operand):
             return None
-        operands.append(_signed(operand, bits) if bits else 0)
+        operands.append(as_signed(operand, bits) if bits else 0)
     if lexer.spells(b"to"):
         lexer.advance()
         read_type(lexer)
@@ -152,11 +152,6 @@ def _apply(code: i64, operands: list[int], bits: int) -> int | None:
     if len(operands) == 1 and code in (Op.TRUNC, Op.BITCAST, Op.PTRTOINT, Op.INTTOPTR):
         return operands[0] % (1 << bits)
     return None
-
-
-def _signed(number: int, bits: int) -> int:
-    half = 1 << (bits - 1)
-    return ((number + half) & (2 * half - 1)) - half
 
 
 def _address(lexer: Lexer, depth: i64) -> Address | None:
@@ -232,7 +227,7 @@ def _number(lexer: Lexer, type: i64, bits: i64) -> Value:
         return Value(Kind.CONSTANT, type, bits, text=text)
     if text[0] == "s" and number:  # its highest set bit is its sign
         number -= 1 << number.bit_length()
-    return Value(Kind.INTEGER, type, bits, number=_signed(number, bits))
+    return Value(Kind.INTEGER, type, bits, number=as_signed(number, bits))
 
 
 def _real(text: str) -> float:
