@@ -2,16 +2,14 @@
 
 from __future__ import annotations
 
-from typing import Final, final
+from typing import final
 
 from mypy_extensions import i64, mypyc_attr
 
 from blockfreq.graph.adjacency import NONE
 from blockfreq.ir.body import Attachment, Body, Metadata
 from blockfreq.ir.instructions import OPCODE_NAMES, Op
-
-_WEIGHT_MASK: Final = 0xFFFF_FFFF
-_COUNT_MASK: Final = 0xFFFF_FFFF_FFFF_FFFF
+from blockfreq.numeric.digits import U32_MAX, U64_MAX
 
 
 @final
@@ -32,7 +30,7 @@ def parse_branch_weights(prof: Metadata | None) -> BranchWeights | None:
     is_hint = len(prof) > 1 and prof[1] == "expected"
     has_origin = len(prof) > 1 and isinstance(prof[1], str)
     items = prof[2:] if has_origin else prof[1:]
-    weights = [item & _WEIGHT_MASK for item in items if isinstance(item, int)]
+    weights = [item & U32_MAX for item in items if isinstance(item, int)]
     fault = "" if len(weights) == len(items) else "a weight is not an integer"
     return BranchWeights(weights, is_hint, fault)
 
@@ -66,5 +64,5 @@ def read_header_weights(body: Body) -> dict[int, int]:
         if node is not None and len(node) > 1 and node[0] == "loop_header_weight":
             weight = node[1]
             if isinstance(weight, int):
-                found[block] = weight & _COUNT_MASK
+                found[block] = weight & U64_MAX
     return found

@@ -17,6 +17,7 @@ from blockfreq.graph.probabilities import NO_WEIGHT, Probabilities
 from blockfreq.graph.reason import Reason
 from blockfreq.ir.body import Body
 from blockfreq.ir.instructions import Instruction
+from blockfreq.numeric.digits import U32_MAX
 from blockfreq.numeric.probability import DENOMINATOR, ratio
 from blockfreq.predict.compares import judge_compare, tested_compare
 from blockfreq.predict.loop_flags import LoopFlags, may_set_flag
@@ -24,7 +25,6 @@ from blockfreq.predict.metadata import read_branch_weights
 from blockfreq.predict.rarity import Rarities, cause_of, weight_of
 from blockfreq.predict.regions import Regions
 
-_LARGEST_SUM: Final = 0xFFFF_FFFF
 _ORDINARY_WEIGHT: Final = 0xF_FFFF
 _TRIPS_PER_EXIT: Final = 31
 
@@ -211,8 +211,8 @@ class _Rules:
         prob = self._prob
         first = self._cfg.first_edge[block]
         end = self._cfg.first_edge[block + 1]
-        if total > _LARGEST_SUM:
-            divisor = total // _LARGEST_SUM + 1
+        if total > U32_MAX:
+            divisor = total // U32_MAX + 1
             total = 0
             for edge in range(first, end):
                 prob[edge] = max(least, prob[edge] // divisor)
