@@ -26,18 +26,18 @@ from pathlib import Path
 from measure import BLOCKFREQ, measure, print_table, run
 
 import blockfreq as bf
-from blockfreq.audit.blame import Judge, without_repairs
 from blockfreq.audit.compare.changes import DEFAULT_TOLERANCE
 from blockfreq.audit.compare.choices import outcome_runs
+from blockfreq.audit.compare.verifier import PassVerifier, without_repairs
 from blockfreq.audit.compare.versions import Version, compare, read_version
-from blockfreq.driver.dumps import whole_module
-from blockfreq.driver.stretches import search_passes
+from blockfreq.driver.blame.bisect import search_passes
+from blockfreq.driver.blame.dumps import whole_module
 from blockfreq.toolchain.opt import Opt
 
 PIPELINE = "default<O2>"
 # About what clang runs before it places counters.
 CLEAN_UP = "function(lower-expect,sroa,early-cse,simplifycfg,instcombine<no-verify-fixpoint>)"
-LEAST_HOT_COUNT = 1000
+MIN_HOT_COUNT = 1000
 
 
 def main():
@@ -90,7 +90,7 @@ def count(module, command, folder):
 def precision(module, command, top, folder):
     opt = Opt("opt-22", PIPELINE, (), str(folder))
     start = read_version(opt.load(module.read_bytes(), str(module)), str(module))
-    judge = Judge((), DEFAULT_TOLERANCE)
+    judge = PassVerifier((), DEFAULT_TOLERANCE)
     search_passes(opt, start, judge)
     faults = sorted(without_repairs(judge.faults), key=lambda fault: -fault.finding.cost)
     numbers = {number for fault in faults[:top] for number in (fault.run - 1, fault.run)}
@@ -130,7 +130,7 @@ def change_behind(finding, old, new):
 
 def true_runs(change, measured, name):
     def key(site):
-        return site.kind, site.instruction, site.block, site.deciders, site.fingerprint
+        return site.kind, site.instruction, site.block, site.controlling_branches, site.fingerprint
 
     assert measured.analysis(name).is_measured
     assert not measured.analysis(name).measurement.misfits
@@ -204,7 +204,7 @@ def hot_branches(module):
         analysis = bf.analyze(function, solver="exact")
         body = analysis.body
         for block in analysis:
-            if block.reason == "metadata" and (block.count or 0) >= LEAST_HOT_COUNT:
+            if block.reason == "metadata" and (block.count or 0) >= MIN_HOT_COUNT:
                 weights = [int(analysis.probabilities.weight[edge.id]) for edge in block.edges]
                 yield function.name, body.line(body.terminator(block.id)) - 1, weights
 

@@ -16,10 +16,10 @@ from pathlib import Path
 import pytest
 
 import blockfreq as bf
-from blockfreq import limits
 from blockfreq.analysis.views import FLAG_NAMES
 from blockfreq.audit.codes import CODES
 from blockfreq.cli.main import build_parser
+from blockfreq.support import limits
 from support.tools import CASES, ROOT, blockfreq, needs
 
 PINNED = tomllib.loads(Path(__file__).with_name("surface.toml").read_text(encoding="utf-8"))

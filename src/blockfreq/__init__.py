@@ -11,14 +11,13 @@
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-__version__ = "1.0.0"
+from blockfreq.support.version import VERSION
+
+__version__ = VERSION
 
 if TYPE_CHECKING:
     from blockfreq.analysis.analyze import analyze as analyze
     from blockfreq.analysis.annotate import annotate as annotate
-    from blockfreq.analysis.hot import HotSpots as HotSpots
-    from blockfreq.analysis.hot import Spot as Spot
-    from blockfreq.analysis.hot import hot as hot
     from blockfreq.analysis.vector import VectorBlock as VectorBlock
     from blockfreq.analysis.vector import VectorLoop as VectorLoop
     from blockfreq.analysis.vector import vector_loops as vector_loops
@@ -26,7 +25,7 @@ if TYPE_CHECKING:
     from blockfreq.analysis.views import Block as Block
     from blockfreq.analysis.views import Edge as Edge
     from blockfreq.analysis.views import Loop as Loop
-    from blockfreq.audit.check import check as check
+    from blockfreq.audit.check.audit import check as check
     from blockfreq.audit.finding import Finding as Finding
     from blockfreq.audit.finding import Findings as Findings
     from blockfreq.audit.score import RuleScore as RuleScore
@@ -34,17 +33,11 @@ if TYPE_CHECKING:
     from blockfreq.audit.score import score as score
     from blockfreq.driver.batch import FileResult as FileResult
     from blockfreq.driver.batch import analyze_files as analyze_files
-    from blockfreq.driver.blame import blame as blame
+    from blockfreq.driver.blame.job import blame as blame
     from blockfreq.driver.diff import diff as diff
     from blockfreq.driver.inputs import load as load
     from blockfreq.driver.inputs import load_all as load_all
     from blockfreq.driver.record import record as record
-    from blockfreq.errors import BlockfreqError as BlockfreqError
-    from blockfreq.errors import InputError as InputError
-    from blockfreq.errors import InvalidValueError as InvalidValueError
-    from blockfreq.errors import MissingExtraError as MissingExtraError
-    from blockfreq.errors import NotFoundError as NotFoundError
-    from blockfreq.errors import ToolError as ToolError
     from blockfreq.graph.reason import Reason as Reason
     from blockfreq.ir.debug import Location as Location
     from blockfreq.ir.module import Function as Function
@@ -64,9 +57,18 @@ if TYPE_CHECKING:
     from blockfreq.profile.measurement import Profile as Profile
     from blockfreq.profile.sample.profile import SampleProfile as SampleProfile
     from blockfreq.profile.sample.records import FunctionSamples as FunctionSamples
+    from blockfreq.program.hot import HotSpots as HotSpots
+    from blockfreq.program.hot import Spot as Spot
+    from blockfreq.program.hot import hot as hot
     from blockfreq.report.dot import to_dot as to_dot
     from blockfreq.report.page.document import to_html as to_html
     from blockfreq.report.svg import to_svg as to_svg
+    from blockfreq.support.errors import BlockfreqError as BlockfreqError
+    from blockfreq.support.errors import InputError as InputError
+    from blockfreq.support.errors import InvalidValueError as InvalidValueError
+    from blockfreq.support.errors import MissingExtraError as MissingExtraError
+    from blockfreq.support.errors import NotFoundError as NotFoundError
+    from blockfreq.support.errors import ToolError as ToolError
 
 # The module of each public name. A test holds this and the imports above in step.
 _HOMES = {
@@ -74,7 +76,7 @@ _HOMES = {
     "Block": "analysis.views",
     "BlockFrequency": "numeric.amounts",
     "BlockMass": "numeric.amounts",
-    "BlockfreqError": "errors",
+    "BlockfreqError": "support.errors",
     "BranchProbability": "numeric.branch_probability",
     "Edge": "analysis.views",
     "FileResult": "driver.batch",
@@ -82,34 +84,34 @@ _HOMES = {
     "Findings": "audit.finding",
     "Function": "ir.module",
     "FunctionSamples": "profile.sample.records",
-    "HotSpots": "analysis.hot",
-    "InputError": "errors",
+    "HotSpots": "program.hot",
+    "InputError": "support.errors",
     "InstrumentedProfile": "profile.instrumented.profile",
-    "InvalidValueError": "errors",
+    "InvalidValueError": "support.errors",
     "Location": "ir.debug",
     "Loop": "analysis.views",
-    "MissingExtraError": "errors",
+    "MissingExtraError": "support.errors",
     "Module": "ir.module",
-    "NotFoundError": "errors",
+    "NotFoundError": "support.errors",
     "Profile": "profile.measurement",
     "Reason": "graph.reason",
     "RuleScore": "audit.score",
     "SampleProfile": "profile.sample.profile",
     "ScaledNumber": "numeric.scaled_number",
     "Score": "audit.score",
-    "Spot": "analysis.hot",
-    "ToolError": "errors",
+    "Spot": "program.hot",
+    "ToolError": "support.errors",
     "VectorBlock": "analysis.vector",
     "VectorLoop": "analysis.vector",
     "analyze": "analysis.analyze",
     "analyze_files": "driver.batch",
     "annotate": "analysis.annotate",
-    "blame": "driver.blame",
-    "check": "audit.check",
+    "blame": "driver.blame.job",
+    "check": "audit.check.audit",
     "count_scale": "numeric.weights",
     "diff": "driver.diff",
     "downscale_weights": "numeric.weights",
-    "hot": "analysis.hot",
+    "hot": "program.hot",
     "load": "driver.inputs",
     "load_all": "driver.inputs",
     "load_profile": "profile.load",

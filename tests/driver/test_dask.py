@@ -7,7 +7,7 @@ import pytest
 
 import blockfreq as bf
 from blockfreq.driver import executors
-from blockfreq.errors import ToolError
+from blockfreq.support.errors import ToolError
 from support.random_ir import random_module
 from support.tools import blockfreq
 

@@ -14,7 +14,7 @@ from blockfreq.report.drawing.geometry import Rectangle
 from blockfreq.report.drawing.pruning import prune
 from blockfreq.report.drawing.sketch import Sketch
 from blockfreq.report.drawing.wording import short_number, short_percent
-from blockfreq.report.terminal import printable
+from blockfreq.support.formatting import printable
 from support.hostile import NAMES, SCRIPT, hostile_module
 from support.tools import CASES, blockfreq, needs, run
 
@@ -125,7 +125,7 @@ def test_every_arrow_of_random_graphs_joins_its_own_blocks():
         size = rng.randint(2, 14)
         edges = [(0, 1), *((rng.randrange(size), rng.randrange(1, size)) for _ in range(2 * size))]
         sketches.append(Sketch(analysis_of(edges)))
-    layouts = layout.lay_out([layout.Subject([sketch]) for sketch in sketches])
+    layouts = layout.lay_out([layout.LayoutRequest([sketch]) for sketch in sketches])
     for sketch, placed in zip(sketches, layouts, strict=True):
         assert set(placed.routes) == {(e.source.id, e.target.id) for e in sketch.analysis.edges}
         for (source, target), route in placed.routes.items():

@@ -8,8 +8,8 @@ import pytest
 
 import blockfreq as bf
 from blockfreq.report.source import render_source
-from blockfreq.report.source_files import SourceFiles
 from blockfreq.report.terminal import PLAIN
+from blockfreq.source.files import SourceFiles
 from support.tools import CASES, blockfreq, needs, run
 
 pytestmark = needs("clang-22")

@@ -8,8 +8,8 @@ import sys
 import pytest
 
 import blockfreq as bf
-from blockfreq.errors import MissingExtraError
 from blockfreq.report.formats import find_format
+from blockfreq.support.errors import MissingExtraError
 from support.tools import CASES, ROOT, blockfreq
 
 ODD_NAMES = r"""

@@ -7,7 +7,7 @@ import re
 import resource
 from contextlib import contextmanager
 
-from blockfreq.errors import BlockfreqError
+from blockfreq.support.errors import BlockfreqError
 
 # A longer campaign than the one in CI: BLOCKFREQ_FUZZ_SCALE=100 pytest -k fuzz -s
 SCALE = int(os.environ.get("BLOCKFREQ_FUZZ_SCALE", "1"))

@@ -1,6 +1,6 @@
 import pytest
 
-from blockfreq.errors import ToolError
+from blockfreq.support.errors import ToolError
 from blockfreq.toolchain.find import find_tool
 from blockfreq.toolchain.process import run_tool
 

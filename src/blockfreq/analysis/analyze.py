@@ -7,7 +7,6 @@ from functools import lru_cache
 from typing import TYPE_CHECKING
 
 from blockfreq.analysis.views import Analysis
-from blockfreq.errors import InvalidValueError
 from blockfreq.frequency.frequencies import Frequencies
 from blockfreq.graph.probabilities import Probabilities
 from blockfreq.graph.reason import Reason
@@ -15,6 +14,7 @@ from blockfreq.ir.body import Body
 from blockfreq.ir.module import Function, Module
 from blockfreq.predict.metadata import read_header_weights
 from blockfreq.predict.probabilities import predict
+from blockfreq.support.errors import InvalidValueError
 
 if TYPE_CHECKING:
     from blockfreq.predict.given import Predictor

@@ -4,9 +4,8 @@ from __future__ import annotations
 
 import warnings
 
+from blockfreq.analysis.options import Diagnostics, Options
 from blockfreq.analysis.selection import select_functions
-from blockfreq.analysis.settings import Settings, Tally
-from blockfreq.errors import InputError, InvalidValueError
 from blockfreq.ir.body import Attachment
 from blockfreq.ir.module import Module
 from blockfreq.ir.text.body import TextBody
@@ -14,6 +13,7 @@ from blockfreq.ir.text.reader import TextFunction, TextModule
 from blockfreq.ir.text.splice import Splicer
 from blockfreq.profile.instrumented.baseline import Baselines, Weights, present_weights
 from blockfreq.profile.measurement import Match, Measurement, Profile
+from blockfreq.support.errors import InputError, InvalidValueError
 
 
 def annotate(module: Module, profile: Profile, *, inference: str = "profi") -> str:
@@ -23,15 +23,15 @@ def annotate(module: Module, profile: Profile, *, inference: str = "profi") -> s
     they are, so write the result with that and `newline=""`. A profile that fits no function
     gives a warning.
     """
-    tally = Tally()
-    text = annotate_module(module, Settings(profile=profile, inference=inference), tally)
-    if tally.functions and tally.no_match_advice:
-        warnings.warn(tally.no_match_advice, stacklevel=2)
+    diagnostics = Diagnostics()
+    text = annotate_module(module, Options(profile=profile, inference=inference), diagnostics)
+    if diagnostics.functions and diagnostics.no_match_advice:
+        warnings.warn(diagnostics.no_match_advice, stacklevel=2)
     return text.decode("utf-8", "surrogateescape")
 
 
-def annotate_module(module: Module, settings: Settings, tally: Tally) -> bytes:
-    """Return the file's new content, and keep the tally."""
+def annotate_module(module: Module, settings: Options, diagnostics: Diagnostics) -> bytes:
+    """Return the file's new content, and keep the diagnostics."""
     profile = settings.profile
     if profile is None:
         raise InvalidValueError("annotate needs a profile; name one with --profile")
@@ -49,7 +49,7 @@ def annotate_module(module: Module, settings: Settings, tally: Tally) -> bytes:
         assert isinstance(function, TextFunction)
         body = function.read_body()
         measurement = binding.measure(function, body)
-        tally.count(function, body, measurement, settings.patterns)
+        diagnostics.count(function, body, measurement, settings.patterns)
         if measurement.entry_count is not None:
             splicer.attach_to_function(function, ("function_entry_count", measurement.entry_count))
         if measurement.match is Match.MATCHED:
@@ -57,14 +57,14 @@ def annotate_module(module: Module, settings: Settings, tally: Tally) -> bytes:
             if profile.kind == "instrumented":
                 weights = _over_baseline(weights, function, body, baselines, splicer)
             elif baselines.is_overwritten(function) and _keeps_other_weights(body, measurement):
-                tally.warnings.append(
+                diagnostics.warnings.append(
                     f"{function.name} keeps the weights of an earlier profile, as it does in "
                     "LLVM. Annotate the IR as it was before"
                 )
             for (instruction, kind), node in weights.items():
                 splicer.attach(body, instruction, kind, node)
-    if not tally.profile_matches[Match.MATCHED]:
-        tally.no_match_advice = binding.explain_no_match()
+    if not diagnostics.profile_matches[Match.MATCHED]:
+        diagnostics.no_match_advice = binding.explain_no_match()
     return splicer.finish()
 
 

@@ -6,7 +6,6 @@ from collections.abc import Hashable, Iterator, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Self
 
-from blockfreq.errors import BlockfreqError, NotFoundError
 from blockfreq.frequency.counts import block_count
 from blockfreq.frequency.frequencies import Flag, Frequencies
 from blockfreq.graph.adjacency import NONE
@@ -17,6 +16,7 @@ from blockfreq.ir.debug import Location
 from blockfreq.ir.demangle import demangle
 from blockfreq.ir.module import Function
 from blockfreq.numeric.probability import DENOMINATOR
+from blockfreq.support.errors import BlockfreqError, NotFoundError
 
 if TYPE_CHECKING:
     import networkx

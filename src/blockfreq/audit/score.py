@@ -13,16 +13,16 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from blockfreq.analysis.analyze import static_guess
+from blockfreq.analysis.options import Diagnostics, Options, checked_settings, require_matches
 from blockfreq.analysis.selection import as_modules
-from blockfreq.analysis.settings import Settings, Tally, checked_settings, require_matches
 from blockfreq.analysis.views import Analysis
-from blockfreq.audit.checks.subject import Subject
+from blockfreq.audit.check.context import CheckContext
 from blockfreq.audit.finding import Unjudged
 from blockfreq.audit.scope import Scope, why_unmeasured
-from blockfreq.errors import InvalidValueError
 from blockfreq.graph.reason import Reason
 from blockfreq.ir.module import Module
 from blockfreq.profile.measurement import Profile
+from blockfreq.support.errors import InvalidValueError
 
 
 class RuleScore(NamedTuple):
@@ -66,16 +66,16 @@ def score(
     inference: str = "profi",
 ) -> Score:
     """Return each rule's coverage and hit rate in a run, and the best rate possible."""
-    settings, tally = checked_settings(functions, profile, "llvm", inference), Tally()
-    result = score_modules(as_modules(module), settings, tally)
-    require_matches(settings, tally)
+    settings, diagnostics = checked_settings(functions, profile, "llvm", inference), Diagnostics()
+    result = score_modules(as_modules(module), settings, diagnostics)
+    require_matches(settings, diagnostics)
     return result
 
 
-def score_modules(modules: Iterable[Module], settings: Settings, tally: Tally) -> Score:
+def score_modules(modules: Iterable[Module], settings: Options, diagnostics: Diagnostics) -> Score:
     if settings.profile is None:
         raise InvalidValueError("score needs a profile; make one with `blockfreq record`")
-    scope = Scope(settings, tally)
+    scope = Scope(settings, diagnostics)
     by_rule: dict[str, list[_Outcome]] = {}
     judged, not_judged = 0, []
     for analysis in (analysis for module in modules for analysis in scope.analyses(module)):
@@ -95,8 +95,8 @@ def score_modules(modules: Iterable[Module], settings: Settings, tally: Tally) -
 
 def _outcomes(analysis: Analysis) -> Iterator[tuple[str, _Outcome]]:
     """Cases of a switch that share a block are one way. Ways that tie share the prediction."""
-    subject = Subject(static_guess(analysis))
-    for guessed, measured in zip(subject.guess, analysis, strict=True):
+    context = CheckContext(static_guess(analysis))
+    for guessed, measured in zip(context.guess, analysis, strict=True):
         believed: Counter[int] = Counter()
         taken: Counter[int] = Counter()
         for guess, edge in zip(guessed.edges, measured.edges, strict=True):
@@ -106,7 +106,7 @@ def _outcomes(analysis: Analysis) -> Iterator[tuple[str, _Outcome]]:
             least = max(believed.values()) - len(guessed.edges)  # each slot was rounded
             predicted = [taken[way] for way in believed if believed[way] >= least]
             hits = sum(predicted) / len(predicted)
-            rule = Reason.HINT if subject.is_hinted(guessed.id) else guessed.reason
+            rule = Reason.HINT if context.is_hinted(guessed.id) else guessed.reason
             yield rule.value, _Outcome(taken.total(), hits, max(taken.values()))
 
 

@@ -5,10 +5,10 @@ from __future__ import annotations
 from argparse import ArgumentParser, Namespace
 
 from blockfreq.analysis.annotate import annotate_module
-from blockfreq.analysis.settings import Tally
+from blockfreq.analysis.options import Diagnostics
 from blockfreq.cli import options
 from blockfreq.cli.output import write_output
-from blockfreq.errors import InvalidValueError
+from blockfreq.support.errors import InvalidValueError
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -23,8 +23,8 @@ def run(arguments: Namespace) -> int:
     module = next(modules, None)
     if module is None or next(modules, None) is not None:
         raise InvalidValueError("annotate writes one module; run it once for each file")
-    tally = Tally()
-    text = annotate_module(module, settings, tally)
-    options.report_tally(tally, settings)
+    diagnostics = Diagnostics()
+    text = annotate_module(module, settings, diagnostics)
+    options.report_diagnostics(diagnostics, settings)
     write_output(arguments.output, text)
     return 0

@@ -9,14 +9,14 @@ from contextlib import ExitStack, closing
 from itertools import chain
 from typing import TypeVar
 
-from blockfreq.analysis.settings import Settings, Tally
+from blockfreq.analysis.options import Diagnostics, Options
 from blockfreq.analysis.views import Analysis
 from blockfreq.cli import options
 from blockfreq.cli.output import say
 from blockfreq.cli.progress import Progress
 from blockfreq.driver.batch import FileResult, Item, run_here, run_on, size_of, values_of
-from blockfreq.errors import BlockfreqError, InputError
-from blockfreq.report.terminal import plural
+from blockfreq.support.errors import BlockfreqError, InputError
+from blockfreq.support.formatting import plural
 
 T = TypeVar("T")
 
@@ -53,13 +53,13 @@ def _job_count(text: str) -> int:
 class Batch:
     """One run over a command's inputs. A bad file is reported at once, and the others go on."""
 
-    def __init__(self, arguments: Namespace, settings: Settings, shows_progress: bool) -> None:
+    def __init__(self, arguments: Namespace, settings: Options, shows_progress: bool) -> None:
         self.failures = 0
         self._arguments = arguments
         self._settings = settings
         self._inputs = options.find_inputs(arguments)
         self._progress = Progress(self._inputs.file_count, shows_progress)
-        self._tally = Tally()
+        self._diagnostics = Diagnostics()
 
     def values(self, task: Callable[[Analysis], T]) -> Generator[T, None, None]:
         """Yield `task`'s value for each function. Close this, so that its workers stop."""
@@ -73,7 +73,7 @@ class Batch:
                 stack.enter_context(closing(self._progress))
                 yield from self._many_files(results)
         options.report_skipped(self._inputs)
-        options.report_tally(self._tally, self._settings)
+        options.report_diagnostics(self._diagnostics, self._settings)
         if self.failures:
             say(f"error: the results leave out {plural(self.failures, 'bad file')}")
 
@@ -82,8 +82,8 @@ class Batch:
         if isinstance(part, InputError):
             raise part
         with closing(self._progress):
-            for value in values_of(part, task, self._settings, self._tally):
-                self._progress.update(0, self._tally.functions)
+            for value in values_of(part, task, self._settings, self._diagnostics):
+                self._progress.update(0, self._diagnostics.functions)
                 yield value
 
     def _many_files(self, results: Iterator[FileResult[T]]) -> Iterator[T]:
@@ -94,8 +94,8 @@ class Batch:
             else:
                 self.failures += 1
                 say(f"error: {result.error}")
-            self._tally.add(result.tally)
-            self._progress.update(self._inputs.files_read, self._tally.functions)
+            self._diagnostics.add(result.diagnostics)
+            self._progress.update(self._inputs.files_read, self._diagnostics.functions)
             yield from result.values
         if not successes:
             raise BlockfreqError("no input could be read")

@@ -8,7 +8,7 @@ from blockfreq.cli import options
 from blockfreq.cli.diff import add_tolerance
 from blockfreq.cli.findings import add_finding_options, report_findings
 from blockfreq.cli.output import say
-from blockfreq.driver.blame import Request, blame_paths
+from blockfreq.driver.blame.job import BlameOptions, blame_paths
 from blockfreq.toolchain.sources import as_words
 
 
@@ -41,7 +41,7 @@ def configure(parser: ArgumentParser) -> None:
 
 def run(arguments: Namespace) -> int:
     settings = options.read_settings(arguments)
-    request = Request(
+    request = BlameOptions(
         arguments.passes,
         arguments.opt,
         tuple(word for words in arguments.opt_flags for word in as_words(words)),

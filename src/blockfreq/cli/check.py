@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from argparse import ArgumentParser, Namespace
 
-from blockfreq.analysis.settings import Tally
-from blockfreq.audit.check import MIN_COUNT, check_modules
+from blockfreq.analysis.options import Diagnostics
+from blockfreq.audit.check.audit import MIN_COUNT, check_modules
 from blockfreq.audit.codes import CHECK_CODES
 from blockfreq.cli import options
 from blockfreq.cli.findings import add_finding_options, non_negative, report_findings
@@ -27,8 +27,10 @@ def configure(parser: ArgumentParser) -> None:
 
 def run(arguments: Namespace) -> int:
     settings = options.read_settings(arguments)
-    tally = Tally()
-    findings = check_modules(options.read_inputs(arguments), settings, tally, arguments.min_count)
-    tally.warnings.clear()  # they are of faulty weights, which are findings here
-    options.report_tally(tally, settings)
+    diagnostics = Diagnostics()
+    findings = check_modules(
+        options.read_inputs(arguments), settings, diagnostics, arguments.min_count
+    )
+    diagnostics.warnings.clear()  # they are of faulty weights, which are findings here
+    options.report_diagnostics(diagnostics, settings)
     return report_findings(findings, arguments)

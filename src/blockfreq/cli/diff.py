@@ -8,8 +8,8 @@ from blockfreq.audit.compare.changes import DEFAULT_TOLERANCE
 from blockfreq.cli import options
 from blockfreq.cli.findings import add_finding_options, non_negative, report_findings
 from blockfreq.driver.diff import diff, read_either, read_module
-from blockfreq.errors import InvalidValueError
 from blockfreq.profile.measurement import Profile
+from blockfreq.support.errors import InvalidValueError
 
 
 def configure(parser: ArgumentParser) -> None:

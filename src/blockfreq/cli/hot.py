@@ -6,11 +6,11 @@ from argparse import ArgumentParser, Namespace
 from contextlib import closing
 from functools import partial
 
-from blockfreq.analysis.hot import rank_spots
-from blockfreq.analysis.survey import UNITS, Request, is_sampled, survey_function
 from blockfreq.cli import batch, options
 from blockfreq.cli.main import EXIT_BAD_INPUT
 from blockfreq.cli.output import open_output, output_style, say
+from blockfreq.program.costs import UNITS, HotQuery, function_costs, is_sampled
+from blockfreq.program.hot import rank_spots
 from blockfreq.report.hot import FORMATS, render_spots
 
 _ROWS_FOR_PEOPLE = 20
@@ -39,8 +39,8 @@ def run(arguments: Namespace) -> int:
     top = arguments.top
     if top is None and arguments.format == "text":
         top = _ROWS_FOR_PEOPLE
-    request = Request(arguments.by, top or None, settings.patterns)
-    task = partial(survey_function, request, is_sampled(settings))
+    request = HotQuery(arguments.by, top or None, settings.patterns)
+    task = partial(function_costs, request, is_sampled(settings))
     with open_output(arguments.output) as out:
         # The call graph needs every function, whichever of them are to be listed.
         job = batch.Batch(arguments, settings._replace(patterns=()), shows_progress=True)

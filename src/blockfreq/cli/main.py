@@ -15,9 +15,9 @@ from functools import partial
 from importlib import import_module
 from typing import NoReturn
 
-from blockfreq import __version__
 from blockfreq.cli.output import say
-from blockfreq.errors import BlockfreqError
+from blockfreq.support.errors import BlockfreqError
+from blockfreq.support.version import VERSION
 
 COMMANDS = {
     "show": "how likely each edge is and how often each block runs, and why",
@@ -75,7 +75,7 @@ def describe_build() -> str:
     from blockfreq.graph import adjacency
 
     build = "interpreted" if adjacency.__file__.endswith(".py") else "compiled"
-    return f"blockfreq {__version__} ({build})"
+    return f"blockfreq {VERSION} ({build})"
 
 
 def main(argv: Sequence[str] | None = None) -> int:

@@ -7,16 +7,16 @@ from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from collections.abc import Iterator, Sequence
 
 from blockfreq.analysis.analyze import INFERENCES, SOLVERS
-from blockfreq.analysis.settings import Settings, Tally, require_matches
+from blockfreq.analysis.options import Diagnostics, Options, require_matches
 from blockfreq.cli.output import say
 from blockfreq.driver.inputs import Inputs
-from blockfreq.errors import InputError, InvalidValueError
-from blockfreq.files import STANDARD_STREAM, read_bytes
 from blockfreq.ir.module import Module
-from blockfreq.report.terminal import plural
+from blockfreq.support.errors import InputError, InvalidValueError
+from blockfreq.support.files import STANDARD_STREAM, read_bytes
+from blockfreq.support.formatting import plural
 from blockfreq.toolchain.sources import Build, as_words, is_source
 
-_MOST_WARNINGS = 10
+_MAX_WARNINGS = 10
 _PROFILE_SUFFIXES = (".profraw", ".profdata", ".proftext", ".prof", ".afdo")
 _MENDING_STALE_COUNTERS = (
     "counters fit only the IR at the pass that placed them. Give the source with the build's flags "
@@ -152,17 +152,17 @@ def _refuse_profiles(files: Sequence[str]) -> None:
                 raise InputError(path, "is a profile, and not IR; put --profile before each one")
 
 
-def read_settings(arguments: Namespace, edits_ir: bool = False) -> Settings:
+def read_settings(arguments: Namespace, edits_ir: bool = False) -> Options:
     _check_paths(arguments, edits_ir)
     profile = None
     if arguments.profile:
         from blockfreq.profile.load import load_profile
 
         profile = load_profile(*arguments.profile)
-        for warning in profile.warnings[:_MOST_WARNINGS]:
+        for warning in profile.warnings[:_MAX_WARNINGS]:
             say(f"warning: {warning}")
         arguments.for_samples = profile.kind == "sample"
-    return Settings(tuple(arguments.function), profile, arguments.solver, arguments.inference)
+    return Options(tuple(arguments.function), profile, arguments.solver, arguments.inference)
 
 
 def read_build(arguments: Namespace, more_flags: Sequence[str] = ()) -> Build:
@@ -186,19 +186,22 @@ def report_skipped(inputs: Inputs) -> None:
         say(f"skipped {plural(inputs.skipped, 'file')} without LLVM IR")
 
 
-def report_tally(tally: Tally, settings: Settings) -> None:
+def report_diagnostics(diagnostics: Diagnostics, settings: Options) -> None:
     """Print the warnings and the profile's summary. Raise if `--function` found nothing."""
-    for warning in tally.warnings[:_MOST_WARNINGS]:
+    for warning in diagnostics.warnings[:_MAX_WARNINGS]:
         say(f"warning: {warning}")
-    if len(tally.warnings) > _MOST_WARNINGS:
-        say(f"warning: and {len(tally.warnings) - _MOST_WARNINGS:,} more like these")
-    require_matches(settings, tally)
-    if not tally.functions:
+    if len(diagnostics.warnings) > _MAX_WARNINGS:
+        say(f"warning: and {len(diagnostics.warnings) - _MAX_WARNINGS:,} more like these")
+    require_matches(settings, diagnostics)
+    if not diagnostics.functions:
         say("warning: the input defines no function")
     elif settings.profile is not None:
         kinds = ("matched", "stale", "missing")
-        say("profile: " + ", ".join(f"{tally.profile_matches[kind]:,} {kind}" for kind in kinds))
-        if not tally.profile_matches["matched"]:
-            say(f"warning: {tally.no_match_advice}")
-        elif tally.profile_matches["stale"] and settings.profile.kind == "instrumented":
+        say(
+            "profile: "
+            + ", ".join(f"{diagnostics.profile_matches[kind]:,} {kind}" for kind in kinds)
+        )
+        if not diagnostics.profile_matches["matched"]:
+            say(f"warning: {diagnostics.no_match_advice}")
+        elif diagnostics.profile_matches["stale"] and settings.profile.kind == "instrumented":
             say(f"note: {_MENDING_STALE_COUNTERS}")  # small functions match at any stage

@@ -8,9 +8,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import BinaryIO
 
-from blockfreq.errors import InputError
-from blockfreq.files import STANDARD_STREAM, replacing
-from blockfreq.report.terminal import PLAIN, Style, printable
+from blockfreq.report.terminal import PLAIN, Style
+from blockfreq.support.errors import InputError
+from blockfreq.support.files import STANDARD_STREAM, replacing
+from blockfreq.support.formatting import printable
 
 _BUFFER_SIZE = 1 << 18
 

@@ -6,7 +6,7 @@ from argparse import ArgumentParser, Namespace
 
 from blockfreq.cli import options
 from blockfreq.cli.output import say
-from blockfreq.report.terminal import plural
+from blockfreq.support.formatting import plural
 from blockfreq.toolchain.record import Workload, record_profile
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from argparse import ArgumentParser, Namespace
 
-from blockfreq.analysis.settings import Tally
+from blockfreq.analysis.options import Diagnostics
 from blockfreq.audit.score import score_modules
 from blockfreq.cli import options
 from blockfreq.cli.output import output_style, write_output
@@ -19,9 +19,9 @@ def configure(parser: ArgumentParser) -> None:
 
 def run(arguments: Namespace) -> int:
     settings = options.read_settings(arguments)
-    tally = Tally()
-    score = score_modules(options.read_inputs(arguments), settings, tally)
-    options.report_tally(tally, settings)
+    diagnostics = Diagnostics()
+    score = score_modules(options.read_inputs(arguments), settings, diagnostics)
+    options.report_diagnostics(diagnostics, settings)
     style = output_style(arguments.output)
     write_output(arguments.output, render_score(score, arguments.format, style))
     return 0

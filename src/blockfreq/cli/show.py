@@ -8,9 +8,9 @@ from contextlib import closing
 from blockfreq.cli import batch, options
 from blockfreq.cli.main import EXIT_BAD_INPUT
 from blockfreq.cli.output import open_output, output_style
-from blockfreq.errors import InvalidValueError
 from blockfreq.graph.reason import Reason
 from blockfreq.report.formats import TABLE_FORMATS, find_format
+from blockfreq.support.errors import InvalidValueError
 
 
 def configure(parser: ArgumentParser) -> None:

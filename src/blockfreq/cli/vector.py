@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from argparse import ArgumentParser, Namespace
 
-from blockfreq.analysis.settings import Tally, analyze_module
+from blockfreq.analysis.options import Diagnostics, analyze_module
 from blockfreq.analysis.vector import vector_loops
 from blockfreq.cli import options
 from blockfreq.cli.output import output_style, say, write_output
@@ -29,11 +29,11 @@ def configure(parser: ArgumentParser) -> None:
 
 def run(arguments: Namespace) -> int:
     settings = options.read_settings(arguments)
-    tally = Tally()
+    diagnostics = Diagnostics()
     loops = (
         (analysis, loop)
         for module in options.read_inputs(arguments)
-        for analysis in analyze_module(module, settings, tally)
+        for analysis in analyze_module(module, settings, diagnostics)
         for loop in vector_loops(analysis, weights_only=arguments.weights_only)
     )
     if arguments.format == "json":
@@ -41,7 +41,7 @@ def run(arguments: Namespace) -> int:
     else:
         style = output_style(arguments.output)
         report = "\n".join(loop_table(*found, style) for found in loops).encode()
-    options.report_tally(tally, settings)
+    options.report_diagnostics(diagnostics, settings)
     if not report:
         say("no loops found")
     write_output(arguments.output, report)

@@ -5,16 +5,16 @@ from __future__ import annotations
 import os
 from argparse import ArgumentParser, Namespace
 
-from blockfreq.analysis.settings import Settings, Tally, analyze_module
+from blockfreq.analysis.options import Diagnostics, Options, analyze_module
 from blockfreq.analysis.views import Analysis
 from blockfreq.cli import options
 from blockfreq.cli.output import open_output, say
-from blockfreq.errors import InvalidValueError, NotFoundError
+from blockfreq.support.errors import InvalidValueError, NotFoundError
 
 _FORMATS = ("html", "dot", "svg")
 _SUFFIXES = {".dot": "dot", ".gv": "dot", ".svg": "svg"}
 _OTHER_PICTURES = (".png", ".pdf", ".jpg", ".jpeg")
-_MOST_CANDIDATES = 5  # that an error names
+_MAX_CANDIDATES = 5  # that an error names
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -67,39 +67,39 @@ def _format_of(path: str) -> str:
     return _SUFFIXES.get(suffix, "html")
 
 
-def _page(arguments: Namespace, settings: Settings) -> str:
-    from blockfreq.report.page.catalog import take_catalog
-    from blockfreq.report.page.contents import gather_contents
+def _page(arguments: Namespace, settings: Options) -> str:
+    from blockfreq.driver.page.catalog import take_catalog
+    from blockfreq.driver.page.contents import gather_contents
     from blockfreq.report.page.document import write_document
-    from blockfreq.report.source_files import SourceFiles
+    from blockfreq.source.files import SourceFiles
 
-    tally = Tally()
-    catalog = take_catalog(options.read_inputs(arguments), settings, arguments.root, tally)
+    diagnostics = Diagnostics()
+    catalog = take_catalog(options.read_inputs(arguments), settings, arguments.root, diagnostics)
     sources = SourceFiles(arguments.source_dir)
-    contents = gather_contents(catalog, settings, arguments.top, sources, tally)
-    options.report_tally(tally, settings)
+    contents = gather_contents(catalog, settings, arguments.top, sources, diagnostics)
+    options.report_diagnostics(diagnostics, settings)
     if contents["leftOut"]:
         say(str(contents["leftOut"]))
     return write_document(contents)
 
 
-def _one_function(arguments: Namespace, settings: Settings, format: str) -> Analysis:
+def _one_function(arguments: Namespace, settings: Options, format: str) -> Analysis:
     """Modules may each hold a copy of an inline function, and then any of them will do."""
-    tally = Tally()
+    diagnostics = Diagnostics()
     found: dict[object, Analysis] = {}
     for module in options.read_inputs(arguments):
-        for analysis in analyze_module(module, settings, tally):
+        for analysis in analyze_module(module, settings, diagnostics):
             function = analysis.function
             key = function.name if function.linkage.endswith("_odr") else function
             if key not in found or analysis.is_measured:
                 found[key] = analysis
-    options.report_tally(tally, settings)
+    options.report_diagnostics(diagnostics, settings)
     if not found:
         raise NotFoundError("there is no function to draw")
     candidates = list(found.values())
     if len(candidates) > 1:
-        names = ", ".join(analysis.name for analysis in candidates[:_MOST_CANDIDATES])
-        more = ", ..." if len(candidates) > _MOST_CANDIDATES else ""
+        names = ", ".join(analysis.name for analysis in candidates[:_MAX_CANDIDATES])
+        more = ", ..." if len(candidates) > _MAX_CANDIDATES else ""
         raise InvalidValueError(
             f"--format {format} draws one function, not {len(found):,} ({names}{more}); "
             "choose it with --function, and name only the file that defines it"

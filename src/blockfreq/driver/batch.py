@@ -15,20 +15,20 @@ from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, Generic, TypeVar
 
 from blockfreq.analysis.analyze import check_choices
+from blockfreq.analysis.options import Diagnostics, Options, analyze_module
 from blockfreq.analysis.selection import as_patterns
-from blockfreq.analysis.settings import Settings, Tally, analyze_module
 from blockfreq.analysis.views import Analysis
 from blockfreq.driver.inputs import Inputs
-from blockfreq.errors import BlockfreqError, InputError, InvalidValueError
-from blockfreq.files import StrPath
 from blockfreq.ir.containers import Part
 from blockfreq.ir.load import read_part
+from blockfreq.support.errors import BlockfreqError, InputError, InvalidValueError
+from blockfreq.support.files import StrPath
 from blockfreq.toolchain.sources import Build
 
 if TYPE_CHECKING:
     from concurrent.futures import Executor, Future
 
-    from blockfreq.driver.parcel import Parcel
+    from blockfreq.driver.pickled import PickledOptions
     from blockfreq.profile.measurement import Profile
 
 T = TypeVar("T")
@@ -43,20 +43,24 @@ class FileResult(Generic[T]):
     """What became of one file, or of one member of an archive, such as `libz.a(inflate.o)`.
 
     `values` has one item per function. If the file is bad, it is empty and `error` says why.
-    `tally` serves blockfreq's own command line, and is not part of the public API.
+    `diagnostics` serves blockfreq's own command line, and is not part of the public API.
     """
 
     def __init__(
-        self, file: str, values: list[T], tally: Tally, error: BlockfreqError | None = None
+        self,
+        file: str,
+        values: list[T],
+        diagnostics: Diagnostics,
+        error: BlockfreqError | None = None,
     ) -> None:
         self.file = file
         self.values = values
         self.error = error
-        self.tally = tally
+        self.diagnostics = diagnostics
 
     @property
     def warnings(self) -> list[str]:
-        return self.tally.warnings
+        return self.diagnostics.warnings
 
     def __repr__(self) -> str:
         return f"<FileResult {self.file!r}: {self.error or f'{len(self.values)} functions'}>"
@@ -84,7 +88,7 @@ def analyze_files(
     if max_pending is not None and max_pending < 1:
         raise InvalidValueError(f"max_pending must be at least 1, not {max_pending}")
     patterns = as_patterns(functions)
-    settings = Settings(patterns, profile, solver, inference)
+    settings = Options(patterns, profile, solver, inference)
     build = Build(for_samples=profile is not None and profile.kind == "sample")
     parts = Inputs([paths] if isinstance(paths, str | os.PathLike) else paths, build).parts()
     if executor is None:
@@ -93,24 +97,26 @@ def analyze_files(
 
 
 def values_of(
-    part: Part, task: Callable[[Analysis], T], settings: Settings, tally: Tally
+    part: Part, task: Callable[[Analysis], T], settings: Options, diagnostics: Diagnostics
 ) -> Iterator[T]:
     for module in read_part(part):
-        yield from map(task, analyze_module(module, settings, tally))
+        yield from map(task, analyze_module(module, settings, diagnostics))
 
 
 def run_here(
-    parts: Iterable[Item], task: Callable[[Analysis], T], settings: Settings
+    parts: Iterable[Item], task: Callable[[Analysis], T], settings: Options
 ) -> Iterator[FileResult[T]]:
     for part in parts:
         if isinstance(part, InputError):
-            yield FileResult(part.path, [], Tally(), part)
+            yield FileResult(part.path, [], Diagnostics(), part)
             continue
-        tally = Tally()
+        diagnostics = Diagnostics()
         try:
-            result = FileResult(part.name, list(values_of(part, task, settings, tally)), tally)
+            result = FileResult(
+                part.name, list(values_of(part, task, settings, diagnostics)), diagnostics
+            )
         except BlockfreqError as error:
-            result = FileResult(part.name, [], Tally(), error.with_traceback(None))
+            result = FileResult(part.name, [], Diagnostics(), error.with_traceback(None))
         _sweeper.note(len(part.ir))
         yield result
 
@@ -120,13 +126,13 @@ def run_on(
     max_pending: int,
     parts: Iterable[Item],
     task: Callable[[Analysis], T],
-    settings: Settings,
+    settings: Options,
 ) -> Generator[FileResult[T], None, None]:
     from concurrent.futures import BrokenExecutor
 
-    from blockfreq.driver.parcel import Parcel
+    from blockfreq.driver.pickled import PickledOptions
 
-    parcel = Parcel(settings)
+    parcel = PickledOptions(settings)
     pending: deque[Future[list[FileResult[T]]]] = deque()
     try:
         # A profile goes with every group, so groups grow until it is the lesser part of the load.
@@ -147,7 +153,7 @@ def run_on(
 
 
 def _run_group(
-    group: list[Item], task: Callable[[Analysis], T], parcel: Parcel
+    group: list[Item], task: Callable[[Analysis], T], parcel: PickledOptions
 ) -> list[FileResult[T]]:
     return list(run_here(group, task, parcel.open()))
 

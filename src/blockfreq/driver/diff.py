@@ -7,14 +7,14 @@ from collections.abc import Sequence
 
 from blockfreq.analysis.selection import as_patterns
 from blockfreq.audit.compare.changes import DEFAULT_TOLERANCE
+from blockfreq.audit.compare.diff import diff_versions
 from blockfreq.audit.compare.versions import Version, check_tolerance
-from blockfreq.audit.diff import diff_versions
 from blockfreq.audit.finding import Findings
 from blockfreq.driver.inputs import load
-from blockfreq.errors import InputError, InvalidValueError
-from blockfreq.files import StrPath, read_bytes
 from blockfreq.ir.module import Module
 from blockfreq.profile.measurement import Profile
+from blockfreq.support.errors import InputError, InvalidValueError
+from blockfreq.support.files import StrPath, read_bytes
 from blockfreq.toolchain.sources import Build
 
 
@@ -50,7 +50,7 @@ def diff(
     elif profile is not None:
         raise InvalidValueError("--profile is for comparing two modules, and these are profiles")
     elif ir is None:
-        from blockfreq.audit.diff_counts import diff_counts
+        from blockfreq.audit.compare.diff_counts import diff_counts
 
         return diff_counts(was, now, patterns, tolerance)
     else:

@@ -11,8 +11,8 @@ from collections.abc import Iterator
 from concurrent.futures import BrokenExecutor, Executor, ProcessPoolExecutor
 from contextlib import contextmanager
 
-from blockfreq.errors import BlockfreqError, ToolError
-from blockfreq.extras import needs_extra
+from blockfreq.support.errors import BlockfreqError, ToolError
+from blockfreq.support.extras import needs_extra
 
 _CONNECT_SECONDS = 10
 

@@ -7,8 +7,6 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby
 from typing import Protocol, runtime_checkable
 
-from blockfreq.errors import InputError
-from blockfreq.files import STANDARD_STREAM, StrPath, display_path
 from blockfreq.ir.containers import (
     HOW_TO_GET_IR,
     Found,
@@ -19,6 +17,8 @@ from blockfreq.ir.containers import (
 )
 from blockfreq.ir.load import read_part
 from blockfreq.ir.module import Module
+from blockfreq.support.errors import InputError
+from blockfreq.support.files import STANDARD_STREAM, StrPath, display_path
 from blockfreq.toolchain.sources import Build, as_words, is_source
 
 _Listing = tuple[str, list[str | InputError] | None]  # a path, and its files if it is a directory

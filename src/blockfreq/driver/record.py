@@ -6,8 +6,8 @@ import os
 import warnings
 from collections.abc import Sequence
 
-from blockfreq.files import StrPath
 from blockfreq.profile.instrumented.profile import InstrumentedProfile
+from blockfreq.support.files import StrPath
 from blockfreq.toolchain.record import Workload, record_profile
 from blockfreq.toolchain.sources import Build, as_words
 

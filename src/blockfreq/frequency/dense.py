@@ -11,7 +11,7 @@ from librt.vecs import vec
 from mypy_extensions import i64
 
 # A smaller core is solved sooner than NumPy is imported.
-_LEAST_FOR_NUMPY: Final = 700
+_MIN_FOR_NUMPY: Final = 700
 # Within this range of flows and pivots, no term that overflowed or underflowed can have mattered.
 _SAFE: Final = 1e80
 
@@ -28,7 +28,7 @@ def solve_dense(gain: vec[float], leak: vec[float], injected: vec[float]) -> vec
 
 
 def _eliminate_by_numpy(gain: vec[float], leak: vec[float], flow: vec[float]) -> bool:
-    if len(leak) < _LEAST_FOR_NUMPY:
+    if len(leak) < _MIN_FOR_NUMPY:
         return False
     try:
         from blockfreq.frequency.dense_numpy import flows

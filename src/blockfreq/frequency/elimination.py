@@ -17,17 +17,17 @@ from typing import Final, final
 from librt.vecs import append, vec
 from mypy_extensions import i64, mypyc_attr, u8
 
-from blockfreq.errors import InvalidValueError
 from blockfreq.frequency.dense import solve_dense
 from blockfreq.frequency.sparse import PivotQueue, SparseMatrix
 from blockfreq.graph.adjacency import NONE
-from blockfreq.limits import MAX_DENSE_CORE, MAX_FILL_EDGES
 from blockfreq.numeric.wide import Wide, WideVector, narrow, over, plus, times, widen
+from blockfreq.support.errors import InvalidValueError
+from blockfreq.support.limits import MAX_DENSE_CORE, MAX_FILL_EDGES
 
 # Gains that are not conserved come rounded, so one this close to 1 may as well be 1.
-_LEAST_ESCAPE: Final = 1e-12
+_MIN_ESCAPE: Final = 1e-12
 # The core starts where even the cheapest pivot has this many predecessors and successors,
-_LEAST_CORE_DEGREE: Final = 10
+_MIN_CORE_DEGREE: Final = 10
 # and they are at least one in so many of the nodes that are left.
 _CORE_SPARSENESS: Final = 64
 
@@ -69,7 +69,7 @@ class Elimination:
             node = self._queue.pop()
             degree = min(matrix.in_degree[node], matrix.out_degree[node])
             left = count - len(order)
-            if may_go_dense and degree >= _LEAST_CORE_DEGREE and degree * _CORE_SPARSENESS > left:
+            if may_go_dense and degree >= _MIN_CORE_DEGREE and degree * _CORE_SPARSENESS > left:
                 if self._solve_core():
                     break
                 may_go_dense = False
@@ -99,7 +99,7 @@ class Elimination:
             edge = matrix.next_out[edge]
         if not self._conserving:
             rest = 1.0 - narrow(self._own_gain.get(node))
-            escape = (rest if rest > _LEAST_ESCAPE else 0.0), 0
+            escape = (rest if rest > _MIN_ESCAPE else 0.0), 0
         if escape[0] == 0.0:
             return False
         self._escape.set(node, escape)

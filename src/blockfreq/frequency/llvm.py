@@ -22,11 +22,11 @@ from typing import Final, final
 from librt.vecs import extend, vec
 from mypy_extensions import i64, mypyc_attr, u8, u64
 
+from blockfreq.frequency.distribution import HASH_FACTOR, Distribution, bucket_count
 from blockfreq.frequency.frequencies import Flag, Frequencies, blank_frequencies
 from blockfreq.frequency.integers import fill_integers
 from blockfreq.frequency.irreducible import find_cycles, flag_dependents
 from blockfreq.frequency.nest import FUNCTION, Nest, Region
-from blockfreq.frequency.shares import HASH_FACTOR, Shares, bucket_count
 from blockfreq.graph.adjacency import NONE
 from blockfreq.graph.cfg import Cfg
 from blockfreq.graph.probabilities import Probabilities
@@ -66,7 +66,7 @@ class _Solver:
         self.returned = vec[u64]([0] * len(nest.mass))  # by such a header: its back-edge mass
 
     def solve(self, region: Region) -> None:
-        """Solve a natural loop or the function, once the natural loops inside it are wrapped."""
+        """Solve a natural loop or the function, once the natural loops inside it are packaged."""
         nest = self.nest
         header = region.members[0]
         self.is_header[header] = u8(region.number != FUNCTION)
@@ -135,7 +135,7 @@ class _Solver:
         self._propagate(region)
         if all(weight is None for weight in given):
             # The other members keep what the first guess gave them.
-            returned = Shares()
+            returned = Distribution()
             for node in headers:
                 if self.returned[node]:
                     returned.add(node, self.returned[node])
@@ -148,15 +148,15 @@ class _Solver:
         weights = self.header_weights
         return None if weights is None else weights.get(self.nest.block[node])
 
-    def _set_masses(self, headers: Shares) -> None:
+    def _set_masses(self, headers: Distribution) -> None:
         headers.split(U64_MAX)
         for index in range(headers.count):
             self.nest.mass[headers.target[index]] = headers.amount[index]
 
 
-def _starting_weights(headers: vec[i64], given: list[int | None]) -> Shares:
+def _starting_weights(headers: vec[i64], given: list[int | None]) -> Distribution:
     """A header without a weight takes the least that is given, or 1. A weight of 0 gets nothing."""
-    shares = Shares()
+    shares = Distribution()
     for place, weight in enumerate(given):
         if weight:
             shares.add(headers[place], weight)
@@ -174,7 +174,7 @@ def _unwrap(nest: Nest) -> Frequencies:
     """Multiply in the same order as LLVM, as each product rounds."""
     result = blank_frequencies(nest.cfg.block_count)
     nest.mass[0] = U64_MAX  # the function's own
-    for region in reversed(nest.wrapped):
+    for region in reversed(nest.packaged):
         digits, exponent = from_mass(nest.unwrap(region))
         scale, scale_exponent = multiply(region.digits, region.exponent, digits, exponent)
         for node in region.members:

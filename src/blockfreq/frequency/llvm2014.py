@@ -20,11 +20,11 @@ from typing import Final
 from librt.vecs import vec
 from mypy_extensions import i64, u64
 
+from blockfreq.frequency.distribution import Distribution
 from blockfreq.frequency.frequencies import Flag, Frequencies, blank_frequencies
 from blockfreq.frequency.integers import coldest_and_hottest, scaled_integers
 from blockfreq.frequency.irreducible import flag_dependents
 from blockfreq.frequency.nest import FUNCTION, Nest, Region
-from blockfreq.frequency.shares import Shares
 from blockfreq.graph.adjacency import NONE
 from blockfreq.graph.cfg import Cfg
 from blockfreq.graph.probabilities import Probabilities
@@ -39,7 +39,7 @@ from blockfreq.numeric.scaled import (
 )
 from blockfreq.numeric.scientific import MAX_EXPONENT
 
-_MOST_TRIPS_LOG2: Final = 12
+_MAX_TRIPS_LOG2: Final = 12
 _PRECISION: Final = 10
 
 
@@ -90,14 +90,14 @@ def _solve(nest: Nest, region: Region, result: Frequencies) -> None:
         returned = saturating_add(returned, _distribute(nest, region, header, node, shares))
     digits, exponent = from_mass(U64_MAX - returned)
     region.digits, region.exponent = _divide(1, 0, digits, exponent)
-    if is_less(1, _MOST_TRIPS_LOG2, region.digits, region.exponent):
+    if is_less(1, _MAX_TRIPS_LOG2, region.digits, region.exponent):
         region.digits = 1
-        region.exponent = _MOST_TRIPS_LOG2
+        region.exponent = _MAX_TRIPS_LOG2
         region.flags = Flag.CAPPED
     nest.wrap(region)
 
 
-def _distribute(nest: Nest, region: Region, header: i64, node: i64, shares: Shares) -> u64:
+def _distribute(nest: Nest, region: Region, header: i64, node: i64, shares: Distribution) -> u64:
     """Pass a node's mass on, and return the part that goes back to the header."""
     weight_left = u64(shares.normalize())
     forward_weight_left = weight_left
@@ -153,7 +153,7 @@ def _unwrap(nest: Nest, result: Frequencies) -> None:
     outer_digits = vec[u64]([1] * len(nest.regions))  # by region: its parent's header's value
     outer_exponent = vec[i64]([0] * len(nest.regions))
     nest.mass[0] = U64_MAX
-    for region in reversed(nest.wrapped):
+    for region in reversed(nest.packaged):
         digits, exponent = from_mass(nest.unwrap(region))
         digits, exponent = multiply(digits, exponent, region.digits, region.exponent)
         scale, scale_exponent = multiply(

@@ -1,6 +1,6 @@
 """The loops of a function as mass propagation sees them: solved inside out, each then one node.
 
-Nodes are the live blocks, numbered in reverse post-order. A solved loop is *wrapped*: its first
+Nodes are the live blocks, numbered in reverse post-order. A solved loop is *packaged*: its first
 header stands for all of it, and that node's successors are the loop's exits, weighted by the mass
 that took them. Today's solver and that of 2014 share this bookkeeping, and nothing else.
 """
@@ -12,7 +12,7 @@ from typing import Final, final
 from librt.vecs import append, vec
 from mypy_extensions import i64, mypyc_attr, u8, u64
 
-from blockfreq.frequency.shares import Shares
+from blockfreq.frequency.distribution import Distribution
 from blockfreq.graph.adjacency import NONE
 from blockfreq.graph.cfg import Cfg
 
@@ -72,15 +72,15 @@ class Nest:
         self.cfg = cfg
         self.weight = weight  # by edge
         self.regions = regions
-        self.wrapped: list[Region] = []  # inner ones first
-        self.shares = Shares()
+        self.packaged: list[Region] = []  # inner ones first
+        self.shares = Distribution()
         self.node_of = order.rank[:]  # by block; irreducible members move to their first header
         self.block = order.blocks  # by node, like the rest
         self.home = home  # the region that it is a member of
-        self.package = vec[i64]([NONE] * count)  # the wrapped region that it stands for
+        self.package = vec[i64]([NONE] * count)  # the packaged region that it stands for
         self.mass = vec[u64]([0] * count)  # per trip round its home
 
-    def successors(self, node: i64) -> Shares:
+    def successors(self, node: i64) -> Distribution:
         """Return where a node's mass goes, with weights. The next call overwrites the result."""
         shares = self.shares
         shares.count = 0
@@ -108,7 +108,7 @@ class Nest:
         self.mass[header] = 0
         self.package[header] = region.number
         self.home[header] = region.parent
-        self.wrapped.append(region)
+        self.packaged.append(region)
 
     def unwrap(self, region: Region) -> u64:
         """Undo `wrap` for the first header. Return the mass that the region got from its parent."""

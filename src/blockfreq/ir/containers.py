@@ -14,11 +14,11 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import BinaryIO, Final, NamedTuple, TypeAlias
 
-from blockfreq.errors import InputError
-from blockfreq.files import STANDARD_STREAM, StrPath, display_path, read_bytes
 from blockfreq.ir import archives
 from blockfreq.ir.origin import Origin
-from blockfreq.limits import MAX_ARCHIVE_DEPTH
+from blockfreq.support.errors import InputError
+from blockfreq.support.files import STANDARD_STREAM, StrPath, display_path, read_bytes
+from blockfreq.support.limits import MAX_ARCHIVE_DEPTH
 
 HOW_TO_GET_IR: Final = (
     "build with clang -flto or -emit-llvm (for ELF, -fembed-bitcode too), "

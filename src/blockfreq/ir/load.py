@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import codecs
 
-from blockfreq.errors import InputError
 from blockfreq.ir.containers import BITCODE_MAGICS, Part
 from blockfreq.ir.module import Module
+from blockfreq.support.errors import InputError
 
 
 def read_part(part: Part) -> list[Module]:

@@ -7,14 +7,14 @@ from typing import Any, Final
 
 from mypy_extensions import i64, mypyc_attr
 
-from blockfreq.errors import NotFoundError
 from blockfreq.ir.body import Body, Metadata
 from blockfreq.ir.debug import Subprogram
 from blockfreq.ir.demangle import demangle, is_source_name
 from blockfreq.ir.instructions import Trait
 from blockfreq.ir.origin import Origin
+from blockfreq.support.errors import NotFoundError
 
-_MOST_CHOICES: Final = 5  # of overloads, in a message
+_MAX_CHOICES: Final = 5  # of overloads, in a message
 
 # LLVM gives intrinsics their attributes itself, whatever the file says.
 _INTRINSIC_TRAITS: Final = {
@@ -169,7 +169,7 @@ class Module:
             return found[0]
         if not found:
             raise NotFoundError(f"{self.path} does not define a function named {name!r}")
-        choices = "; ".join([f"{f.demangled} is {f.name}" for f in found[:_MOST_CHOICES]])
+        choices = "; ".join([f"{f.demangled} is {f.name}" for f in found[:_MAX_CHOICES]])
         raise NotFoundError(f"{name!r} names {len(found)} functions in {self.path}: {choices}")
 
     def __repr__(self) -> str:

@@ -11,11 +11,11 @@ from typing import Any, final
 from librt.vecs import extend, vec
 from mypy_extensions import i64, u8
 
-from blockfreq.errors import InvalidValueError
 from blockfreq.graph.cfg import cfg_from_successors
 from blockfreq.graph.probabilities import NO_WEIGHT
 from blockfreq.ir.body import Body
 from blockfreq.ir.module import Function
+from blockfreq.support.errors import InvalidValueError
 
 
 @final

@@ -7,10 +7,10 @@ from typing import Final, final
 
 from librt import strings
 
-from blockfreq.errors import InvalidValueError
 from blockfreq.numeric.checks import checked
 from blockfreq.numeric.digits import U32_MAX, U64_MAX
 from blockfreq.numeric.probability import DENOMINATOR, ratio, scale, wide_ratio, write_probability
+from blockfreq.support.errors import InvalidValueError
 
 _UNKNOWN: Final = U32_MAX
 

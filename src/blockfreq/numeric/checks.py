@@ -5,7 +5,7 @@ from __future__ import annotations
 import operator
 from typing import SupportsIndex
 
-from blockfreq.errors import InvalidValueError
+from blockfreq.support.errors import InvalidValueError
 
 
 def checked(value: SupportsIndex, what: str, most: int, least: int = 0) -> int:

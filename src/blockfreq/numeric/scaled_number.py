@@ -8,11 +8,11 @@ from typing import final
 
 from librt import strings
 
-from blockfreq.errors import InvalidValueError
 from blockfreq.numeric import scaled
 from blockfreq.numeric.checks import checked
 from blockfreq.numeric.digits import U64_MAX
 from blockfreq.numeric.scientific import MAX_EXPONENT, MIN_EXPONENT
+from blockfreq.support.errors import InvalidValueError
 
 
 @final

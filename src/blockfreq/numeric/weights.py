@@ -7,10 +7,10 @@ from typing import Final
 
 from librt import strings
 
-from blockfreq.errors import InvalidValueError
 from blockfreq.numeric.checks import checked
 from blockfreq.numeric.digits import U32_MAX, U64_MAX
 from blockfreq.numeric.probability import ratio, write_probability
+from blockfreq.support.errors import InvalidValueError
 
 # In a value profile, this count marks a call target that must not be promoted again.
 _NO_MORE_PROMOTION: Final = U64_MAX

@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections.abc import Callable, Hashable, Sequence
 from typing import Any, TypeAlias
 
-from blockfreq.errors import InvalidValueError
 from blockfreq.graph.cfg import Cfg
 from blockfreq.graph.probabilities import NO_WEIGHT, Probabilities
 from blockfreq.graph.reason import Reason
 from blockfreq.ir.body import Body
 from blockfreq.ir.own_graph import OwnBody, checked_weights, listed
 from blockfreq.numeric.probability import DENOMINATOR
+from blockfreq.support.errors import InvalidValueError
 
 # Given a block's label and those of its successors, it returns a weight for each, or None to pass.
 Predictor: TypeAlias = Callable[[Any, list[Any]], Sequence[float] | None]

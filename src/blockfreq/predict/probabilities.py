@@ -19,10 +19,10 @@ from blockfreq.ir.body import Body
 from blockfreq.ir.instructions import Instruction
 from blockfreq.numeric.digits import U32_MAX
 from blockfreq.numeric.probability import DENOMINATOR, ratio
+from blockfreq.predict.block_weights import EstimatedBlockWeights, cause_of, weight_of
 from blockfreq.predict.compares import judge_compare, tested_compare
 from blockfreq.predict.loop_flags import LoopFlags, may_set_flag
 from blockfreq.predict.metadata import read_branch_weights
-from blockfreq.predict.rarity import Rarities, cause_of, weight_of
 from blockfreq.predict.regions import Regions
 
 _ORDINARY_WEIGHT: Final = 0xF_FFFF
@@ -70,7 +70,7 @@ class _Rules:
         self._weight = result.weight
         self._ignored = ignored
         self._regions = regions
-        self._rarities = Rarities(body, regions)
+        self._rarities = EstimatedBlockWeights(body, regions)
         self._flags: dict[int, LoopFlags] = {}  # by loop
 
     def decide(self, block: i64, given: list[int] | None, given_reason: Reason) -> Reason:

@@ -8,8 +8,8 @@ from typing import Final, final
 
 from mypy_extensions import i64
 
-from blockfreq.errors import InputError
-from blockfreq.limits import MAX_DECOMPRESSED_BYTES
+from blockfreq.support.errors import InputError
+from blockfreq.support.limits import MAX_DECOMPRESSED_BYTES
 
 MAX_U64: Final = 2**64 - 1
 

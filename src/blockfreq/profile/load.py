@@ -7,11 +7,11 @@ import os
 from functools import reduce
 from typing import TYPE_CHECKING
 
-from blockfreq.errors import InputError, InvalidValueError
-from blockfreq.files import STANDARD_STREAM, StrPath, display_path, read_bytes
 from blockfreq.profile.instrumented import indexed, raw, text
 from blockfreq.profile.instrumented.profile import InstrumentedProfile, read_instrumented_profile
 from blockfreq.profile.measurement import Profile
+from blockfreq.support.errors import InputError, InvalidValueError
+from blockfreq.support.files import STANDARD_STREAM, StrPath, display_path, read_bytes
 
 if TYPE_CHECKING:
     from blockfreq.profile.sample.profile import SampleProfile

@@ -19,7 +19,7 @@ class Match(StrEnum):
     MISSING = "missing"
 
 
-class Drift(NamedTuple):
+class Staleness(NamedTuple):
     """One sign that a function's samples were taken from other source than its IR was made from."""
 
     message: str  # a clause for people, such as "20,100 samples lie on lines without code (15, 18)"
@@ -58,7 +58,7 @@ class Measurement:
         self.samples_total = 0
 
     @property
-    def drift(self) -> list[Drift]:
+    def staleness(self) -> list[Staleness]:
         """Signs that the samples are stale, largest first. They are sought on first use.
 
         What mere noise could explain is left out, so any entry is worth a finding. The counts

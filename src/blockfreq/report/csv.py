@@ -8,7 +8,7 @@ from functools import lru_cache
 
 from blockfreq.analysis.views import Analysis
 from blockfreq.report.rows import TABLES, Row
-from blockfreq.report.terminal import printable
+from blockfreq.support.formatting import printable
 
 
 def csv_header(table: str) -> bytes:

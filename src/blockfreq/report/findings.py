@@ -7,16 +7,17 @@ import os
 from collections import defaultdict
 from urllib.parse import quote
 
-from blockfreq import __version__
 from blockfreq.audit.codes import CODES
 from blockfreq.audit.finding import Finding, Findings, Unjudged
 from blockfreq.ir.demangle import demangle
 from blockfreq.report.json import dump_json, finite
-from blockfreq.report.terminal import DIM, PLAIN, YELLOW, Style, plural, printable
+from blockfreq.report.terminal import DIM, PLAIN, YELLOW, Style
+from blockfreq.support.formatting import plural, printable
+from blockfreq.support.version import VERSION
 
 FORMATS = ("text", "json", "sarif")
 
-_MOST_NAMES = 3  # of the functions that share a cause for not being judged
+_MAX_NAMES = 3  # of the functions that share a cause for not being judged
 
 
 def render_findings(
@@ -70,8 +71,8 @@ def coverage_lines(judged: int, not_judged: list[Unjudged]) -> list[str]:
     for function, cause in not_judged:
         names_by_cause[cause].append(_function_name(function))
     for cause, names in names_by_cause.items():
-        more = f" and {len(names) - _MOST_NAMES:,} more" if len(names) > _MOST_NAMES else ""
-        lines.append(f"    {cause}: {', '.join(names[:_MOST_NAMES])}{more}")
+        more = f" and {len(names) - _MAX_NAMES:,} more" if len(names) > _MAX_NAMES else ""
+        lines.append(f"    {cause}: {', '.join(names[:_MAX_NAMES])}{more}")
     return lines
 
 
@@ -125,7 +126,7 @@ def _sarif(findings: Findings, hidden: int) -> dict[str, object]:
         for finding in findings
     ]
     run = {
-        "tool": {"driver": {"name": "blockfreq", "version": __version__, "rules": rules}},
+        "tool": {"driver": {"name": "blockfreq", "version": VERSION, "rules": rules}},
         "results": results,
         "properties": _summary(findings, hidden),
     }

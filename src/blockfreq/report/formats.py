@@ -7,7 +7,8 @@ from functools import partial
 from typing import Any, BinaryIO, NamedTuple
 
 from blockfreq.analysis.views import Analysis
-from blockfreq.report.terminal import PLAIN, Style, printable
+from blockfreq.report.terminal import PLAIN, Style
+from blockfreq.support.formatting import printable
 
 TABLE_FORMATS = ("csv", "parquet")
 

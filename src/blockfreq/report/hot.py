@@ -6,22 +6,11 @@ import posixpath
 from collections import Counter
 from collections.abc import Callable, Sequence
 
-from blockfreq.analysis.hot import HotSpots, Spot
 from blockfreq.ir.debug import Location
 from blockfreq.ir.demangle import demangle, short_name
-from blockfreq.report.terminal import (
-    DIM,
-    PLAIN,
-    YELLOW,
-    Style,
-    align,
-    format_amount,
-    format_frequency,
-    heat_ink,
-    plural,
-    printable,
-    shorten,
-)
+from blockfreq.program.hot import HotSpots, Spot
+from blockfreq.report.terminal import DIM, PLAIN, YELLOW, Style, align, heat_ink, shorten
+from blockfreq.support.formatting import format_amount, format_frequency, plural, printable
 
 FORMATS = ("text", "json", "csv")
 

@@ -6,7 +6,7 @@ from collections.abc import Hashable
 from typing import TYPE_CHECKING
 
 from blockfreq.analysis.views import Analysis
-from blockfreq.extras import needs_extra
+from blockfreq.support.extras import needs_extra
 
 if TYPE_CHECKING:
     import networkx

@@ -6,14 +6,14 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from blockfreq.analysis.views import Analysis
-from blockfreq.errors import InvalidValueError
-from blockfreq.extras import needs_extra
 from blockfreq.report.rows import TABLES, Row, valid_text
+from blockfreq.support.errors import InvalidValueError
+from blockfreq.support.extras import needs_extra
 
 if TYPE_CHECKING:
     import pandas
 
-    from blockfreq.analysis.hot import HotSpots
+    from blockfreq.program.hot import HotSpots
 
 # These may be missing, and a plain integer column would then turn to floats and lose digits.
 _NULLABLE = {"count": "UInt64", "source_line": "Int64"}

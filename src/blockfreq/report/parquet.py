@@ -6,8 +6,8 @@ from collections.abc import Iterable
 from typing import BinaryIO
 
 from blockfreq.analysis.views import Analysis
-from blockfreq.extras import needs_extra
 from blockfreq.report.rows import TABLES, Row, valid_text
+from blockfreq.support.extras import needs_extra
 
 _ROWS_PER_GROUP = 50_000  # all that is held in memory
 

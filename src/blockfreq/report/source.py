@@ -9,33 +9,22 @@ from __future__ import annotations
 from functools import lru_cache
 
 from blockfreq.analysis.analyze import static_guess
-from blockfreq.analysis.lines import Line, weigh_lines
-from blockfreq.analysis.outline import block_runs
 from blockfreq.analysis.views import Analysis
 from blockfreq.ir.debug import Subprogram
 from blockfreq.ir.demangle import short_name
 from blockfreq.ir.module import Module
+from blockfreq.program.lines import Line, weigh_lines
+from blockfreq.program.summary import block_runs
 from blockfreq.report.source_branches import Branches
-from blockfreq.report.source_files import SourceFile, SourceFiles
 from blockfreq.report.table import describe_flags, heading, render_table
-from blockfreq.report.terminal import (
-    BOLD,
-    CYAN,
-    DIM,
-    YELLOW,
-    Style,
-    align,
-    format_amount,
-    format_frequency,
-    heat_ink,
-    plural,
-    printable,
-)
+from blockfreq.report.terminal import BOLD, CYAN, DIM, YELLOW, Style, align, heat_ink
+from blockfreq.source.files import SourceFile, SourceFiles
+from blockfreq.support.formatting import format_amount, format_frequency, plural, printable
 
 _NO_LINES = "no source lines here; compile with -g or -gline-tables-only"
 _SIDES = ">>><<"
 _SPARE = (3, 2)  # a narrow terminal goes without the bar, and then without the guess
-_LEAST_TEXT = 24
+_MIN_TEXT = 24
 _LONGEST_GAP = 30  # lines without code that are still shown between two that have some
 
 
@@ -127,7 +116,7 @@ class _Listing:
     def _fit_margin(self, width: int) -> int:
         """Drop columns while the numbers crowd out the source. Return the cells that they take."""
         for column in _SPARE:
-            if self._margin() > max(width // 2, width - _LEAST_TEXT):
+            if self._margin() > max(width // 2, width - _MIN_TEXT):
                 for row in self._rows:
                     row[column] = ""
         return self._margin()

@@ -15,7 +15,7 @@ from blockfreq.analysis.views import Analysis
 from blockfreq.graph.reason import Reason
 from blockfreq.ir.debug import Location, Subprogram
 from blockfreq.ir.instructions import Op
-from blockfreq.report.terminal import format_probability, printable
+from blockfreq.support.formatting import format_probability, printable
 
 _NOTABLE_UNWINDING = 0.001  # every call that may throw is a branch, and few are worth a row
 _PROJECT_DEPTH = 2  # files of one project share so many leading folders, as in /home/ada

@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 from blockfreq.analysis.views import Analysis
-from blockfreq.errors import ToolError
 from blockfreq.ir.demangle import demangle
 from blockfreq.report.drawing.colours import LIGHT, LINE, NEVER, STEPS
 from blockfreq.report.drawing.geometry import Rectangle
-from blockfreq.report.drawing.layout import Subject, lay_out, text_width
+from blockfreq.report.drawing.layout import LayoutRequest, lay_out, text_width
 from blockfreq.report.drawing.paint import FONTS, INK, paint, rectangle, text
 from blockfreq.report.drawing.sketch import Sketch
 from blockfreq.report.drawing.wording import clip, short_percent
+from blockfreq.support.errors import ToolError
 
 _TITLE_LENGTH = 72
 _SWATCH = 34
@@ -26,7 +26,7 @@ def to_svg(analysis: Analysis) -> str:
     `view` extra, or `dot` on PATH.
     """
     sketch = Sketch(analysis)
-    [layout] = lay_out([Subject([sketch])])
+    [layout] = lay_out([LayoutRequest([sketch])])
     if layout is None:
         raise ToolError(f"Graphviz failed to lay out {analysis.name}; try the format dot")
     markup, frame = paint(sketch, layout)

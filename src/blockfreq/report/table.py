@@ -10,20 +10,8 @@ from blockfreq.frequency.frequencies import Flag
 from blockfreq.graph.reason import Reason
 from blockfreq.ir.demangle import demangle
 from blockfreq.numeric.probability import DENOMINATOR
-from blockfreq.report.terminal import (
-    BOLD,
-    DIM,
-    PLAIN,
-    YELLOW,
-    Style,
-    align,
-    format_frequency,
-    format_probability,
-    heat_ink,
-    plural,
-    printable,
-    shorten,
-)
+from blockfreq.report.terminal import BOLD, DIM, PLAIN, YELLOW, Style, align, heat_ink, shorten
+from blockfreq.support.formatting import format_frequency, format_probability, plural, printable
 
 _BLOCK_TITLES = ["block", "frequency", "note", "count", "sampled", "source"]
 _EDGE_TITLES = ["edge to", "probability", "taken", "reason", "guess", ""]

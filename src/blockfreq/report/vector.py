@@ -5,7 +5,8 @@ from __future__ import annotations
 from blockfreq.analysis.vector import VectorBlock, VectorLoop
 from blockfreq.analysis.views import Analysis
 from blockfreq.ir.demangle import demangle
-from blockfreq.report.terminal import BOLD, PLAIN, Style, align, format_probability, printable
+from blockfreq.report.terminal import BOLD, PLAIN, Style, align
+from blockfreq.support.formatting import format_probability, printable
 
 _TITLES = ["block", "probability", "numerator", "divisor", "flat", "note", "source"]
 _VERDICTS = {

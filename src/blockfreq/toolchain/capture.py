@@ -17,9 +17,9 @@ from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from blockfreq.errors import InputError, ToolError
 from blockfreq.ir.containers import Part
 from blockfreq.ir.origin import Origin
+from blockfreq.support.errors import InputError, ToolError
 from blockfreq.toolchain.commands import compile_command, compiler_for, llvm_options
 from blockfreq.toolchain.find import llvm_version
 from blockfreq.toolchain.process import run_tool

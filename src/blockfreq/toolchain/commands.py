@@ -12,9 +12,9 @@ import shlex
 import shutil
 from collections.abc import Iterable, Iterator, Sequence
 
-from blockfreq.errors import InputError, ToolError
-from blockfreq.files import read_bytes
-from blockfreq.limits import MAX_FLAG_FILES
+from blockfreq.support.errors import InputError, ToolError
+from blockfreq.support.files import read_bytes
+from blockfreq.support.limits import MAX_FLAG_FILES
 from blockfreq.toolchain.find import find_tool, llvm_version
 from blockfreq.toolchain.sources import CXX, RUST, Build, Unit
 

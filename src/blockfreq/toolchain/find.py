@@ -8,7 +8,7 @@ import shutil
 from contextlib import suppress
 from functools import cache
 
-from blockfreq.errors import ToolError
+from blockfreq.support.errors import ToolError
 from blockfreq.toolchain.process import run_tool
 
 # Every tool says "clang version 22.1", "LLVM version 22.1" or "LLVM version: 22.1".

@@ -14,15 +14,15 @@ from collections.abc import Iterator, Sequence
 from itertools import combinations
 from typing import BinaryIO, NamedTuple, cast
 
-from blockfreq.errors import ToolError
-from blockfreq.files import read_bytes
+from blockfreq.support.errors import ToolError
+from blockfreq.support.files import read_bytes
 from blockfreq.toolchain.find import find_tool, llvm_version
 from blockfreq.toolchain.process import run_tool, starting, tool_failure
 
 _FIRST_TO_PRINT_BY_NUMBERS = 22
-_MOST_NUMBERS = 5000  # in one argument, of which Linux allows 128 kB
-_MOST_BYTES_ON_DISK = 2**29
-_MOST_LISTED_NAMES = 16  # opt shortens a longer list of functions, so these commas are in names
+_MAX_NUMBERS = 5000  # in one argument, of which Linux allows 128 kB
+_MAX_BYTES_ON_DISK = 2**29
+_MAX_LISTED_NAMES = 16  # opt shortens a longer list of functions, so these commas are in names
 
 _LOG_LINE = re.compile(
     r"^ Running pass (?P<number>\d+) (?P<name>.+?) on (?P<unit>.*)$"
@@ -100,7 +100,7 @@ class Opt:
         """Yield the whole module as it is after each of these runs, which must be in order."""
         folder = os.path.join(self.folder, "dumps")
         os.makedirs(folder, exist_ok=True)
-        at_once = max(1, min(_MOST_NUMBERS, _MOST_BYTES_ON_DISK // self.size))
+        at_once = max(1, min(_MAX_NUMBERS, _MAX_BYTES_ON_DISK // self.size))
         for first in range(0, len(numbers), at_once):
             chosen = ",".join(map(str, numbers[first : first + at_once]))
             self.run(
@@ -164,7 +164,7 @@ def functions_in(unit: str) -> list[str] | None:
         names.append(loop["function"])
     elif unit.startswith("(") and unit.endswith(")"):
         parts = unit[1:-1].split(", ")
-        if "..." in unit or len(parts) > _MOST_LISTED_NAMES:
+        if "..." in unit or len(parts) > _MAX_LISTED_NAMES:
             return None
         spans = combinations(range(len(parts) + 1), 2)
         names += [", ".join(parts[first:end]) for first, end in spans]

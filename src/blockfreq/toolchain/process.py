@@ -8,9 +8,9 @@ import subprocess
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 
-from blockfreq.errors import ToolError
+from blockfreq.support.errors import ToolError
 
-_MOST_MESSAGE_LINES = 30
+_MAX_MESSAGE_LINES = 30
 
 
 def run_tool(
@@ -54,8 +54,8 @@ def starting(program: str) -> Iterator[None]:
 def tool_failure(program: str, status: int, message: bytes, doing: str = "") -> ToolError:
     """Return the error for a tool that ended badly, with the start of what it printed."""
     lines = message.decode("utf-8", "replace").strip().splitlines()
-    if len(lines) > _MOST_MESSAGE_LINES:
-        lines[_MOST_MESSAGE_LINES:] = [f"(and {len(lines) - _MOST_MESSAGE_LINES:,} more lines)"]
+    if len(lines) > _MAX_MESSAGE_LINES:
+        lines[_MAX_MESSAGE_LINES:] = [f"(and {len(lines) - _MAX_MESSAGE_LINES:,} more lines)"]
     failed = f"{os.path.basename(program)} failed {doing}".rstrip()
     headline = f"{failed} (it {describe_exit(status)})"
     return ToolError("\n".join([f"{headline}:", *lines]) if lines else headline)

@@ -7,7 +7,7 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
-from blockfreq.errors import InvalidValueError, ToolError
+from blockfreq.support.errors import InvalidValueError, ToolError
 from blockfreq.toolchain import runtime
 from blockfreq.toolchain.commands import compile_command, compiler_for, llvm_options, user_flags
 from blockfreq.toolchain.process import run_tool

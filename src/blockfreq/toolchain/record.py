@@ -9,10 +9,10 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
-from blockfreq.errors import InputError, InvalidValueError, ToolError
-from blockfreq.files import STANDARD_STREAM
 from blockfreq.profile.instrumented.profile import InstrumentedProfile
 from blockfreq.profile.load import load_profile
+from blockfreq.support.errors import InputError, InvalidValueError, ToolError
+from blockfreq.support.files import STANDARD_STREAM
 from blockfreq.toolchain.process import describe_exit, starting
 from blockfreq.toolchain.program import build_program
 from blockfreq.toolchain.sources import Build, is_source

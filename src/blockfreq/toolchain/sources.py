@@ -9,8 +9,8 @@ import os
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from blockfreq.errors import InvalidValueError
-from blockfreq.files import StrPath
+from blockfreq.support.errors import InvalidValueError
+from blockfreq.support.files import StrPath
 
 C, CXX, RUST = "C", "C++", "Rust"
 

@@ -9,8 +9,8 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
 
-from blockfreq.errors import InputError
-from blockfreq.files import read_bytes
+from blockfreq.support.errors import InputError
+from blockfreq.support.files import read_bytes
 from blockfreq.toolchain.commands import expand_flag_files
 from blockfreq.toolchain.sources import Unit, is_database, language_of
 

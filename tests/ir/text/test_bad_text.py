@@ -3,10 +3,10 @@
 import pytest
 
 import blockfreq as bf
-from blockfreq.limits import MAX_NESTING
 from blockfreq.report.json import render_json
 from blockfreq.report.llvm import render_llvm
 from blockfreq.report.table import render_table
+from blockfreq.support.limits import MAX_NESTING
 from support.fuzzing import fuzz, mutate_text
 from support.random_ir import random_module
 from support.tools import CASES

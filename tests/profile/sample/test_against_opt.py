@@ -5,7 +5,7 @@ import re
 import pytest
 
 from blockfreq import load
-from blockfreq.errors import InputError
+from blockfreq.support.errors import InputError
 from support.sampled import (
     FORMATS,
     RandomProgram,

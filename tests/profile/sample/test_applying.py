@@ -188,7 +188,9 @@ def test_a_profile_of_another_program_says_so(files):
 def test_a_stale_profile_gives_llvms_numbers_and_the_signs(analysis):
     result = analysis(profile=STALE)
     assert result["a"].frequency < 0.001
-    assert [(d.message, d.count, str(d.location), d.block) for d in result.measurement.drift] == [
+    assert [
+        (d.message, d.count, str(d.location), d.block) for d in result.measurement.staleness
+    ] == [
         ("20,100 samples lie on lines without code (15, 18, 19)", 20100, "pick.c:15", None),
         (
             "the profile has 9,900 calls of usual on line 16, which calls rare; "
@@ -245,12 +247,12 @@ MERELY_NOISY = {
 
 @pytest.mark.parametrize("name", DRIFTED)
 def test_drift_is_seen(analysis, name):
-    assert analysis(profile=DRIFTED[name]).measurement.drift
+    assert analysis(profile=DRIFTED[name]).measurement.staleness
 
 
 @pytest.mark.parametrize("name", MERELY_NOISY)
 def test_noise_is_not_drift(analysis, name):
-    assert analysis(profile=MERELY_NOISY[name]).measurement.drift == []
+    assert analysis(profile=MERELY_NOISY[name]).measurement.staleness == []
 
 
 INLINED = PICK.replace("call void @usual(), !dbg !6", "fence seq_cst, !dbg !31") + (
@@ -273,8 +275,8 @@ def test_a_recursive_function_takes_in_its_own_copies_as_in_opt(files, tmp_path)
 
 def test_a_mangled_name_is_not_held_against_bare_line_tables(analysis):
     profile = "f:9:9\n 3: 100\n 4: _Z4pushv:99\n  1: 99\n"
-    assert analysis(INLINED, profile).measurement.drift == []
-    assert analysis(INLINED, profile.replace("_Z4pushv", "pop")).measurement.drift
+    assert analysis(INLINED, profile).measurement.staleness == []
+    assert analysis(INLINED, profile.replace("_Z4pushv", "pop")).measurement.staleness
 
 
 @needs_opt
@@ -282,7 +284,7 @@ def test_a_mangled_name_is_not_held_against_bare_line_tables(analysis):
 def test_md5_names_of_inlined_functions_are_recognised(files, offset, signs, tmp_path):
     module, text = files(INLINED, f"f:9:9\n 3: 100 memcpy:100\n {offset}: push:99\n  1: 99\n")
     profile = bf.load_profile(convert(text, tmp_path / "md5", "--extbinary", "--use-md5"))
-    drift = bf.analyze(bf.load(module)["f"], profile=profile).measurement.drift
+    drift = bf.analyze(bf.load(module)["f"], profile=profile).measurement.staleness
     assert ["inlined push on line 17" in sign.message for sign in drift] == [True] * signs
 
 
@@ -297,7 +299,7 @@ def test_random_noise_and_lost_lines_are_not_drift(analysis):
         head, *lines = FRESH.splitlines(keepends=True)
         kept = "".join(line for line in lines if rng.random() < 0.7)
         noisy = re.sub(r"\d+00", lambda m: str(int(int(m[0]) * rng.uniform(0, 2))), kept)
-        assert analysis(profile=head + noisy).measurement.drift == []
+        assert analysis(profile=head + noisy).measurement.staleness == []
 
 
 def test_samples_beat_existing_weights_but_annotate_keeps_them_as_llvm_does(analysis, files):

@@ -31,7 +31,7 @@ def program(tmp_path):
             for function, body in bodies:
                 measured = binding.measure(function, body)
                 assert measured.samples_placed <= measured.samples_total
-                assert all(sign.count > 0 for sign in measured.drift)
+                assert all(sign.count > 0 for sign in measured.staleness)
 
     return use, profile
 

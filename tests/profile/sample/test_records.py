@@ -5,10 +5,10 @@ import zlib
 
 import pytest
 
-from blockfreq.errors import InputError, NotFoundError
-from blockfreq.limits import MAX_DECOMPRESSED_BYTES, MAX_INLINE_DEPTH
 from blockfreq.profile.load import load_profile
 from blockfreq.profile.sample.reader import is_sample_profile, read_sample_profile
+from blockfreq.support.errors import InputError, NotFoundError
+from blockfreq.support.limits import MAX_DECOMPRESSED_BYTES, MAX_INLINE_DEPTH
 from support.sampled import FORMATS, RandomProgram, convert, read
 from support.tools import CASES, LLVM_TESTS, needs, needs_llvm_tests, run
 

@@ -25,7 +25,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from blockfreq.audit.compare.choices import Choices, choice_of, outcome_runs
-from blockfreq.audit.compare.control import Control
+from blockfreq.audit.compare.control import ControlDependence
 from blockfreq.audit.compare.inlining import Callees, inherited_weights, with_inlined_callees
 from blockfreq.audit.compare.matching import Match, match_sites
 from blockfreq.audit.compare.sites import CHOICE, RETURN, Behaviour, Site
@@ -36,7 +36,7 @@ DEFAULT_TOLERANCE = 0.05
 # Passes raise a weight of 0 to 1, so up to two executions are noise. Small entry counts are often
 # only a unit for ratios, so this many entries are assumed at least.
 _NOISE_EXECUTIONS = 2
-_LEAST_ENTRIES = 1000
+_MIN_ENTRIES = 1000
 _SAME_FACTOR = 0.01
 
 
@@ -63,15 +63,15 @@ class Comparison:
         self.new = new
         self._callees = callees[0]
         self._tolerance = tolerance
-        self._noise = _NOISE_EXECUTIONS / max(old.entry_count or 0, _LEAST_ENTRIES)
+        self._noise = _NOISE_EXECUTIONS / max(old.entry_count or 0, _MIN_ENTRIES)
         self.sites = (
             with_inlined_callees(old, new, callees[0]),
             with_inlined_callees(new, old, callees[1]),
         )
         self.matches = match_sites(*self.sites)
         self.choices = Choices(old, new, self.matches)
-        self._old_control = Control(old)
-        self._new_control = Control(new)
+        self._old_control = ControlDependence(old)
+        self._new_control = ControlDependence(new)
 
     def effect_changes(self) -> Iterator[Change]:
         for match in self.matches:
@@ -126,18 +126,20 @@ class Comparison:
     def _trace(self, match: Match, allowed: tuple[float, float], excess: float) -> Change:
         widened = self._widened_loops(match)
         old, new, start = self._climb(match, widened)
-        deciders = list(dict.fromkeys(self._new_control.deciders(new, start[1])))
+        controlling_branches = list(
+            dict.fromkeys(self._new_control.controlling_branches(new, start[1]))
+        )
         needs_more = match.after < match.before
         suspects = [
             site
-            for site in self._suspects(match, deciders, widened)
+            for site in self._suspects(match, controlling_branches, widened)
             if not self._new_control.does_its_utmost(site, new, start[1], needs_more)
         ]
-        old_deciders = self._old_control.deciders(old, start[0])
+        old_deciders = self._old_control.controlling_branches(old, start[0])
         old_deciders += [site.instruction for site in old if site.is_borrowed]
         was_guess = not self.choices.lost_guesses.isdisjoint(old_deciders)
         site = max(match.new, key=lambda site: site.runs)
-        origin = new[0].block, new[0].deciders
+        origin = new[0].block, new[0].controlling_branches
         before, after = match.before, match.after
         return Change(site, match.new, before, after, allowed, excess, origin, suspects, was_guess)
 
@@ -160,7 +162,9 @@ class Comparison:
                 start = was.block, now.block
         return old, new, start
 
-    def _suspects(self, match: Match, deciders: list[int], widened: set[int]) -> list[Site]:
+    def _suspects(
+        self, match: Match, controlling_branches: list[int], widened: set[int]
+    ) -> list[Site]:
         choices = self.choices
         innermost = self.new.cfg.loops().innermost
         touched = choices.touched | {
@@ -168,9 +172,9 @@ class Comparison:
             for site in (self.new.sites if widened else ())
             if site.choice and site.choice.is_exit and innermost[site.block] in widened
         }
-        suspects = [touched[decider] for decider in deciders if decider in touched]
+        suspects = [touched[decider] for decider in controlling_branches if decider in touched]
         if not (suspects or choices.lost_a_way or any(site.is_movable for site in match.old)):
-            suspects = [choices.reworded[d] for d in deciders if d in choices.reworded]
+            suspects = [choices.reworded[d] for d in controlling_branches if d in choices.reworded]
         return [site for site in suspects if site.runs and not self._is_inherited(site)]
 
     def _is_inherited(self, site: Site) -> bool:

@@ -10,7 +10,7 @@ from blockfreq.audit.compare.sites import Behaviour, Site
 from blockfreq.graph.adjacency import NONE
 
 
-class Control:
+class ControlDependence:
     def __init__(self, behaviour: Behaviour) -> None:
         self._body = behaviour.body
         self._cfg = behaviour.cfg
@@ -26,7 +26,7 @@ class Control:
             yield block
             block = tree.parent[block]
 
-    def deciders(self, sites: Sequence[Site], start: int) -> list[int]:
+    def controlling_branches(self, sites: Sequence[Site], start: int) -> list[int]:
         """Return the instructions that decide how often sites run for each run of block `start`.
 
         These are the branches that the sites are control dependent on, directly or not, as far
@@ -42,7 +42,7 @@ class Control:
                     found[block] = None
                     if block != start:
                         pending.append(block)
-        nearest = (decider for site in sites for decider in site.deciders)
+        nearest = (decider for site in sites for decider in site.controlling_branches)
         return [*nearest, *map(self._body.terminator, found)]
 
     def does_its_utmost(self, branch: Site, sites: Sequence[Site], start: int, more: bool) -> bool:
@@ -50,7 +50,11 @@ class Control:
 
         Threading leaves such a branch when it takes more runs off one way than the weights gave it.
         """
-        if branch.choice is None or branch.choice.is_select or any(s.deciders for s in sites):
+        if (
+            branch.choice is None
+            or branch.choice.is_select
+            or any(s.controlling_branches for s in sites)
+        ):
             return False
         between = self._between(start, [site.block for site in sites])
         targets = self._cfg.successors.of(branch.block)

@@ -14,7 +14,7 @@ Callees = Callable[[str], Behaviour | None]
 _Mark = tuple[str, str, tuple[int, int] | None]
 
 _ROUNDING = 1e-3
-_MOST_GROWTH = 10  # beyond which so much was pruned that the callees say little of the result
+_MAX_GROWTH = 10  # beyond which so much was pruned that the callees say little of the result
 
 
 def with_inlined_callees(behaviour: Behaviour, other: Behaviour, callees: Callees) -> list[Site]:
@@ -31,7 +31,7 @@ def with_inlined_callees(behaviour: Behaviour, other: Behaviour, callees: Callee
     for _ in range(len(other.sites)):  # in case callees call each other
         missing = wanted - Counter(map(_mark, sites))
         absorbed = _absorbed_calls(sites, theirs, callees, missing, own_name)
-        if absorbed is None or len(sites) > _MOST_GROWTH * len(other.sites):
+        if absorbed is None or len(sites) > _MAX_GROWTH * len(other.sites):
             break
         sites = _expand(sites, *absorbed)
     return sites
@@ -96,7 +96,7 @@ def _expand(sites: list[Site], calls: list[Site], callee: Behaviour) -> list[Sit
             block=call.block,
             instruction=call.instruction,
             runs=site.runs * call.runs if call.runs else 0.0,
-            deciders=(),
+            controlling_branches=(),
             is_borrowed=True,
         )
         for call in calls

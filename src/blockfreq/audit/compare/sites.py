@@ -27,8 +27,8 @@ CHOICE: Final = "choice"
 _ACTIVE_INTRINSICS = ("llvm.memcpy", "llvm.memmove", "llvm.memset", "llvm.trap", "llvm.ubsantrap")
 _MASKED_STORES = ("llvm.masked.store", "llvm.masked.scatter", "llvm.vp.store", "llvm.vp.scatter")
 _VECTOR_LENGTHS = ("llvm.vscale", "llvm.experimental.get.vector.length")
-_MOST_VSCALE = 16.0  # the widest scalable vectors that LLVM tunes for, over the narrowest
-_MOST_RETURN_STEPS = 1000  # through phis and selects, for one `ret`
+_MAX_VSCALE = 16.0  # the widest scalable vectors that LLVM tunes for, over the narrowest
+_MAX_RETURN_STEPS = 1000  # through phis and selects, for one `ret`
 
 
 class Choice(NamedTuple):
@@ -56,7 +56,7 @@ class Site(NamedTuple):
     is_movable: bool = False  # a pass may rightly hoist, sink or merge it
     doubt: tuple[float, float] = (1.0, 1.0)  # the least and most that one run can stand for
     is_blend: bool = False  # it may do the work of several stores, whatever its location says
-    deciders: tuple[int, ...] = ()  # choices that lie between `block` and the effect
+    controlling_branches: tuple[int, ...] = ()  # choices that lie between `block` and the effect
     choice: Choice | None = None
     is_borrowed: bool = False  # it is in a callee, and `block` is that of the call
 
@@ -157,7 +157,7 @@ class Behaviour:
         if value.type == Type.VECTOR:
             is_blend = values.opcode(value) == Op.SHUFFLEVECTOR or value.kind == Kind.CONSTANT
             lanes = max(int(value.bits), 1)
-            doubt = (1.0, _MOST_VSCALE) if self._may_scale_vectors else site.doubt
+            doubt = (1.0, _MAX_VSCALE) if self._may_scale_vectors else site.doubt
             return site._replace(
                 runs=site.runs * lanes, lanes=lanes, is_blend=is_blend, doubt=doubt
             )
@@ -263,7 +263,7 @@ class Behaviour:
         if not pending:
             yield whole
         for step, (value, site) in enumerate(pending):  # which grows on the way
-            ways = self._ways_to(value, site) if step < _MOST_RETURN_STEPS else []
+            ways = self._ways_to(value, site) if step < _MAX_RETURN_STEPS else []
             pending += ways
             if not ways:
                 fingerprint = self._values.fingerprint(value)
@@ -283,7 +283,7 @@ class Behaviour:
             if weights is None:
                 return []
             weights = weights or (1, 1)
-            site = site._replace(deciders=(*site.deciders, value.index))
+            site = site._replace(controlling_branches=(*site.controlling_branches, value.index))
             return [
                 (operand, site._replace(runs=site.runs * weight / sum(weights)))
                 for operand, weight in zip(decoded.operands[1:], weights, strict=True)
@@ -292,7 +292,14 @@ class Behaviour:
         for source, operand in dict(zip(decoded.incoming, decoded.operands, strict=True)).items():
             edges = (edge for edge in self.cfg.out_edges(source) if self.cfg.target[edge] == block)
             runs = self.runs[source] * sum(self._analysis.shares[edge] for edge in edges)
-            deciders = (*site.deciders, self.body.terminator(source))
+            controlling_branches = (*site.controlling_branches, self.body.terminator(source))
             if self.cfg.order().rank[source] != NONE:
-                ways.append((operand, site._replace(block=source, runs=runs, deciders=deciders)))
+                ways.append(
+                    (
+                        operand,
+                        site._replace(
+                            block=source, runs=runs, controlling_branches=controlling_branches
+                        ),
+                    )
+                )
         return ways

@@ -11,7 +11,7 @@ STACK = "the stack"
 
 # Deeper fingerprints tell more values apart, but change whenever a pass touches any input.
 _DEPTH = 4
-_MOST_STEPS = 16  # along a chain of casts or addresses; in dead code one can be a cycle
+_MAX_STEPS = 16  # along a chain of casts or addresses; in dead code one can be a cycle
 
 _COMMUTATIVE = frozenset({Op.ADD, Op.MUL, Op.AND, Op.OR, Op.XOR, Op.FADD, Op.FMUL})
 # Of a predicate and its opposite, the one that stands for both.
@@ -55,7 +55,7 @@ class Values:
     def condition(self, value: Value) -> tuple[int, bool]:
         """Return one fingerprint for a test and its opposite, and whether this is the opposite."""
         is_opposite = False
-        for _ in range(_MOST_STEPS):
+        for _ in range(_MAX_STEPS):
             opcode = self.opcode(value)
             if opcode not in (Op.XOR, Op.FREEZE):
                 break
@@ -74,7 +74,7 @@ class Values:
 
     def base(self, address: Value) -> str:
         """Return a name for the object that an address points into, or "" if it is not plain."""
-        for _ in range(_MOST_STEPS):
+        for _ in range(_MAX_STEPS):
             if self.opcode(address) not in (Op.GETELEMENTPTR, Op.BITCAST, Op.ADDRSPACECAST):
                 break
             address = self.decode(address.index).operands[0]

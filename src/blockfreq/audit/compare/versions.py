@@ -11,13 +11,13 @@ from blockfreq.analysis.analyze import analyze, bind
 from blockfreq.analysis.views import Analysis
 from blockfreq.audit.compare.changes import Comparison
 from blockfreq.audit.compare.sites import Behaviour
-from blockfreq.errors import InputError, InvalidValueError
 from blockfreq.graph.probabilities import NO_WEIGHT
 from blockfreq.graph.reason import Reason
 from blockfreq.ir.body import Attachment, Body
 from blockfreq.ir.instructions import Op
 from blockfreq.ir.load import read_modules
 from blockfreq.ir.module import Function, Module
+from blockfreq.support.errors import InputError, InvalidValueError
 
 if TYPE_CHECKING:
     from blockfreq.profile.measurement import Profile
@@ -26,16 +26,16 @@ NO_WEIGHTS = "no branch weights"
 NEVER_RAN = "never ran"
 ENDLESS = "has a loop that by its weights never ends"
 
-_OUTLINED = frozenset({Op.BR, Op.SWITCH, Op.INDIRECTBR, Op.INVOKE, Op.SELECT, Op.CALL, Op.STORE})
+_KEYED = frozenset({Op.BR, Op.SWITCH, Op.INDIRECTBR, Op.INVOKE, Op.SELECT, Op.CALL, Op.STORE})
 
 
-class Outline(NamedTuple):
+class StructuralKey(NamedTuple):
     """What is cheap to learn of a function, and enough to clear most passes."""
 
     shape: Hashable  # its graph and its weights
     effects: list[int]  # by block: how many calls and stores it has
 
-    def covers(self, later: Outline) -> bool:
+    def covers(self, later: StructuralKey) -> bool:
         """Unrolling can leave both graph and weights as they were, but it adds work to a block."""
         return self.shape == later.shape and all(map(operator.ge, self.effects, later.effects))
 
@@ -49,7 +49,7 @@ class Version:
         self._inference = inference
         self._analyses: dict[str, Analysis] = {}
         self._behaviours: dict[str, Behaviour] = {}
-        self._outlines: dict[str, Outline] = {}
+        self._keys: dict[str, StructuralKey] = {}
 
     def analysis(self, name: str) -> Analysis:
         if name not in self._analyses:
@@ -76,18 +76,18 @@ class Version:
         self._behaviours.pop(name, None)
         self._analyses.pop(name, None)
 
-    def outline(self, name: str) -> Outline:
-        if name not in self._outlines:
-            self._outlines[name] = _outline(self.module[name])
-        return self._outlines[name]
+    def structural_key(self, name: str) -> StructuralKey:
+        if name not in self._keys:
+            self._keys[name] = _structural_key(self.module[name])
+        return self._keys[name]
 
 
-def _outline(function: Function) -> Outline:
+def _structural_key(function: Function) -> StructuralKey:
     body = function.read_body()
     choices: list[Hashable] = []
     effects = [0] * body.cfg.block_count
     for instruction, opcode in enumerate(body.opcode):
-        if opcode not in _OUTLINED:
+        if opcode not in _KEYED:
             continue
         if opcode in (Op.CALL, Op.STORE):
             effects[body.block_of(instruction)] += 1
@@ -96,7 +96,7 @@ def _outline(function: Function) -> Outline:
         if opcode == Op.SELECT:  # it has no edges, so only its arms show that it was turned round
             choices += [(arm.kind, arm.number) for arm in body.decode(instruction).operands[1:]]
     graph = tuple(body.cfg.first_edge), tuple(body.cfg.target)
-    return Outline((function.entry_count is None, graph, *choices), effects)
+    return StructuralKey((function.entry_count is None, graph, *choices), effects)
 
 
 def read_version(ir: bytes, path: str) -> Version:
@@ -111,7 +111,7 @@ def compare(old: Version, new: Version, name: str, tolerance: float) -> Comparis
     return Comparison(was, now, (old.behaviour, new.behaviour), tolerance)
 
 
-def obstacle(version: Version, name: str) -> str:
+def skip_reason(version: Version, name: str) -> str:
     """Return why a version of a function is no standard to hold another to, or nothing."""
     analysis = version.analysis(name)
     if analysis.entry_count == 0:

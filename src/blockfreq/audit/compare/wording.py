@@ -5,7 +5,6 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 
-from blockfreq.audit.checks.places import own_location
 from blockfreq.audit.compare.changes import Change, Comparison
 from blockfreq.audit.compare.choices import choice_of
 from blockfreq.audit.compare.sites import CALL, CHOICE, DIVISION, STORE, Behaviour, Site
@@ -13,9 +12,10 @@ from blockfreq.audit.finding import Finding
 from blockfreq.graph.adjacency import NONE
 from blockfreq.ir.debug import Location
 from blockfreq.ir.instructions import OPCODE_NAMES
+from blockfreq.source.ownership import own_location
 
-_MOST_EFFECTS = 3
-_MOST_WEIGHTS = 6
+_MAX_EFFECTS = 3
+_MAX_WEIGHTS = 6
 
 
 def make_finding(
@@ -50,10 +50,10 @@ def describe_changes(changes: Sequence[Change], new: Behaviour) -> str:
     low, high = first.allowed
     if not math.isclose(low, high) and math.isfinite(high):
         text += f" (a merged one must run between {_number(low)} and {_number(high)} times)"
-    for change in others[: _MOST_EFFECTS - 1]:
+    for change in others[: _MAX_EFFECTS - 1]:
         text += f", {_subject(change, new)} from {_number(change.before)}"
         text += f" to {_number(change.after)}"
-    unnamed = len(changes) - _MOST_EFFECTS
+    unnamed = len(changes) - _MAX_EFFECTS
     return text + (f", and {unnamed:,} more with them" if unnamed > 0 else "")
 
 
@@ -61,7 +61,7 @@ def describe_choices(sites: Sequence[Site], new: Behaviour) -> str:
     """Return a phrase such as "the branch in %loop (2:1) and 2 more"."""
     site, choice = sites[0], choice_of(sites[0])
     text = f"the {_opcode(site, new)} in %{new.body.label(site.block)}"
-    if not choice.is_guess and len(choice.weights) <= _MOST_WEIGHTS:
+    if not choice.is_guess and len(choice.weights) <= _MAX_WEIGHTS:
         text += f" ({':'.join(f'{weight:.0f}' for weight in choice.weights)})"
     return text + (f" and {len(sites) - 1:,} more" if len(sites) > 1 else "")
 

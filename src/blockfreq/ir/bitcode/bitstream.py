@@ -18,7 +18,6 @@ from librt.strings import BytesWriter, read_i64_le
 from librt.vecs import append, vec
 from mypy_extensions import i64, mypyc_attr, u8
 
-from blockfreq.errors import InputError
 from blockfreq.graph.adjacency import NONE
 from blockfreq.ir.bitcode.abbreviations import (
     ARRAY,
@@ -29,7 +28,8 @@ from blockfreq.ir.bitcode.abbreviations import (
     Abbreviation,
     step_width,
 )
-from blockfreq.limits import MAX_ABBREVIATION_SIZE
+from blockfreq.support.errors import InputError
+from blockfreq.support.limits import MAX_ABBREVIATION_SIZE
 
 # What `Cursor.next` returns in place of a record's code.
 END: Final = -1

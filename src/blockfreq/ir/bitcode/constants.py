@@ -18,7 +18,7 @@ from blockfreq.ir.bitcode.codes import ConstantCode, TypeCode
 from blockfreq.ir.bitcode.opcodes import binary_opcode, cast_opcode, compare_opcode
 from blockfreq.ir.bitcode.types import Types
 from blockfreq.ir.instructions import Kind, Op, Type, Value, as_signed
-from blockfreq.limits import MAX_NESTING
+from blockfreq.support.limits import MAX_NESTING
 
 _ASSEMBLY_CODES: Final = (18, 23, 28, 30)
 _ALL: Final = 1 << 32

@@ -26,10 +26,10 @@ from blockfreq.ir.bitcode.operands import assemble, operand, operand_ids
 from blockfreq.ir.body import Body, Metadata
 from blockfreq.ir.debug import Location
 from blockfreq.ir.instructions import Instruction, Kind, Op, Type, Value
-from blockfreq.limits import MAX_NESTING
+from blockfreq.support.limits import MAX_NESTING
 
 _EDGE_BLOCK: Final = "phi.constexpr"
-_MOST_GROWTH: Final = 100  # new instructions per old one or constant; real code stays near 1
+_MAX_GROWTH: Final = 100  # new instructions per old one or constant; real code stays near 1
 
 
 @final
@@ -176,7 +176,7 @@ class _Draft:
 
     def _emit(self, instruction: Instruction, type: int, members: list[int], name: str) -> Value:
         scan = self.scan
-        if len(self.instructions) > _MOST_GROWTH * (len(scan.place) + len(scan.local_type)):
+        if len(self.instructions) > _MAX_GROWTH * (len(scan.place) + len(scan.local_type)):
             raise scan.record.damaged("constant expressions expand beyond all reason")
         self._unique(name)
         members.append(len(self.instructions))

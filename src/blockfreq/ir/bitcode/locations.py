@@ -11,7 +11,7 @@ from blockfreq.ir.bitcode.bitstream import Cursor
 from blockfreq.ir.bitcode.codes import MetadataCode
 from blockfreq.ir.bitcode.metadata import Nodes, reference
 from blockfreq.ir.debug import NO_SCOPE, Location, Scope, Subprogram
-from blockfreq.limits import MAX_SCOPE_DEPTH
+from blockfreq.support.limits import MAX_SCOPE_DEPTH
 
 
 @final

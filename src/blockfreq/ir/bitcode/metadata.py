@@ -18,7 +18,7 @@ from blockfreq.ir.bitcode.codes import MetadataCode
 from blockfreq.ir.bitcode.constants import Constants
 from blockfreq.ir.body import Metadata, metadata_integer
 from blockfreq.ir.instructions import Kind
-from blockfreq.limits import MAX_NESTING
+from blockfreq.support.limits import MAX_NESTING
 
 STRING: Final = 0  # what `Nodes.read` returns in place of a record's code
 

@@ -6,7 +6,6 @@ from typing import Final, final
 
 from mypy_extensions import i64, mypyc_attr, u8
 
-from blockfreq.errors import InputError
 from blockfreq.graph.adjacency import NONE
 from blockfreq.ir.text.source import (
     BYTE_CLASS,
@@ -20,6 +19,7 @@ from blockfreq.ir.text.source import (
     unquote,
 )
 from blockfreq.ir.text.words import KEYWORDS
+from blockfreq.support.errors import InputError
 
 _MAY_BE_TRIVIA: Final = bytes([byte in b" \t\n\r;/" for byte in range(256)])
 

@@ -11,7 +11,7 @@ from blockfreq.ir.debug import NO_SCOPE, Location, Scope, Subprogram
 from blockfreq.ir.text.lexer import Token
 from blockfreq.ir.text.metadata import Nodes
 from blockfreq.ir.text.source import skip_name, small_number
-from blockfreq.limits import MAX_SCOPE_DEPTH
+from blockfreq.support.limits import MAX_SCOPE_DEPTH
 
 _NEW_TUPLE: Final = tuple.__new__
 

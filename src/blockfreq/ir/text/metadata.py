@@ -7,14 +7,14 @@ from typing import final
 from librt.vecs import append, vec
 from mypy_extensions import i64
 
-from blockfreq.errors import InputError
 from blockfreq.graph.adjacency import NONE
 from blockfreq.ir.body import Metadata, metadata_integer
 from blockfreq.ir.instructions import Kind
 from blockfreq.ir.text.lexer import Lexer, Token
 from blockfreq.ir.text.source import Source
 from blockfreq.ir.text.values import read_typed_constant
-from blockfreq.limits import MAX_NESTING
+from blockfreq.support.errors import InputError
+from blockfreq.support.limits import MAX_NESTING
 
 
 @final

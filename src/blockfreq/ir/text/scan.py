@@ -12,7 +12,6 @@ from typing import Final, final
 from librt.vecs import append, extend, pop, vec
 from mypy_extensions import i64, mypyc_attr, u8
 
-from blockfreq.errors import InputError
 from blockfreq.graph.adjacency import NONE
 from blockfreq.ir.instructions import OPCODE_NAMES, Op, Trait, Type
 from blockfreq.ir.module import callee_traits
@@ -34,6 +33,7 @@ from blockfreq.ir.text.source import (
 )
 from blockfreq.ir.text.types import at_type, read_type, skip_to_type
 from blockfreq.ir.text.words import KEYWORDS, Word
+from blockfreq.support.errors import InputError
 
 # The fields of an instruction's row, all of them positions but the last.
 START: Final = 0

@@ -11,7 +11,7 @@ from typing import Final, final
 from librt.strings import read_u64_le
 from mypy_extensions import i64, mypyc_attr, u8, u64
 
-from blockfreq.errors import InputError
+from blockfreq.support.errors import InputError
 
 # Classes of byte.
 SPACE: Final = 0

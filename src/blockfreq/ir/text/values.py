@@ -15,9 +15,9 @@ from blockfreq.ir.text.lexer import Lexer, Token
 from blockfreq.ir.text.source import is_digit, small_number
 from blockfreq.ir.text.types import at_type, read_type, skip_attribute
 from blockfreq.ir.text.words import Word
-from blockfreq.limits import MAX_NESTING
+from blockfreq.support.limits import MAX_NESTING
 
-_MOST_DIGITS: Final = 4000  # Python refuses to convert much more, and no rule needs the value
+_MAX_DIGITS: Final = 4000  # Python refuses to convert much more, and no rule needs the value
 
 
 def skip_to_value(lexer: Lexer) -> None:
@@ -218,7 +218,7 @@ def _number(lexer: Lexer, type: i64, bits: i64) -> Value:
     try:
         if type == Type.FLOAT:
             return Value(Kind.FLOAT, type, bits, real=_real(text))
-        if len(text) > _MOST_DIGITS:
+        if len(text) > _MAX_DIGITS:
             return Value(Kind.CONSTANT, type, bits, text=text)
         number = int(text[1:], 16) if text[0] in "us" else int(text)
     except (ValueError, OverflowError):

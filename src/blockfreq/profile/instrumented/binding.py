@@ -6,7 +6,7 @@ from blockfreq.ir.body import Body
 from blockfreq.ir.module import Function, Module
 from blockfreq.profile.instrumented.baseline import Baselines
 from blockfreq.profile.instrumented.before_18 import is_from_old_compiler
-from blockfreq.profile.instrumented.hazards import Hazards
+from blockfreq.profile.instrumented.flow_violations import FlowViolations
 from blockfreq.profile.instrumented.measure import Instrumentation, Mode
 from blockfreq.profile.instrumented.records import CALL_TARGETS, Record, Records, Site, Variant
 from blockfreq.profile.instrumented.spelling import namesakes, profiled_spelling
@@ -27,7 +27,7 @@ class InstrumentedBinding(Binding):
         self._is_context_sensitive = Variant.CONTEXT_SENSITIVE in variant
         self._file = profiled_spelling(module, records)
         self._baselines = Baselines(module)
-        self._hazards = Hazards(module)
+        self._hazards = FlowViolations(module)
 
     def measure(self, function: Function, body: Body) -> Measurement:
         records = self._find(function)

@@ -48,7 +48,7 @@ class EdgeWeights:
             self.weight[self.graph.edges[1]] = 0
 
     def favour_loop_entries(self) -> None:
-        """LLVM's loops were found before the doors were added, and name only indirect doors."""
+        """LLVM found its loops before it split any target, so they hold only indirect halves."""
         graph = self.graph
         loops = graph.body.cfg.loops()
         for edge in range(graph.body.cfg.edge_count):
@@ -57,8 +57,8 @@ class EdgeWeights:
             if loop == NONE or loops.header[loop] != header:
                 continue
             source = graph.source[edge]
-            is_inside = loops.contains(loop, source) and source not in graph.doors
-            if not is_inside and graph.target[edge] == graph.doors.get(header, header):
+            is_inside = loops.contains(loop, source) and source not in graph.split_targets
+            if not is_inside and graph.target[edge] == graph.split_targets.get(header, header):
                 self.weight[edge] = 1
 
     def prefer_entry_to_exit(self) -> None:
@@ -118,21 +118,21 @@ class EdgeWeights:
     def _probability(self, edge: i64, doors_below: i64) -> i64:
         """Return the probability of an edge and its parallels together.
 
-        An even split is worked out afresh, unless adding doors has made LLVM store its shares.
+        An even split is worked out afresh, unless splitting a target has made LLVM store it.
         """
         first = self.first_parallel[edge]
         size = self._group_size[first]
         if size > 1:
             source = self.graph.source[edge]
             reason = self._reason[source]
-            is_stored = self.graph.doors.get(source, doors_below) < doors_below
+            is_stored = self.graph.split_targets.get(source, doors_below) < doors_below
             if (reason is Reason.UNIFORM or reason is Reason.DEAD) and not is_stored:
                 return ratio(size, self.graph.out_degree(source))
         return min(self._summed_prob[first], DENOMINATOR)
 
     def _node_frequencies(self, integer: vec[u64]) -> vec[u64]:
         graph = self.graph
-        if not graph.doors:
+        if not graph.split_targets:
             return integer
         frequency = integer[:]
         for _ in range(len(graph.onward)):
@@ -143,7 +143,7 @@ class EdgeWeights:
                 # Each of k parallel slots adds the share of all k.
                 share = scale(integer[graph.source[edge]], self._probability(edge, door))
                 frequency[door] = saturating_add(frequency[door], share)
-        for block, indirect_door in graph.doors.items():
+        for block, indirect_door in graph.split_targets.items():
             whole = integer[block]
             frequency[indirect_door] = whole - min(whole, frequency[indirect_door + 1])
         return frequency

@@ -3,7 +3,7 @@
 Nodes and edges that come from the `Cfg` keep their ids, so counts need no translating back. Each
 added node has one edge out, and stands for a block that LLVM creates:
 
-- A block that an `indirectbr` and other branches both reach gets two doors, because an
+- A block that an `indirectbr` and other branches both reach gets two split_targets, because an
   `indirectbr` edge cannot be split. LLVM's `X` is the indirect door, `X.clone` is the direct one,
   and `X.split` is our original node.
 - A critical edge that needs a counter is led through a node of its own.
@@ -38,7 +38,9 @@ class FlowGraph:
         self.source = vec[i64]([0] * cfg.edge_count)  # by edge
         self.target = cfg.target[:]  # by edge
         self.onward = vec[i64]()  # by added node, counting from `block_count`: its edge out
-        self.doors: dict[int, int] = {}  # by block: its indirect door; the direct one is next
+        self.split_targets: dict[
+            int, int
+        ] = {}  # by block: its indirect door; the direct one is next
         self.indirect_targets: list[int] = []  # blocks
         self.edges = vec[i64]()  # in the order in which LLVM lists them, before any is split
         self._split_edges = vec[i64]()
@@ -145,7 +147,7 @@ class FlowGraph:
             opcodes = [self.last_opcode(self.source[edge]) for edge in edges]
             direct = opcodes.count(Op.BR) + opcodes.count(Op.SWITCH)
             if direct and direct == len(opcodes) - 1 and not self.is_eh_pad(target):
-                indirect_door = self.doors[target] = self._add_node(target)
+                indirect_door = self.split_targets[target] = self._add_node(target)
                 direct_door = self._add_node(target)
                 for edge in edges:
                     is_indirect = self.last_opcode(self.source[edge]) == Op.INDIRECTBR
@@ -155,12 +157,12 @@ class FlowGraph:
         if self.out_degree(0) == 0:
             return vec[i64]([0])  # LLVM does not look at the dead blocks of such a function
         order = vec[i64]()
-        has_doors = bool(self.doors)
+        has_doors = bool(self.split_targets)
         for block in range(self.block_count):
-            if has_doors and block in self.doors:
-                order = append(order, self.doors[block])
+            if has_doors and block in self.split_targets:
+                order = append(order, self.split_targets[block])
             order = append(order, block)
-        for door in self.doors.values():
+        for door in self.split_targets.values():
             order = append(order, door + 1)
         return order
 

@@ -26,7 +26,7 @@ from blockfreq.profile.instrumented.counts import Counts
 from blockfreq.profile.instrumented.edge_weights import EdgeWeights
 from blockfreq.profile.instrumented.entry_count import corrected_entry_count
 from blockfreq.profile.instrumented.flow import FlowGraph, function_hash
-from blockfreq.profile.instrumented.hazards import Hazards
+from blockfreq.profile.instrumented.flow_violations import FlowViolations
 from blockfreq.profile.instrumented.misfits import find_misfits
 from blockfreq.profile.instrumented.placement import Placement
 from blockfreq.profile.instrumented.sites import Sites
@@ -73,7 +73,7 @@ class Instrumentation:
             for compares in range(sites.memory_compares, -1, -1)
         ]
 
-    def measure(self, counters: list[int], mode: Mode, hazards: Hazards) -> Measurement:
+    def measure(self, counters: list[int], mode: Mode, hazards: FlowViolations) -> Measurement:
         body = self._body
         old_header_weights = read_header_weights(body)
         guess = predict(body, self._hint_weights or None)
@@ -97,7 +97,7 @@ class Instrumentation:
         result.branch_weights = _branch_weights(placement, counts)
         header_weights = {}  # by node
         for block in sorted({*frequencies.cycle_headers, *self._graph.indirect_targets}):
-            node = self._graph.doors.get(block, block)
+            node = self._graph.split_targets.get(block, block)
             header_weights[node] = result.header_weights[block] = counts.of_node[node]
         result.entry_count = corrected_entry_count(
             counts, self._hint_weights | result.branch_weights, old_header_weights | header_weights

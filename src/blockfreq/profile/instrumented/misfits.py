@@ -21,7 +21,7 @@ from blockfreq.graph.adjacency import NONE, group_by
 from blockfreq.ir.instructions import Op
 from blockfreq.profile.instrumented.counts import Counts, open_sides
 from blockfreq.profile.instrumented.flow import OUTSIDE, FlowGraph
-from blockfreq.profile.instrumented.hazards import Hazards
+from blockfreq.profile.instrumented.flow_violations import FlowViolations
 from blockfreq.profile.instrumented.placement import Placement, Role
 
 # Ways in which a set of nodes may fail to conserve flow.
@@ -29,11 +29,15 @@ _LEAKS: Final = 1
 _GAINS: Final = 2
 _EXITS: Final = 4  # it leaks only as the process ends
 
-_MOST_EXITS: Final = 100  # in the runs that one profile merges
+_MAX_EXITS: Final = 100  # in the runs that one profile merges
 
 
 def find_misfits(
-    placement: Placement, counts: Counts, counters: list[int], selects: list[int], hazards: Hazards
+    placement: Placement,
+    counts: Counts,
+    counters: list[int],
+    selects: list[int],
+    hazards: FlowViolations,
 ) -> list[tuple[int, int]]:
     """Return (block, negative count) pairs, the worst first."""
     graph = placement.graph
@@ -67,7 +71,7 @@ def find_misfits(
 class _Balance:
     """Solves the tree from its leaves, with signed counts."""
 
-    def __init__(self, placement: Placement, counters: list[int], hazards: Hazards) -> None:
+    def __init__(self, placement: Placement, counters: list[int], hazards: FlowViolations) -> None:
         graph = placement.graph
         self.graph = graph
         self.deficits: list[tuple[int, int]] = []  # (node, count)
@@ -80,7 +84,7 @@ class _Balance:
         self._read_counters(placement, counters, hazards)
         self._peel()
 
-    def _mark_calls(self, hazards: Hazards) -> None:
+    def _mark_calls(self, hazards: FlowViolations) -> None:
         body = self.graph.body
         for block in range(self.graph.block_count):
             for index in body.instructions(block):
@@ -91,7 +95,9 @@ class _Balance:
                     if hazards.returns_twice(name):
                         self._flaws[block] |= _LEAKS | _GAINS
 
-    def _read_counters(self, placement: Placement, counters: list[int], hazards: Hazards) -> None:
+    def _read_counters(
+        self, placement: Placement, counters: list[int], hazards: FlowViolations
+    ) -> None:
         graph = self.graph
         own_flaws = self._flaws[:]
         is_lossy = self._in_lossy_loop(hazards)
@@ -119,7 +125,7 @@ class _Balance:
             if role != Role.IGNORED:
                 self._learn(edge, self.counted[edge])
 
-    def _in_lossy_loop(self, hazards: Hazards) -> vec[u8]:
+    def _in_lossy_loop(self, hazards: FlowViolations) -> vec[u8]:
         """Optimised loops count in registers, and lose those counts if a call never returns."""
         count = self.graph.block_count
         is_lossy = vec[u8]([0] * count)
@@ -156,7 +162,7 @@ class _Balance:
                 if not excuses:  # then the true count is no larger
                     self.most_runs[node] = max(0, full.known_sum[node])
                     self.may_run[edge] = u8(count != 0)
-                if (count < 0 and not excuses) or (count < -_MOST_EXITS and excuses == _EXITS):
+                if (count < 0 and not excuses) or (count < -_MAX_EXITS and excuses == _EXITS):
                     source = graph.source[edge]
                     self.deficits.append((0 if source == OUTSIDE else source, count))
                 self._learn(edge, count)

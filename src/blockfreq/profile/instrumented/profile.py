@@ -7,14 +7,14 @@ from functools import cached_property
 from itertools import chain
 from typing import Final
 
-from blockfreq.errors import InputError
-from blockfreq.files import StrPath, replacing
 from blockfreq.ir.body import Metadata
 from blockfreq.ir.module import Module
 from blockfreq.profile.instrumented import indexed, raw, text
 from blockfreq.profile.instrumented.records import Record, Records, RecordTable, Variant
 from blockfreq.profile.measurement import Binding, Profile
 from blockfreq.profile.summary import Summary, summarize
+from blockfreq.support.errors import InputError
+from blockfreq.support.files import StrPath, replacing
 
 # These decide what a counter means, so profiles that differ in one cannot be added.
 _MEANINGS: Final = {

@@ -12,7 +12,6 @@ from bisect import bisect_right
 from collections.abc import Callable, Iterator
 from typing import Final, NamedTuple
 
-from blockfreq.limits import MAX_COUNTER_SHARING, MAX_DECOMPRESSED_BYTES, MAX_PROFILE_NAMES
 from blockfreq.profile.cursor import MAX_U64, Cursor, name_hash
 from blockfreq.profile.instrumented.records import (
     CALL_TARGETS,
@@ -25,6 +24,7 @@ from blockfreq.profile.instrumented.records import (
     split_version,
 )
 from blockfreq.profile.instrumented.values import read_value_sites
+from blockfreq.support.limits import MAX_COUNTER_SHARING, MAX_DECOMPRESSED_BYTES, MAX_PROFILE_NAMES
 
 # Each gives the byte order and the code of a pointer, as `struct` spells them.
 MAGICS: Final = {

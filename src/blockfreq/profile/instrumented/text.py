@@ -11,7 +11,6 @@ from codecs import BOM_UTF8
 from itertools import islice
 from typing import Final
 
-from blockfreq.errors import InputError
 from blockfreq.profile.cursor import MAX_U64, name_hash
 from blockfreq.profile.instrumented.records import (
     MEMORY_SIZES,
@@ -22,6 +21,7 @@ from blockfreq.profile.instrumented.records import (
     Variant,
     add_value,
 )
+from blockfreq.support.errors import InputError
 
 _DIRECTIVES: Final = {
     b":fe": Variant(0),

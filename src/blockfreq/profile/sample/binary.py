@@ -10,7 +10,6 @@ from typing import Final, final
 
 from mypy_extensions import mypyc_attr
 
-from blockfreq.limits import MAX_DECOMPRESSED_BYTES, MAX_INLINE_DEPTH
 from blockfreq.profile.cursor import Cursor
 from blockfreq.profile.sample.contents import DUPLICATE_ATTRIBUTE, Contents
 from blockfreq.profile.sample.names import hashed
@@ -23,6 +22,7 @@ from blockfreq.profile.sample.records import (
     site_at,
 )
 from blockfreq.profile.summary import Cutoff, Summary
+from blockfreq.support.limits import MAX_DECOMPRESSED_BYTES, MAX_INLINE_DEPTH
 
 # "SPROF42" in the magic number's high bytes, as they come after two bytes of its ULEB128.
 MAGIC_TAIL: Final = b"\xd0\xb1\xf4\xc9\x94\xa8\x53"

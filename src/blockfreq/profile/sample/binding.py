@@ -5,10 +5,9 @@ from __future__ import annotations
 from functools import cached_property
 from typing import Final
 
-from blockfreq.errors import InputError, InvalidValueError
 from blockfreq.ir.body import Body
 from blockfreq.ir.module import Function, Module
-from blockfreq.profile.measurement import Binding, Drift, Match, Measurement
+from blockfreq.profile.measurement import Binding, Match, Measurement, Staleness
 from blockfreq.profile.sample.contents import Contents
 from blockfreq.profile.sample.inference.classic import infer_classic
 from blockfreq.profile.sample.inference.jumps import Inferred
@@ -24,6 +23,7 @@ from blockfreq.profile.sample.weights import (
     has_weights,
     unlikely_edges,
 )
+from blockfreq.support.errors import InputError, InvalidValueError
 
 INFERENCES: Final = ("profi", "classic", "llvm2015")
 
@@ -112,7 +112,7 @@ class SampleBinding(Binding):
             placement = place_samples(body, record, self.locator, overlooked)
         measurement = _SampleMeasurement(self, function, body, record, placement)
         if placement.sampled.count(None) == len(placement.sampled):
-            if measurement.drift:
+            if measurement.staleness:
                 measurement.match = Match.STALE
             measurement.detail = "none of its samples lies on a line that weighs a block"
             return measurement
@@ -170,8 +170,8 @@ class _SampleMeasurement(Measurement):
         self._subject = binding, function, body, record
 
     @cached_property
-    def drift(self) -> list[Drift]:
-        from blockfreq.profile.sample.drift import find_drift
+    def staleness(self) -> list[Staleness]:
+        from blockfreq.profile.sample.staleness import find_staleness
 
         binding, function, body, record = self._subject
-        return find_drift(function, body, record, binding.locator, binding.readable_name)
+        return find_staleness(function, body, record, binding.locator, binding.readable_name)

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from blockfreq.errors import InputError, NotFoundError
 from blockfreq.ir.body import Metadata
 from blockfreq.ir.module import Module
 from blockfreq.profile.measurement import Binding, Profile
 from blockfreq.profile.sample.binding import SampleBinding
 from blockfreq.profile.sample.contents import Contents
 from blockfreq.profile.sample.records import FunctionSamples
+from blockfreq.support.errors import InputError, NotFoundError
 
 
 class SampleProfile(Profile):

@@ -6,10 +6,10 @@ import re
 from codecs import BOM_UTF8
 from typing import Final
 
-from blockfreq.errors import InputError
 from blockfreq.profile.sample.binary import MAGIC_TAIL, read_binary
 from blockfreq.profile.sample.profile import SampleProfile
 from blockfreq.profile.sample.text import read_text
+from blockfreq.support.errors import InputError
 
 _GCOV_MAGICS: Final = (b"adcg", b"gcda")
 

@@ -19,8 +19,6 @@ from typing import Final, final
 
 from mypy_extensions import i64, mypyc_attr
 
-from blockfreq.errors import InputError
-from blockfreq.limits import MAX_INLINE_DEPTH
 from blockfreq.profile.cursor import MAX_U64
 from blockfreq.profile.sample.contents import DUPLICATE_ATTRIBUTE, Contents
 from blockfreq.profile.sample.records import (
@@ -31,6 +29,8 @@ from blockfreq.profile.sample.records import (
     open_record,
     site_at,
 )
+from blockfreq.support.errors import InputError
+from blockfreq.support.limits import MAX_INLINE_DEPTH
 
 _TAB: Final = 9
 _RETURN: Final = 13

@@ -14,9 +14,9 @@ Point: TypeAlias = tuple[float, float]
 
 _CELL = 64  # the side of a square of the grid by which neighbours are found
 _STRIDE = 7  # between the spots that are tried along a curve
-_MOST_SPOTS = 28
+_MAX_SPOTS = 28
 _LONGEST_LEAD = 70
-_MOST_AVOIDED_ARROWS = 100  # among more, a clear spot is seldom worth the search
+_MAX_AVOIDED_ARROWS = 100  # among more, a clear spot is seldom worth the search
 
 
 class Rectangle(NamedTuple):
@@ -73,7 +73,7 @@ class Board:
             self._take(box)
         for route in routes:
             self._take(Rectangle.around(route.tip, 12, 14))
-            if len(routes) <= _MOST_AVOIDED_ARROWS:
+            if len(routes) <= _MAX_AVOIDED_ARROWS:
                 for point in _walk(route.curve):
                     self._take(Rectangle.around(point, 3, 3), route)
 
@@ -103,7 +103,7 @@ class Board:
 def spots_along(curve: list[Point]) -> list[Point]:
     """Return places for a label, best first: near the start, but past the crowd that is there."""
     lead = min(_LONGEST_LEAD, math.dist(curve[0], curve[-1]) * 0.45)
-    spots = islice(_walk(curve), _MOST_SPOTS)
+    spots = islice(_walk(curve), _MAX_SPOTS)
     return sorted(spots, key=lambda spot: abs(math.dist(spot, curve[0]) - lead))
 
 

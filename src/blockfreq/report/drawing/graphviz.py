@@ -13,13 +13,13 @@ from concurrent.futures import ThreadPoolExecutor
 from importlib.util import find_spec
 from typing import Any, TypeAlias
 
-from blockfreq.errors import MissingExtraError
-from blockfreq.limits import MAX_LAYOUT_SECONDS
+from blockfreq.support.errors import MissingExtraError
+from blockfreq.support.limits import MAX_LAYOUT_SECONDS
 
 Placed: TypeAlias = dict[str, Any]  # a graph in Graphviz's JSON
 
 _BATCH_CHARACTERS = 80_000  # about a second of work, against a twentieth for starting a process
-_MOST_PROCESSES = 8
+_MAX_PROCESSES = 8
 
 
 def find_graphviz() -> list[str]:
@@ -37,7 +37,7 @@ def find_graphviz() -> list[str]:
 def place_graphs(graphs: Sequence[str]) -> list[Placed | None]:
     """Lay out graphs, each one line of DOT. None stands for one that Graphviz failed on."""
     command = find_graphviz()
-    with ThreadPoolExecutor(min(_MOST_PROCESSES, os.cpu_count() or 1)) as pool:
+    with ThreadPoolExecutor(min(_MAX_PROCESSES, os.cpu_count() or 1)) as pool:
         batches = pool.map(lambda batch: _place_batch(command, batch), _batches(graphs))
         return [placed for batch in batches for placed in batch]
 

@@ -6,12 +6,12 @@ from collections.abc import Collection, Sequence
 from typing import NamedTuple
 from unicodedata import east_asian_width
 
-from blockfreq.limits import MAX_DRAWN_BLOCKS
 from blockfreq.report.drawing.geometry import Point, Rectangle, Route
 from blockfreq.report.drawing.graphviz import Placed, place_graphs
 from blockfreq.report.drawing.pruning import Excerpt, prune
 from blockfreq.report.drawing.sketch import Arrow, Box, Sketch, nest
 from blockfreq.report.drawing.wording import clip
+from blockfreq.support.limits import MAX_DRAWN_BLOCKS
 
 NAME_LENGTH = 26
 CAPTION_LENGTH = 32
@@ -27,7 +27,7 @@ _STYLE = (
 )
 
 
-class Subject(NamedTuple):
+class LayoutRequest(NamedTuple):
     """A function to draw. Its sketches, such as a measurement and a guess, share one layout."""
 
     sketches: Sequence[Sketch]  # the first decides what is hot enough to draw
@@ -44,7 +44,7 @@ class Layout(NamedTuple):
     note: str
 
 
-def lay_out(subjects: Sequence[Subject]) -> list[Layout | None]:
+def lay_out(subjects: Sequence[LayoutRequest]) -> list[Layout | None]:
     """Return a layout for each subject, or None where Graphviz fails even on a small part of it."""
     layouts: list[Layout | None] = [None] * len(subjects)
     for most_blocks in (MAX_DRAWN_BLOCKS, MAX_DRAWN_BLOCKS // 10):

@@ -12,7 +12,7 @@ from collections.abc import Collection
 from typing import NamedTuple
 
 from blockfreq.report.drawing.sketch import Arrow, Sketch
-from blockfreq.report.terminal import plural
+from blockfreq.support.formatting import plural
 
 _ROWS_PER_BLOCK = 20  # the budget for arrows, for each block that a picture may have
 _ROWS_PER_ARROW = 6  # what routing one costs, however short it is

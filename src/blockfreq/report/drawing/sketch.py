@@ -50,7 +50,7 @@ class Arrow(NamedTuple):
         return round(1 + 3 * math.sqrt(self.heat), 1)
 
 
-class Outline(NamedTuple):
+class LoopCluster(NamedTuple):
     """A loop, with those of the picture's blocks that are in no outlined loop inside it."""
 
     header: int
@@ -109,7 +109,7 @@ class Sketch:
             arrows.append(Arrow(block, target, edges, probability, reason, heat, is_back))
         return arrows
 
-    def outlines(self, blocks: Sequence[int]) -> list[Outline]:
+    def outlines(self, blocks: Sequence[int]) -> list[LoopCluster]:
         """Return the loops around any of `blocks`, each straight before those inside it."""
         loops = self.analysis.body.cfg.loops()
         outlined = list(range(loops.count))  # by loop: itself, or the deepest outline around it
@@ -124,7 +124,7 @@ class Sketch:
                 while (loop := loops.parent[loop]) >= 0:
                     members.setdefault(loop, [])
         return [
-            Outline(loops.header[loop], loops.depth[loop], members[loop], self.loop_label(loop))
+            LoopCluster(loops.header[loop], loops.depth[loop], members[loop], self.loop_label(loop))
             for loop in sorted(members)
         ]
 
@@ -156,7 +156,7 @@ class Sketch:
         return ""
 
 
-def nest(outlines: Sequence[Outline]) -> Iterator[tuple[int, Outline, int]]:
+def nest(outlines: Sequence[LoopCluster]) -> Iterator[tuple[int, LoopCluster, int]]:
     """Yield each outline with its index, and how many clusters end after its own blocks."""
     for index, outline in enumerate(outlines):
         next_depth = outlines[index + 1].depth if index + 1 < len(outlines) else 1

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 
-from blockfreq.report.terminal import format_probability, printable
+from blockfreq.support.formatting import format_probability, printable
 
 TIMES = "\N{MULTIPLICATION SIGN}"
 

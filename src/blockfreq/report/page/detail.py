@@ -15,8 +15,7 @@ from blockfreq.audit.finding import Finding
 from blockfreq.ir.body import Body
 from blockfreq.ir.demangle import short_name
 from blockfreq.ir.instructions import Op
-from blockfreq.limits import MAX_PAGE_BLOCKS, MAX_PAGE_INSTRUCTIONS
-from blockfreq.report.drawing.layout import Layout, Subject
+from blockfreq.report.drawing.layout import Layout, LayoutRequest
 from blockfreq.report.drawing.paint import paint
 from blockfreq.report.drawing.pruning import choose_blocks
 from blockfreq.report.drawing.sketch import Arrow, Sketch
@@ -30,14 +29,16 @@ from blockfreq.report.page.instructions import (
 )
 from blockfreq.report.page.packing import Json
 from blockfreq.report.page.source import SourceExcerpt
-from blockfreq.report.source_files import SourceFiles
 from blockfreq.report.table import describe_flags
-from blockfreq.report.terminal import PLAIN, format_frequency, printable
+from blockfreq.report.terminal import PLAIN
+from blockfreq.source.files import SourceFiles
+from blockfreq.support.formatting import format_frequency, printable
+from blockfreq.support.limits import MAX_PAGE_BLOCKS, MAX_PAGE_INSTRUCTIONS
 
 _NAME_LENGTH = 200
 _INSTRUCTION_LENGTH = 400
-_MOST_CASE_LINES = 1_000
-_MOST_WAYS = 400  # out of one block, likeliest first
+_MAX_CASE_LINES = 1_000
+_MAX_WAYS = 400  # out of one block, likeliest first
 
 
 class Detail:
@@ -65,7 +66,7 @@ class Detail:
         captions = {block: self._source.caption(block) for block in blocks}
         for sketch in self._sketches:
             sketch.captions = captions
-        self.subject = Subject(self._sketches, self._marks)
+        self.subject = LayoutRequest(self._sketches, self._marks)
 
     def describe(self, layout: Layout | None) -> Json:
         body = self._analysis.body
@@ -113,9 +114,9 @@ class Detail:
         first_edge = body.cfg.first_edge[block]
         shown = self._instructions[block]
         ways = list(zip(*(sketch.arrows(block) for sketch in self._sketches), strict=True))
-        hidden_ways = max(0, len(ways) - _MOST_WAYS)
+        hidden_ways = max(0, len(ways) - _MAX_WAYS)
         if len(ways) > 2:
-            ways = sorted(ways, key=lambda arrows: -arrows[0].probability)[:_MOST_WAYS]
+            ways = sorted(ways, key=lambda arrows: -arrows[0].probability)[:_MAX_WAYS]
         return {
             "id": block,
             "name": clip(body.label(block), _NAME_LENGTH),
@@ -192,6 +193,6 @@ def _facts(sketch: Sketch, number: int) -> str:
 
 def _tidy(instruction: str) -> str:
     lines = instruction.expandtabs(2).replace("\r", "").split("\n")
-    if len(lines) > _MOST_CASE_LINES:
-        lines[_MOST_CASE_LINES - 2 : -1] = ["    …"]
+    if len(lines) > _MAX_CASE_LINES:
+        lines[_MAX_CASE_LINES - 2 : -1] = ["    …"]
     return "\n".join(clip(line, _INSTRUCTION_LENGTH) for line in lines)

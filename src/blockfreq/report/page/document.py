@@ -14,16 +14,16 @@ from importlib.resources import files
 from string import Template
 from typing import TYPE_CHECKING
 
+from blockfreq.analysis.options import Diagnostics, checked_settings
 from blockfreq.analysis.selection import as_modules
-from blockfreq.analysis.settings import Tally, checked_settings
-from blockfreq.errors import InvalidValueError
-from blockfreq.files import StrPath
+from blockfreq.driver.page.catalog import take_catalog
+from blockfreq.driver.page.contents import gather_contents
 from blockfreq.ir.module import Module
 from blockfreq.report.drawing.colours import DARK, LIGHT
-from blockfreq.report.page.catalog import take_catalog
-from blockfreq.report.page.contents import gather_contents
 from blockfreq.report.page.packing import Json, embed
-from blockfreq.report.source_files import SourceFiles
+from blockfreq.source.files import SourceFiles
+from blockfreq.support.errors import InvalidValueError
+from blockfreq.support.files import StrPath
 
 if TYPE_CHECKING:
     from blockfreq.profile.measurement import Profile
@@ -52,13 +52,13 @@ def to_html(
     if top is not None and not (isinstance(top, int) and top >= 0):
         raise InvalidValueError(f"top must be a number of functions, 0 or None, not {top!r}")
     settings = checked_settings(functions, profile, solver, inference)
-    tally = Tally()
+    diagnostics = Diagnostics()
     catalog = take_catalog(
-        as_modules(modules), settings, [roots] if isinstance(roots, str) else roots, tally
+        as_modules(modules), settings, [roots] if isinstance(roots, str) else roots, diagnostics
     )
     folders = [source_dirs] if isinstance(source_dirs, str | os.PathLike) else source_dirs
     sources = SourceFiles([os.fspath(folder) for folder in folders])
-    return write_document(gather_contents(catalog, settings, top, sources, tally))
+    return write_document(gather_contents(catalog, settings, top, sources, diagnostics))
 
 
 def write_document(contents: Json) -> str:

@@ -11,7 +11,7 @@ DESCRIPTION_NOTE = (
 )
 
 _FLOATS = {16: "half", 32: "float", 64: "double", 80: "x86_fp80", 128: "fp128"}
-_MOST_CASES = 4  # that are named for one way out of a switch
+_MAX_CASES = 4  # that are named for one way out of a switch
 
 
 def spell_instructions(body: Body, instructions: list[int]) -> dict[int, str]:
@@ -50,8 +50,8 @@ def edge_conditions(body: Body, block: int) -> list[str]:
 
 
 def join_conditions(conditions: list[str]) -> str:
-    more = len(conditions) - _MOST_CASES
-    named = ", ".join(filter(None, conditions[:_MOST_CASES]))
+    more = len(conditions) - _MAX_CASES
+    named = ", ".join(filter(None, conditions[:_MAX_CASES]))
     return f"{named} and {more:,} more" if named and more > 0 else named
 
 

@@ -13,15 +13,15 @@ from typing import TypeAlias
 
 from librt import vecs  # spelled so, it does not mark this module for compiling
 
-from blockfreq.analysis.lines import weigh_lines
 from blockfreq.ir.body import Body
 from blockfreq.ir.debug import Location
 from blockfreq.ir.instructions import Op
+from blockfreq.program.lines import weigh_lines
 from blockfreq.report.drawing.sketch import Sketch
 from blockfreq.report.drawing.wording import clip
 from blockfreq.report.page.packing import Json
-from blockfreq.report.source_files import SourceFiles
-from blockfreq.report.terminal import printable
+from blockfreq.source.files import SourceFiles
+from blockfreq.support.formatting import printable
 
 _File: TypeAlias = tuple[str, str]  # a directory and a name
 _Line: TypeAlias = tuple[_File, int]

@@ -17,7 +17,7 @@ from blockfreq.graph.adjacency import NONE
 from blockfreq.profile.sample.inference.flow import UNLIKELY_COST, Flow
 
 _ANY_EXIT: Final = NONE
-_LEAST_UNIT: Final = 10_000  # lengths are integers, and this gives their fractions some digits
+_MIN_UNIT: Final = 10_000  # lengths are integers, and this gives their fractions some digits
 _FAR: Final = 1 << 62
 
 
@@ -56,7 +56,7 @@ def _jump_lengths(flow: Flow) -> vec[i64]:
     for kept in flow.kept:
         if kept:
             longest_path += 1
-    unit: i64 = max(_LEAST_UNIT, min(flow.of_block[0], UNLIKELY_COST // (2 * longest_path)))
+    unit: i64 = max(_MIN_UNIT, min(flow.of_block[0], UNLIKELY_COST // (2 * longest_path)))
     length = vec[i64]([2 * unit * longest_path] * flow.jumps.count)
     for jump in range(flow.jumps.count):
         if flow.unlikely[jump]:

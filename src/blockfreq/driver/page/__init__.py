@@ -1,0 +1,1 @@
+"""Choosing and gathering what a page shows."""

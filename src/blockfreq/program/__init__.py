@@ -1,0 +1,1 @@
+"""Whole programs: function summaries, prevailing definitions, the call graph and hot spots."""

@@ -1,0 +1,3 @@
+"""The version of blockfreq."""
+
+VERSION = "1.0.0"
