@@ -9,7 +9,7 @@ from __future__ import annotations
 from typing import Final, final
 
 from librt.vecs import append, vec
-from mypy_extensions import i64, mypyc_attr, u64
+from mypy_extensions import i64, u64
 
 from blockfreq.graph.adjacency import NONE
 from blockfreq.numeric.digits import U32_MAX, bit_length, saturating_add
@@ -29,7 +29,6 @@ def _power_of_two_above(value: i64) -> i64:
 
 
 @final
-@mypyc_attr(acyclic=True)
 class Distribution:
     """A list of (target, amount) pairs, whose first `count` are in use. Its arrays are reused."""
 

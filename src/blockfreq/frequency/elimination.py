@@ -15,7 +15,7 @@ from __future__ import annotations
 from typing import Final, final
 
 from librt.vecs import append, vec
-from mypy_extensions import i64, mypyc_attr, u8
+from mypy_extensions import i64, u8
 
 from blockfreq.frequency.dense import solve_dense
 from blockfreq.frequency.sparse import PivotQueue, SparseMatrix
@@ -33,7 +33,6 @@ _CORE_SPARSENESS: Final = 64
 
 
 @final
-@mypyc_attr(acyclic=True)
 class Elimination:
     """Fill in `flow`, `leak` and the edges, then call `solve`."""
 

@@ -10,7 +10,7 @@ import math
 from typing import final
 
 from librt.vecs import append, vec
-from mypy_extensions import i64, mypyc_attr, u8
+from mypy_extensions import i64, u8
 
 from blockfreq.frequency.elimination import Elimination
 from blockfreq.graph.adjacency import Adjacency
@@ -19,7 +19,6 @@ from blockfreq.numeric.wide import Wide, WideVector, narrow, over, plus, times, 
 
 
 @final
-@mypyc_attr(acyclic=True)
 class Flow:
     """What passes through each node."""
 
@@ -71,7 +70,6 @@ def _without_zeros(graph: Adjacency, gain: vec[float]) -> tuple[Adjacency, vec[f
 
 
 @final
-@mypyc_attr(acyclic=True)
 class _Solver:
     def __init__(
         self,

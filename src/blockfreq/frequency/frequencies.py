@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Final, final
 
 from librt.vecs import vec
-from mypy_extensions import i64, mypyc_attr, u8, u64
+from mypy_extensions import i64, u8, u64
 
 
 class Flag:
@@ -18,7 +18,6 @@ class Flag:
 
 
 @final
-@mypyc_attr(acyclic=True)
 class Frequencies:
     """Every array is by block, and holds 0 for a dead one."""
 

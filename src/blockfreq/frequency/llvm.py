@@ -20,7 +20,7 @@ from __future__ import annotations
 from typing import Final, final
 
 from librt.vecs import extend, vec
-from mypy_extensions import i64, mypyc_attr, u8, u64
+from mypy_extensions import i64, u8, u64
 
 from blockfreq.frequency.distribution import HASH_FACTOR, Distribution, bucket_count
 from blockfreq.frequency.frequencies import Flag, Frequencies, blank_frequencies
@@ -56,7 +56,6 @@ def solve_llvm(
 
 
 @final
-@mypyc_attr(acyclic=True)
 class _Solver:
     def __init__(self, nest: Nest, header_weights: dict[int, int] | None) -> None:
         self.nest = nest

@@ -10,7 +10,7 @@ from __future__ import annotations
 from typing import Final, final
 
 from librt.vecs import append, vec
-from mypy_extensions import i64, mypyc_attr, u8, u64
+from mypy_extensions import i64, u8, u64
 
 from blockfreq.frequency.distribution import Distribution
 from blockfreq.graph.adjacency import NONE
@@ -20,7 +20,6 @@ FUNCTION: Final = 0  # the region that holds all others
 
 
 @final
-@mypyc_attr(acyclic=True)
 class Region:
     """A loop, or the function."""
 
@@ -47,7 +46,6 @@ class Region:
 
 
 @final
-@mypyc_attr(acyclic=True)
 class Nest:
     """Regions 1 and up are the natural loops in pre-order. A solver may append more."""
 

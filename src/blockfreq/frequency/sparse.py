@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Final, final
 
 from librt.vecs import append, vec
-from mypy_extensions import i64, mypyc_attr, u64
+from mypy_extensions import i64, u64
 
 from blockfreq.graph.adjacency import NONE
 from blockfreq.numeric.digits import U64_MAX, bit_length
@@ -16,7 +16,6 @@ _FIRST_FILLING_LEVEL: Final = 32
 
 
 @final
-@mypyc_attr(acyclic=True)
 class SparseMatrix:
     """Weighted edges, at most one per pair of nodes, on linked lists by source and by target.
 
@@ -73,7 +72,6 @@ class SparseMatrix:
 
 
 @final
-@mypyc_attr(acyclic=True)
 class PivotQueue:
     """Nodes by the cost of eliminating them, roughly: each level is a stack.
 

@@ -5,13 +5,12 @@ from __future__ import annotations
 from typing import Final, final
 
 from librt.vecs import vec
-from mypy_extensions import i64, mypyc_attr
+from mypy_extensions import i64
 
 NONE: Final[i64] = -1
 
 
 @final
-@mypyc_attr(acyclic=True)
 class Adjacency:
     """The list of node n is `item[first[n]:first[n + 1]]`."""
 

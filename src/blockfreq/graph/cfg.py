@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import final
 
 from librt.vecs import append, vec
-from mypy_extensions import i64, mypyc_attr
+from mypy_extensions import i64
 
 from blockfreq.graph.adjacency import Adjacency, transpose
 from blockfreq.graph.components import Components, find_components
@@ -17,7 +17,6 @@ from blockfreq.graph.post_dominators import post_dominator_tree
 
 
 @final
-@mypyc_attr(acyclic=True)
 class Cfg:
     """Blocks keep file order, and the entry is 0.
 

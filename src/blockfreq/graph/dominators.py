@@ -9,14 +9,13 @@ from __future__ import annotations
 from typing import final
 
 from librt.vecs import vec
-from mypy_extensions import i64, mypyc_attr
+from mypy_extensions import i64
 
 from blockfreq.graph.adjacency import NONE, Adjacency
 from blockfreq.graph.order import Order
 
 
 @final
-@mypyc_attr(acyclic=True)
 class DominatorTree:
     """Immediate dominators, with intervals that answer `dominates` in constant time."""
 
@@ -98,7 +97,6 @@ def dominator_tree(order: Order, predecessors: Adjacency) -> DominatorTree:
 
 
 @final
-@mypyc_attr(acyclic=True)
 class _Forest:
     """The link-eval forest of the paper."""
 

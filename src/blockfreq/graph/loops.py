@@ -10,7 +10,7 @@ from __future__ import annotations
 from typing import final
 
 from librt.vecs import append, pop, vec
-from mypy_extensions import i64, mypyc_attr
+from mypy_extensions import i64
 
 from blockfreq.graph.adjacency import NONE, Adjacency, group_by
 from blockfreq.graph.dominators import DominatorTree
@@ -18,7 +18,6 @@ from blockfreq.graph.order import Order
 
 
 @final
-@mypyc_attr(acyclic=True)
 class Loops:
     """The loop forest, numbered in pre-order: loop l holds exactly the loops l to `end[l] - 1`.
 

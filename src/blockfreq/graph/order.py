@@ -5,13 +5,12 @@ from __future__ import annotations
 from typing import final
 
 from librt.vecs import vec
-from mypy_extensions import i64, mypyc_attr
+from mypy_extensions import i64
 
 from blockfreq.graph.adjacency import NONE, Adjacency
 
 
 @final
-@mypyc_attr(acyclic=True)
 class Order:
     """The nodes that the root reaches, in the orders of one search. O(nodes + edges).
 

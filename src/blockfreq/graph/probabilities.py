@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Final, final
 
 from librt.vecs import vec
-from mypy_extensions import i64, mypyc_attr
+from mypy_extensions import i64
 
 from blockfreq.graph.reason import Reason
 
@@ -13,7 +13,6 @@ NO_WEIGHT: Final = -1.0
 
 
 @final
-@mypyc_attr(acyclic=True)
 class Probabilities:
     """How each block's visits split over its edges, and why."""
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Final, final
 
-from mypy_extensions import i64, mypyc_attr
+from mypy_extensions import i64
 
 from blockfreq.graph.adjacency import NONE
 from blockfreq.ir.addresses import Address
@@ -139,7 +139,6 @@ class Kind:
 
 
 @final
-@mypyc_attr(acyclic=True)
 class Value:
     """An operand, with its type."""
 
@@ -167,7 +166,6 @@ class Value:
 
 
 @final
-@mypyc_attr(acyclic=True)
 class Instruction:
     """`operands` holds these, and is empty for other opcodes. Successors are in the `Cfg`.
 

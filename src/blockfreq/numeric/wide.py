@@ -10,7 +10,7 @@ import math
 from typing import Final, TypeAlias, final
 
 from librt.vecs import append, vec
-from mypy_extensions import i64, mypyc_attr
+from mypy_extensions import i64
 
 Wide: TypeAlias = tuple[float, i64]
 
@@ -68,7 +68,6 @@ def plus(left: Wide, right: Wide) -> Wide:
 
 
 @final
-@mypyc_attr(acyclic=True)
 class WideVector:
     """An array of wide floats, all zero at first."""
 

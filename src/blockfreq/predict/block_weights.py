@@ -14,7 +14,7 @@ from __future__ import annotations
 from typing import Final, final
 
 from librt.vecs import append, extend, pop, vec
-from mypy_extensions import i64, mypyc_attr
+from mypy_extensions import i64
 
 from blockfreq.graph.adjacency import NONE
 from blockfreq.graph.reason import Reason
@@ -42,7 +42,6 @@ def cause_of(rarity: i64) -> Reason:
 
 
 @final
-@mypyc_attr(acyclic=True)
 class EstimatedBlockWeights:
     def __init__(self, body: Body, regions: Regions) -> None:
         cfg = body.cfg
@@ -137,7 +136,6 @@ class EstimatedBlockWeights:
 
 
 @final
-@mypyc_attr(acyclic=True)
 class _OpenExits:
     """How far we got through a region's exits. What has a rarity keeps it, so we never go back."""
 

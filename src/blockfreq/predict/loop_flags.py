@@ -12,7 +12,7 @@ from __future__ import annotations
 
 from typing import final
 
-from mypy_extensions import i64, mypyc_attr
+from mypy_extensions import i64
 
 from blockfreq.graph.adjacency import NONE
 from blockfreq.ir.body import Body
@@ -35,7 +35,6 @@ def may_set_flag(body: Body, block: i64) -> bool:
 
 
 @final
-@mypyc_attr(acyclic=True)
 class LoopFlags:
     """The rule for one natural loop, with what it has read of the loop's phis."""
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import final
 
-from mypy_extensions import i64, mypyc_attr
+from mypy_extensions import i64
 
 from blockfreq.graph.adjacency import NONE
 from blockfreq.ir.body import Attachment, Body, Metadata
@@ -13,7 +13,6 @@ from blockfreq.numeric.digits import U32_MAX, U64_MAX
 
 
 @final
-@mypyc_attr(acyclic=True)
 class BranchWeights:
     """The weights in a `!prof` node. LLVM uses them only if `fault` is empty."""
 

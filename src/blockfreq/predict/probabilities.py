@@ -10,7 +10,7 @@ from __future__ import annotations
 from typing import Final, final
 
 from librt.vecs import vec
-from mypy_extensions import i64, mypyc_attr
+from mypy_extensions import i64
 
 from blockfreq.graph.adjacency import NONE
 from blockfreq.graph.probabilities import NO_WEIGHT, Probabilities
@@ -58,7 +58,6 @@ def predict(
 
 
 @final
-@mypyc_attr(acyclic=True)
 class _Rules:
     """Each rule writes a block's probabilities into `result`, or passes."""
 

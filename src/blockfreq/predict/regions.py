@@ -9,7 +9,7 @@ from __future__ import annotations
 from typing import final
 
 from librt.vecs import append, vec
-from mypy_extensions import i64, mypyc_attr
+from mypy_extensions import i64
 
 from blockfreq.graph.adjacency import NONE
 from blockfreq.graph.cfg import Cfg
@@ -17,7 +17,6 @@ from blockfreq.graph.loops import is_reducible
 
 
 @final
-@mypyc_attr(acyclic=True)
 class Regions:
     def __init__(self, cfg: Cfg) -> None:
         loops = cfg.loops()

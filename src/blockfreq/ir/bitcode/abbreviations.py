@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Final, final
 
 from librt.vecs import vec
-from mypy_extensions import i64, mypyc_attr
+from mypy_extensions import i64
 
 from blockfreq.graph.adjacency import NONE
 
@@ -19,7 +19,6 @@ NO_TAIL: Final = 0
 
 
 @final
-@mypyc_attr(acyclic=True)
 class Abbreviation:
     def __init__(self, steps: vec[i64], tail: i64) -> None:
         self.steps = steps  # for the code, then for each scalar field

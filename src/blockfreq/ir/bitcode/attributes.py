@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Final, final
 
 from librt.vecs import append, vec
-from mypy_extensions import i64, mypyc_attr
+from mypy_extensions import i64
 
 from blockfreq.ir.bitcode.bitstream import END, Cursor, decode_text
 from blockfreq.ir.module import callee_traits, string_attribute
@@ -46,7 +46,6 @@ _KEYWORDS: Final = {
 
 
 @final
-@mypyc_attr(acyclic=True)
 class Attributes:
     def __init__(self) -> None:
         self.lists: list[dict[str, str]] = [{}]  # by list id; 0 stands for no list

@@ -16,7 +16,7 @@ from typing import Final, final
 
 from librt.strings import BytesWriter, read_i64_le
 from librt.vecs import append, vec
-from mypy_extensions import i64, mypyc_attr, u8
+from mypy_extensions import i64, u8
 
 from blockfreq.graph.adjacency import NONE
 from blockfreq.ir.bitcode.abbreviations import (
@@ -48,7 +48,6 @@ _WORD_BITS: Final = 57  # what one 64-bit load holds, wherever in a byte it star
 
 
 @final
-@mypyc_attr(acyclic=True)
 class Stream:
     """What the cursors over one module share."""
 
@@ -63,7 +62,6 @@ class Stream:
 
 
 @final
-@mypyc_attr(acyclic=True)
 class Cursor:
     """A position in one block, and the record that was read last."""
 

@@ -10,7 +10,7 @@ import struct
 from typing import Final, final
 
 from librt.vecs import append, vec
-from mypy_extensions import i64, mypyc_attr
+from mypy_extensions import i64
 
 from blockfreq.ir.addresses import Address
 from blockfreq.ir.bitcode.bitstream import BLOCK, END, Cursor, unrotate
@@ -48,7 +48,6 @@ _LONGEST_TEXT: Final = 200
 
 
 @final
-@mypyc_attr(acyclic=True)
 class Constants:
     def __init__(self, types: Types, names: list[str], outer: Constants | None) -> None:
         self.types = types

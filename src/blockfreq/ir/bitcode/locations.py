@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import final
 
-from mypy_extensions import i64, mypyc_attr
+from mypy_extensions import i64
 
 from blockfreq.graph.adjacency import NONE
 from blockfreq.ir.bitcode.bitstream import Cursor
@@ -15,7 +15,6 @@ from blockfreq.support.limits import MAX_SCOPE_DEPTH
 
 
 @final
-@mypyc_attr(acyclic=True)
 class Locations:
     """Reads the locations of one function, each scope and each inlined call once."""
 

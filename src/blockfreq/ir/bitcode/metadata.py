@@ -10,7 +10,7 @@ from __future__ import annotations
 from typing import Final, final
 
 from librt.vecs import append, vec
-from mypy_extensions import i64, mypyc_attr
+from mypy_extensions import i64
 
 from blockfreq.graph.adjacency import NONE
 from blockfreq.ir.bitcode.bitstream import BLOCK, END, Cursor, decode_text
@@ -24,7 +24,6 @@ STRING: Final = 0  # what `Nodes.read` returns in place of a record's code
 
 
 @final
-@mypyc_attr(acyclic=True)
 class Nodes:
     """The metadata of a module, or of a function with its module's as `outer`."""
 

@@ -11,7 +11,7 @@ from __future__ import annotations
 from typing import Final, final
 
 from librt.vecs import append, vec
-from mypy_extensions import i64, mypyc_attr, u8
+from mypy_extensions import i64, u8
 
 from blockfreq.graph.adjacency import NONE
 from blockfreq.ir.bitcode.bitstream import BLOCK, END, Cursor
@@ -26,7 +26,6 @@ _FAST_MATH_FLAG: Final = 1 << 17
 
 
 @final
-@mypyc_attr(acyclic=True)
 class Scan:
     def __init__(self, tables: Tables, function_type: i64, block: Cursor) -> None:
         self.tables = tables

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Final, final
 
 from librt.vecs import vec
-from mypy_extensions import i64, mypyc_attr
+from mypy_extensions import i64
 
 from blockfreq.graph.adjacency import NONE
 from blockfreq.ir.bitcode.attributes import Attributes
@@ -20,7 +20,6 @@ DEBUG_INTRINSIC: Final = 128
 
 
 @final
-@mypyc_attr(acyclic=True)
 class Tables:
     def __init__(self) -> None:
         self.types = Types()

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Final, final
 
 from librt.vecs import append, vec
-from mypy_extensions import i64, mypyc_attr
+from mypy_extensions import i64
 
 from blockfreq.graph.adjacency import NONE
 from blockfreq.ir.bitcode.bitstream import BLOCK, END, Cursor
@@ -25,7 +25,6 @@ _WIDEST_INTEGER: Final = 1 << 24  # LLVM's own bound, at its most generous
 
 
 @final
-@mypyc_attr(acyclic=True)
 class Types:
     """Typed pointers are read as opaque ones, as LLVM 22 reads them.
 

@@ -11,7 +11,7 @@ import re
 from typing import Final, final
 
 from librt.vecs import append, vec
-from mypy_extensions import i64, mypyc_attr
+from mypy_extensions import i64
 
 from blockfreq.graph.adjacency import NONE
 from blockfreq.ir.addresses import doubts_about
@@ -29,7 +29,6 @@ IS_DEBUG_INTRINSIC: Final = 1 << 8  # clear of the `Trait` bits
 
 
 @final
-@mypyc_attr(acyclic=True)
 class Header:
     """What the index knows of one function."""
 

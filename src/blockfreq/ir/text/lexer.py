@@ -40,7 +40,7 @@ class Token:
 
 
 @final
-@mypyc_attr(acyclic=True, free_list_len=1)
+@mypyc_attr(free_list_len=1)
 class Lexer:
     """The current token is `data[start:end]`. Tokens from `limit` on read as END."""
 

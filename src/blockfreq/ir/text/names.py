@@ -8,7 +8,7 @@ from __future__ import annotations
 from typing import Final, final
 
 from librt.vecs import vec
-from mypy_extensions import i64, mypyc_attr, u64
+from mypy_extensions import i64, u64
 
 from blockfreq.graph.adjacency import NONE
 from blockfreq.ir.text.source import (
@@ -32,7 +32,6 @@ _HASHED: Final = 1 << 60  # keys from here up do not tell names apart on their o
 
 
 @final
-@mypyc_attr(acyclic=True)
 class NameTable:
     """Names are given by where they start in the file, past any sigil."""
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Final, final
 
-from mypy_extensions import i64, mypyc_attr
+from mypy_extensions import i64
 
 from blockfreq.graph.adjacency import NONE
 from blockfreq.ir.instructions import Instruction, Kind, Op, Type, Value
@@ -22,7 +22,6 @@ _SEARCH_STEPS_PER_INSTRUCTION: Final = 8
 
 
 @final
-@mypyc_attr(acyclic=True)
 class Decoder:
     """Reads the instructions of one scanned body."""
 

@@ -10,7 +10,7 @@ from __future__ import annotations
 from typing import Final, final
 
 from librt.vecs import append, extend, pop, vec
-from mypy_extensions import i64, mypyc_attr, u8
+from mypy_extensions import i64, u8
 
 from blockfreq.graph.adjacency import NONE
 from blockfreq.ir.instructions import OPCODE_NAMES, Op, Trait, Type
@@ -47,7 +47,6 @@ _MANY: Final = 1 << 62
 
 
 @final
-@mypyc_attr(acyclic=True)
 class Scan:
     """The arrays of one body. Labels are still positions in the file."""
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import final
 
 from librt.vecs import append, vec
-from mypy_extensions import i64, mypyc_attr
+from mypy_extensions import i64
 
 from blockfreq.graph.adjacency import NONE
 from blockfreq.ir.instructions import Type
@@ -18,7 +18,6 @@ from blockfreq.ir.text.values import read_constant, spell
 
 
 @final
-@mypyc_attr(acyclic=True)
 class Parameters:
     """The names of a definition's parameters. Unnamed ones take the first numbers."""
 

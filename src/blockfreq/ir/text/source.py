@@ -9,7 +9,7 @@ import re
 from typing import Final, final
 
 from librt.strings import read_u64_le
-from mypy_extensions import i64, mypyc_attr, u8, u64
+from mypy_extensions import i64, u8, u64
 
 from blockfreq.support.errors import InputError
 
@@ -39,7 +39,6 @@ _EACH_BYTE: Final[u64] = 0x0101_0101_0101_0101
 
 
 @final
-@mypyc_attr(acyclic=True)
 class Source:
     """A file's content and name."""
 

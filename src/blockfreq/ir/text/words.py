@@ -6,7 +6,7 @@ from typing import Final, final
 
 from librt.strings import read_u64_le
 from librt.vecs import vec
-from mypy_extensions import i64, mypyc_attr, u64
+from mypy_extensions import i64, u64
 
 from blockfreq.graph.adjacency import NONE
 from blockfreq.ir.instructions import OPCODE_NAMES, Op
@@ -92,7 +92,6 @@ _SLOTS: Final = 4093  # a prime, and sparse enough that most other words miss on
 
 
 @final
-@mypyc_attr(acyclic=True)
 class Keywords:
     """An open hash table. A word goes by its length and its first and last eight bytes."""
 

@@ -12,7 +12,7 @@ from heapq import heappop, heappush
 from typing import Final, final
 
 from librt.vecs import vec
-from mypy_extensions import i64, mypyc_attr, u8
+from mypy_extensions import i64, u8
 
 from blockfreq.graph.adjacency import NONE
 from blockfreq.numeric.digits import U64_MAX
@@ -23,7 +23,6 @@ _UNKNOWN: Final = -1
 
 
 @final
-@mypyc_attr(acyclic=True)
 class Side:
     """The edges into each node, or those out of it. Every array is by node."""
 
@@ -57,7 +56,6 @@ def open_sides(placement: Placement) -> tuple[Side, Side]:
 
 
 @final
-@mypyc_attr(acyclic=True)
 class Counts:
     def __init__(self, placement: Placement, counters: list[int]) -> None:
         graph = placement.graph

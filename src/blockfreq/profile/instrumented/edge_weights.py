@@ -10,7 +10,7 @@ from __future__ import annotations
 from typing import Final, final
 
 from librt.vecs import append, vec
-from mypy_extensions import i64, mypyc_attr, u8, u64
+from mypy_extensions import i64, u8, u64
 
 from blockfreq.graph.adjacency import NONE
 from blockfreq.graph.probabilities import Probabilities
@@ -23,7 +23,6 @@ _CRITICAL_FACTOR: Final = 1000
 
 
 @final
-@mypyc_attr(acyclic=True)
 class EdgeWeights:
     """Every array is by edge."""
 

@@ -16,7 +16,7 @@ import zlib
 from typing import Final, final
 
 from librt.vecs import append, vec
-from mypy_extensions import i64, mypyc_attr
+from mypy_extensions import i64
 
 from blockfreq.graph.adjacency import NONE, group_by
 from blockfreq.graph.cfg import Cfg
@@ -29,7 +29,6 @@ _EH_PADS: Final = (Op.LANDINGPAD, Op.CATCHPAD, Op.CLEANUPPAD, Op.CATCHSWITCH)
 
 
 @final
-@mypyc_attr(acyclic=True)
 class FlowGraph:
     def __init__(self, body: Body) -> None:
         cfg = body.cfg

@@ -10,7 +10,7 @@ from __future__ import annotations
 
 from typing import Final, NamedTuple, final
 
-from mypy_extensions import mypyc_attr
+from mypy_extensions import i64
 
 from blockfreq.frequency.frequencies import Frequencies
 from blockfreq.frequency.integers import integers_before_18
@@ -44,7 +44,6 @@ class Mode(NamedTuple):
 
 
 @final
-@mypyc_attr(acyclic=True)
 class Instrumentation:
     """What instrumenting one function would do. It can `measure` once."""
 
@@ -79,7 +78,7 @@ class Instrumentation:
         guess = predict(body, self._hint_weights or None)
         frequencies = solve_llvm(body.cfg, guess, old_header_weights)
         placement = self._place_counters(guess, frequencies, mode)
-        needed = len(placement.counter_nodes) + len(self.sites.selects)
+        needed: i64 = len(placement.counter_nodes) + len(self.sites.selects)
         if len(counters) != needed:
             return Measurement(
                 Match.STALE, f"the profile has {len(counters)} counters, and this code has {needed}"

@@ -14,7 +14,7 @@ from __future__ import annotations
 from typing import Final, final
 
 from librt.vecs import append, vec
-from mypy_extensions import i64, mypyc_attr, u8
+from mypy_extensions import i64, u8
 
 from blockfreq.graph.adjacency import NONE
 from blockfreq.graph.loops import find_root
@@ -33,7 +33,6 @@ class Role:
 
 
 @final
-@mypyc_attr(acyclic=True)
 class Placement:
     """Splits the graph's critical edges as it places counters on them."""
 

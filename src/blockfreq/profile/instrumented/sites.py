@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Final, final
 
-from mypy_extensions import i64, mypyc_attr
+from mypy_extensions import i64
 
 from blockfreq.ir.body import Body
 from blockfreq.ir.instructions import Kind, Op, Type
@@ -14,7 +14,6 @@ _MEMORY_INTRINSICS: Final = ("llvm.memcpy.", "llvm.memmove.", "llvm.memset.")
 
 
 @final
-@mypyc_attr(acyclic=True)
 class Sites:
     """Each list is in file order."""
 

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from typing import Final, final
 
-from mypy_extensions import mypyc_attr
+from mypy_extensions import i64
 
 from blockfreq.profile.cursor import Cursor
 from blockfreq.profile.sample.contents import DUPLICATE_ATTRIBUTE, Contents
@@ -77,7 +77,6 @@ def read_binary(data: bytes, path: str) -> Contents:
 
 
 @final
-@mypyc_attr(acyclic=True)
 class _Reader:
     def __init__(self) -> None:
         self.contents = Contents()
@@ -101,7 +100,7 @@ class _Reader:
         self.contents.spelling.is_hashed = any(
             table[row] == _NAMES and table[row + 1] & _NAMES_MD5 for row in range(0, len(table), 4)
         )
-        unread = cursor.remaining()
+        unread: i64 = cursor.remaining()
         for row in range(0, len(table), 4):
             kind, flags, start, size = table[row : row + 4]
             if size:

@@ -9,7 +9,7 @@ from __future__ import annotations
 
 from typing import Final, final
 
-from mypy_extensions import i64, mypyc_attr
+from mypy_extensions import i64
 
 from blockfreq.ir.body import Body
 from blockfreq.ir.debug import Location
@@ -24,7 +24,6 @@ _BASE_BITS: Final = 0xFF
 
 
 @final
-@mypyc_attr(acyclic=True)
 class ModuleRecords:
     """A profile's records for one module. The profile itself is never changed."""
 

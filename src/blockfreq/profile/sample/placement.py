@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import final
 
 from librt.vecs import append, vec
-from mypy_extensions import i64, mypyc_attr
+from mypy_extensions import i64
 
 from blockfreq.ir.body import Body
 from blockfreq.ir.debug import Location
@@ -15,7 +15,6 @@ from blockfreq.profile.sample.sites import Locator, is_call, is_indirect
 
 
 @final
-@mypyc_attr(acyclic=True)
 class Placement:
     """Where one function's samples fell."""
 
@@ -84,7 +83,6 @@ def _place_call(body: Body, call: i64, lookup: _Lookup, placement: Placement) ->
 
 
 @final
-@mypyc_attr(acyclic=True)
 class _Lookup:
     """The profile's entry for the current instruction. Neighbours mostly share all or part."""
 

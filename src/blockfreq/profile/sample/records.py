@@ -58,7 +58,7 @@ class InlinedCall(NamedTuple):
 
 
 @final
-@mypyc_attr(acyclic=True, serializable=True)
+@mypyc_attr(serializable=True)
 class FunctionSamples:
     """`name`, `total`, `head`, `lines` and `inlined` are public."""
 
@@ -192,7 +192,6 @@ class FunctionSamples:
 
 
 @final
-@mypyc_attr(acyclic=True)
 class _CalleeWalk:
     """Visits a record's inlined calls in order, and also those that appear ahead on the way."""
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import final
 
-from mypy_extensions import i64, mypyc_attr
+from mypy_extensions import i64
 
 from blockfreq.ir.body import Body
 from blockfreq.ir.debug import Location
@@ -45,7 +45,6 @@ def base_discriminator(raw: i64) -> i64:
 
 
 @final
-@mypyc_attr(acyclic=True)
 class Locator:
     """Looks up locations as one profile keys them."""
 

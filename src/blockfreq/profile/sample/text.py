@@ -17,7 +17,7 @@ from codecs import BOM_UTF8
 from math import gcd
 from typing import Final, final
 
-from mypy_extensions import i64, mypyc_attr
+from mypy_extensions import i64
 
 from blockfreq.profile.cursor import MAX_U64
 from blockfreq.profile.sample.contents import DUPLICATE_ATTRIBUTE, Contents
@@ -76,7 +76,6 @@ def _indentation(data: bytes) -> tuple[int, int]:
 
 
 @final
-@mypyc_attr(acyclic=True)
 class _Reader:
     def __init__(self, data: bytes, path: str) -> None:
         self.data = data

@@ -18,7 +18,7 @@ from __future__ import annotations
 from typing import Final, final
 
 from librt.vecs import vec
-from mypy_extensions import i64, mypyc_attr
+from mypy_extensions import i64
 
 from blockfreq.graph.adjacency import NONE
 from blockfreq.graph.cfg import Cfg
@@ -79,7 +79,6 @@ def _class_leaders(cfg: Cfg) -> vec[i64]:
 
 
 @final
-@mypyc_attr(acyclic=True)
 class _Propagation:
     def __init__(self, jumps: Jumps, leader: vec[i64]) -> None:
         self.jumps = jumps

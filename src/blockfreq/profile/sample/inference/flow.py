@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Final, final
 
 from librt.vecs import vec
-from mypy_extensions import i64, mypyc_attr
+from mypy_extensions import i64
 
 from blockfreq.graph.adjacency import NONE
 from blockfreq.profile.sample.inference.jumps import Jumps
@@ -14,7 +14,6 @@ UNLIKELY_COST: Final = 1 << 30
 
 
 @final
-@mypyc_attr(acyclic=True)
 class Flow:
     """Counts of blocks and jumps, beside the samples that they were inferred from."""
 

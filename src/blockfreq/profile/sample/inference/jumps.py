@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Final, final
 
 from librt.vecs import append, pop, vec
-from mypy_extensions import i64, mypyc_attr
+from mypy_extensions import i64
 
 from blockfreq.graph.adjacency import NONE, Adjacency, group_by
 from blockfreq.graph.cfg import Cfg
@@ -14,7 +14,6 @@ MAX_WEIGHT: Final = 0xFFFF_FFFF
 
 
 @final
-@mypyc_attr(acyclic=True)
 class Jumps:
     """A jump is a distinct (source, target) pair. Samples cannot tell parallel edges apart."""
 
@@ -72,7 +71,6 @@ class Jumps:
 
 
 @final
-@mypyc_attr(acyclic=True)
 class Inferred:
     """Counts for people, and beside them the values that LLVM writes into the IR."""
 

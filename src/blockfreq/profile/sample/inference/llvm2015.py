@@ -18,7 +18,7 @@ from __future__ import annotations
 from typing import Final, final
 
 from librt.vecs import vec
-from mypy_extensions import i64, mypyc_attr
+from mypy_extensions import i64
 
 from blockfreq.graph.adjacency import NONE
 from blockfreq.graph.cfg import Cfg
@@ -73,7 +73,6 @@ def _entry_class(cfg: Cfg) -> list[int]:
 
 
 @final
-@mypyc_attr(acyclic=True)
 class _Propagation:
     def __init__(self, jumps: Jumps, weight: vec[i64]) -> None:
         self.jumps = jumps

@@ -17,7 +17,7 @@ from __future__ import annotations
 from typing import Final, final
 
 from librt.vecs import append, vec
-from mypy_extensions import i64, mypyc_attr
+from mypy_extensions import i64
 
 from blockfreq.graph.adjacency import NONE, group_by
 
@@ -31,7 +31,6 @@ _ACCEPTED: Final = _MAX_VISITS + 2
 
 
 @final
-@mypyc_attr(acyclic=True)
 class Network:
     """Arcs in the order of `add`. Each is followed by its reverse, so `arc ^ 1` is its twin."""
 
@@ -69,7 +68,6 @@ def cheapest_maximum_flow(network: Network, source: i64, sink: i64) -> vec[i64]:
 
 
 @final
-@mypyc_attr(acyclic=True)
 class _Residual:
     """The network with each node's arcs in adjacent slots, and the latest shortest paths."""
 
@@ -154,7 +152,6 @@ class _Residual:
 
 
 @final
-@mypyc_attr(acyclic=True)
 class _Dag:
     """An acyclic set of roomy arcs on shortest paths. Its arrays serve for all rounds."""
 

@@ -10,7 +10,7 @@ from __future__ import annotations
 from typing import final
 
 from librt.vecs import append, vec
-from mypy_extensions import i64, mypyc_attr
+from mypy_extensions import i64
 
 from blockfreq.graph.adjacency import NONE
 from blockfreq.profile.sample.inference.flow import Flow
@@ -25,7 +25,6 @@ def rebalance_unsampled(flow: Flow) -> None:
 
 
 @final
-@mypyc_attr(acyclic=True)
 class _Region:
     """One region at a time. Its arrays serve for all."""
 
