@@ -13,7 +13,7 @@ pytestmark = [
     pytest.mark.skipif(platform.machine() != "x86_64", reason="the loop is x86-64 assembly"),
 ]
 
-LIBRARY = 'void spin(int n) { __asm__ volatile("1: dec %0; jnz 1b" : "+r"(n)); }'
+LIBRARY = 'void spin(int n) { __asm__ volatile("nop; 1: dec %0; jnz 1b" : "+r"(n)); }'
 PROGRAM = """
 #include <sys/wait.h>
 #include <unistd.h>
