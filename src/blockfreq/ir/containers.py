@@ -45,7 +45,7 @@ _RUST_METADATA: Final = (
 _HEAD_SIZE: Final = 4096
 # How the first line of textual IR that is no comment begins.
 _FIRST_LINE: Final = (
-    rb"source_filename\s*=|target\s+(triple|datalayout)\s*=|module\s+asm\s|attributes\s+#\d"
+    rb"source_filename\s*=|target\s+(triple|datalayout)\s*=|module\s+asm\b|attributes\s+#\d"
     rb"|(define|declare)\s[^@=;]*@([-\w$.]+|\"[^\"]*\")\s*\("
     rb"|%([-\w$.]+|\"[^\"]*\")\s*=\s*type\s|\$\S+\s*=\s*comdat\s|!\S+\s*=\s*(distinct\s+)?!"
     rb"|@([-\w$.]+|\"[^\"]*\")\s*=[^\n]*\b(global|constant|alias|ifunc)\s"

@@ -62,6 +62,9 @@ def raw_profile(version=10, order="<", pointer="Q", packed=True, flags=IR_LEVEL,
     def record(name, hashed, counters_at, address, size, sites):
         if version == 8:
             return pack("QQPPPIHH", md5(name), hashed, counters_at, address, 0, size, sites, sites)
+        if version == 11:
+            fields = (md5(name), hashed, counters_at, 0, 0, address, 0, size, sites, sites, 64, 0)
+            return pack("QQPPPPPIHH2xHI", *fields)
         tail = "HHI" if version == 9 else "HH4xI"
         fields = (md5(name), hashed, counters_at, 0, address, 0, size, sites, sites, 0)
         return pack("QQPPPPI" + tail, *fields)
@@ -74,11 +77,13 @@ def raw_profile(version=10, order="<", pointer="Q", packed=True, flags=IR_LEVEL,
     values = pack("IIB", 0, 1, 2) + pack("4Q", 0x7000, 5, 0x9999, 2)
     values += pack("IIB", 1, 1, 1) + pack("2Q", 16, 9)
     header = [0xFF6C70726F667281 if pointer == "Q" else 0xFF6C70726F665281, version | flags]
-    header += [0, 2, 0, 3, 0, *[0, 0] * (version > 8), len(names), 4096, *[0] * (version > 8), 0]
+    header += [0, 2, 0, 3, 0, *[0, 0] * (version > 8), *[1, 8, 0] * (version > 10)]
+    header += [len(names), 4096, *[0] * (version > 8), 0]
     header += [0, 0, 2] if version > 9 else [1]
     return b"".join(
         [
             pack(f"{len(header)}Q", *header) + records + pack("3Q", 7, 1000, 100),
+            pack("2Q", 5, 0) * (version > 10),  # a uniform counter and its padding
             pack(f"{len(names)}s", names) + pack("II", len(values) + 8, 2) + values,
         ]
     )
@@ -107,7 +112,7 @@ def shown_counters(path):
     return None if process.returncode else sorted(found)
 
 
-@pytest.mark.parametrize("version", [8, 9, 10])
+@pytest.mark.parametrize("version", [8, 9, 10, 11])
 @pytest.mark.parametrize(("order", "pointer"), ["<Q", ">Q", "<I", ">I"])
 def test_raw_profiles_of_every_version_and_target(version, order, pointer, tmp_path):
     data = raw_profile(version, order, pointer, packed=order == "<")
@@ -217,13 +222,13 @@ def test_llvms_own_profiles_give_the_counters_of_llvm_profdata():
         (b":ir\nf\n1\n1\n18446744073709551616\n", "below 2"),
         (b":ir\nf\n1\n99999999999999\n1\n", "cut off"),
         (b":irr\nf\n1\n1\n1\n", ":1: expected a directive"),
-        (raw_profile(version=11), "version 11 is too new"),
+        (raw_profile(version=12), "version 12 is too new"),
         (raw_profile(version=7), "version 7 is too old"),
         (raw_profile(flags=IR_LEVEL | 1 << 59), "--debug-info"),
         (raw_profile(plain_size=2**40), "limit"),
         (raw_profile(plain_size=14), "does not hold the 14 bytes"),
         (raw_profile() + b"trailing", "other data follows"),
-        (b"\xfflprofi\x81" + struct.pack("<9Q", 14, *[0] * 8), "version 14 is too new"),
+        (b"\xfflprofi\x81" + struct.pack("<9Q", 15, *[0] * 8), "version 15 is too new"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )

@@ -294,7 +294,8 @@ PACKED = zlib.compress(b"\0" * 1000)
     [
         (b"adcg*704\0\0\0\0", "gcov"),
         (uleb(0x5350524F46343202, 103), "compact format"),
-        (uleb(0x5350524F463432FF, 104), "version 104"),
+        (uleb(0x5350524F463432FF, 105), "version 105"),
+        (extensible((3, 1 << 32, bytes(8))), "too new"),
         (PLAIN_HEAD + uleb(1, 0, 1, 2**60), "cut off"),
         (PLAIN_HEAD + uleb(1, 7), "name 7 of 1"),
         (PLAIN_HEAD + uleb(1, 0, 1, 1, 65536, 0, 1, 0, 0), "line offset"),

@@ -16,8 +16,9 @@ from blockfreq.ir.addresses import Address
 from blockfreq.ir.bitcode.bitstream import BLOCK, END, Cursor, unrotate
 from blockfreq.ir.bitcode.codes import ConstantCode, TypeCode
 from blockfreq.ir.bitcode.opcodes import binary_opcode, cast_opcode, compare_opcode
-from blockfreq.ir.bitcode.types import Types
+from blockfreq.ir.bitcode.types import FLOAT_TYPES, Types
 from blockfreq.ir.instructions import Kind, Op, Type, Value, as_signed
+from blockfreq.ir.reals import real_from_bits
 from blockfreq.support.limits import MAX_NESTING
 
 _ASSEMBLY_CODES: Final = (18, 23, 28, 30)
@@ -262,32 +263,13 @@ def _integer(record: Cursor, bits: i64) -> int:
 
 
 def _real(record: Cursor, type_code: i64) -> float:
-    """Return the nearest double."""
-    first = int(record.field(0)) & 0xFFFF_FFFF_FFFF_FFFF
-    if type_code == TypeCode.HALF:
-        return _unpack("<e", first & 0xFFFF, 2)
-    if type_code == TypeCode.BFLOAT:
-        return _unpack("<f", (first & 0xFFFF) << 16, 4)
-    if type_code == TypeCode.FLOAT:
-        return _unpack("<f", first & 0xFFFF_FFFF, 4)
-    if type_code == TypeCode.DOUBLE or type_code == TypeCode.PPC_FP128:
-        return _unpack("<d", first, 8)
-    second = int(record.field(1)) & 0xFFFF_FFFF_FFFF_FFFF
-    if type_code == TypeCode.X86_FP80:
-        return _narrowed(first >> 48, (first << 5 | (second & 0xFFFF) >> 11) & (2**52 - 1))
-    return _narrowed(second >> 48, (second << 4 | first >> 60) & (2**52 - 1))
-
-
-def _narrowed(head: int, fraction: int) -> float:
-    """Return the double for a sign with a 15-bit exponent, and the fraction's top 52 bits."""
-    exponent = (head & 0x7FFF) - 16383 + 1023
-    if exponent <= 0 or (exponent >= 2047 and head & 0x7FFF != 0x7FFF):
-        fraction = 0
-    return _unpack("<d", (head >> 15) << 63 | max(0, min(exponent, 2047)) << 52 | fraction, 8)
-
-
-def _unpack(format: str, bits: int, size: int) -> float:
-    return float(struct.unpack(format, bits.to_bytes(size, "little"))[0])
+    type = FLOAT_TYPES[type_code]
+    pattern = int(record.field(0)) % 2**64
+    if type_code == TypeCode.X86_FP80:  # its lowest 16 bits come last
+        pattern = pattern << 16 | int(record.field(1)) & 0xFFFF
+    elif type_code == TypeCode.FP128:
+        pattern |= int(record.field(1)) % 2**64 << 64
+    return real_from_bits(pattern, type)
 
 
 def _shortened(text: str) -> str:

@@ -11,15 +11,16 @@ from blockfreq.graph.adjacency import NONE
 from blockfreq.ir.bitcode.bitstream import BLOCK, END, Cursor
 from blockfreq.ir.bitcode.codes import TypeCode
 from blockfreq.ir.instructions import Type, Value
+from blockfreq.ir.reals import FLOAT_BITS
 
-_FLOAT_BITS: Final = {
-    TypeCode.HALF: 16,
-    TypeCode.BFLOAT: 16,
-    TypeCode.FLOAT: 32,
-    TypeCode.DOUBLE: 64,
-    TypeCode.X86_FP80: 80,
-    TypeCode.FP128: 128,
-    TypeCode.PPC_FP128: 128,
+FLOAT_TYPES: Final = {
+    TypeCode.HALF: "half",
+    TypeCode.BFLOAT: "bfloat",
+    TypeCode.FLOAT: "float",
+    TypeCode.DOUBLE: "double",
+    TypeCode.X86_FP80: "x86_fp80",
+    TypeCode.FP128: "fp128",
+    TypeCode.PPC_FP128: "ppc_fp128",
 }
 _WIDEST_INTEGER: Final = 1 << 24  # LLVM's own bound, at its most generous
 
@@ -89,8 +90,8 @@ class Types:
             if record.index(0, _WIDEST_INTEGER) == 0:
                 raise record.damaged("an integer type has no bits")
             self._add(code, Type.INTEGER, record.fields[0])
-        elif code in _FLOAT_BITS:
-            self._add(code, Type.FLOAT, _FLOAT_BITS[code])
+        elif code in FLOAT_TYPES:
+            self._add(code, Type.FLOAT, FLOAT_BITS[FLOAT_TYPES[code]])
         else:
             self._add(code, Type.VOID if code == TypeCode.VOID else Type.OTHER, 0)
 

@@ -156,9 +156,7 @@ class Index:
         elif lexer.kind == Token.WORD and code == NONE:
             _skip_comdat(lexer)
         elif lexer.spells(b"module"):
-            lexer.advance()
-            lexer.expect(Token.WORD, "'asm'")
-            lexer.expect(Token.STRING, "a string")
+            _skip_module_assembly(lexer)
         else:
             lexer.advance()
             if code == Word.BLOCK_USE_ORDER:
@@ -354,6 +352,17 @@ def _skip_comdat(lexer: Lexer) -> None:
     lexer.advance()
     lexer.expect(Token.WORD, "'comdat'")
     lexer.expect(Token.WORD, "the kind of comdat")
+
+
+def _skip_module_assembly(lexer: Lexer) -> None:
+    """From LLVM 23 on, it may name its target in parentheses and have many strings."""
+    lexer.advance()
+    lexer.expect(Token.WORD, "'asm'")
+    if lexer.kind == ord("("):
+        lexer.skip()
+    lexer.expect(Token.STRING, "a string")
+    while lexer.take(Token.STRING):
+        pass
 
 
 def _read_setting(lexer: Lexer) -> str:

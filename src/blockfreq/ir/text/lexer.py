@@ -52,6 +52,7 @@ class Lexer:
         self.start = position
         self.end = position
         self.previous_end = position
+        self.float_type = "double"  # the last that was read, since a literal's value depends on it
         self.advance()
 
     def advance(self) -> None:

@@ -8,9 +8,10 @@ from mypy_extensions import i64
 
 from blockfreq.graph.adjacency import NONE
 from blockfreq.ir.instructions import Type
+from blockfreq.ir.reals import FLOAT_BITS
 from blockfreq.ir.text.lexer import Lexer, Token
 from blockfreq.ir.text.source import is_digit, small_number
-from blockfreq.ir.text.words import FLOAT_BITS, Word
+from blockfreq.ir.text.words import Word
 
 _WIDEST_INTEGER: Final = 1 << 23  # LLVM's own limit, in bits
 
@@ -21,7 +22,7 @@ def at_type(lexer: Lexer) -> bool:
         return lexer.kind in (Token.LOCAL, ord("{"), ord("["), ord("<"))
     code = lexer.code
     if code == NONE:
-        return _integer_width(lexer) > 0
+        return _width(lexer) > 0
     return Word.POINTER <= code <= Word.TARGET or code == Word.VOID or code == Word.LABEL
 
 
@@ -53,12 +54,14 @@ def read_type(lexer: Lexer) -> tuple[i64, i64]:
         type = Type.VOID
     elif code == Word.FLOAT_TYPE:
         type = Type.FLOAT
-        bits = FLOAT_BITS[lexer.spelling()]
+        lexer.float_type = lexer.spelling()
+        bits = FLOAT_BITS[lexer.float_type]
     elif code == Word.TARGET:
         lexer.advance()
     elif lexer.kind == Token.WORD and code == NONE:
-        type = Type.INTEGER
-        bits = _integer_width(lexer)
+        if lexer.source.data[lexer.start] == ord("i"):  # no rule looks into a byte type
+            type = Type.INTEGER
+            bits = _width(lexer)
     elif lexer.kind == ord("<") and lexer.next_byte() != ord("{"):
         type = Type.VECTOR
         bits = _lanes(lexer)
@@ -97,9 +100,10 @@ def _type_name(lexer: Lexer) -> str:
     return lexer.name() if is_number else "%" + lexer.name()
 
 
-def _integer_width(lexer: Lexer) -> i64:
+def _width(lexer: Lexer) -> i64:
+    """Return the bits of an integer type such as `i32` or a byte type such as `b8`, or else 0."""
     data = lexer.source.data
-    if data[lexer.start] != ord("i"):
+    if data[lexer.start] != ord("i") and data[lexer.start] != ord("b"):
         return 0
     width = small_number(data, lexer.start + 1, lexer.end)
     return width if 0 < width <= _WIDEST_INTEGER else 0

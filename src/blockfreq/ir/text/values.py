@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import math
-import struct
 from typing import Final
 
 from mypy_extensions import i64, u8
@@ -11,6 +9,7 @@ from mypy_extensions import i64, u8
 from blockfreq.graph.adjacency import NONE
 from blockfreq.ir.addresses import Address
 from blockfreq.ir.instructions import Kind, Op, Type, Value, as_signed
+from blockfreq.ir.reals import real_from_text
 from blockfreq.ir.text.lexer import Lexer, Token
 from blockfreq.ir.text.source import is_digit, small_number
 from blockfreq.ir.text.types import at_type, read_type, skip_attribute
@@ -41,6 +40,8 @@ def read_constant(lexer: Lexer, type: i64, bits: i64) -> Value:
         return _read_compound(lexer, type, bits)
     elif _at_number(lexer):
         value = _number(lexer, type, bits)
+        _skip_number(lexer)
+        return value
     elif lexer.spells(b"null") or (type == Type.POINTER and lexer.spells(b"zeroinitializer")):
         value = Value(Kind.NULL, type, bits)
     elif lexer.spells(b"true"):
@@ -67,8 +68,10 @@ def read_constant(lexer: Lexer, type: i64, bits: i64) -> Value:
 
 def skip_constant(lexer: Lexer) -> None:
     """Step over a global's value, which may be large, without reading it."""
-    if lexer.kind == Token.WORD and (lexer.code == Word.LITERAL or _at_number(lexer)):
+    if lexer.code == Word.LITERAL:
         lexer.advance()
+    elif lexer.kind == Token.WORD and _at_number(lexer):
+        _skip_number(lexer)
     else:
         _skip_compound(lexer)
 
@@ -206,8 +209,14 @@ def _at_number(lexer: Lexer) -> bool:
     first: u8 = data[lexer.start]
     if is_digit(first) or first == ord("-") or first == ord("+"):
         return True
-    is_sign = first == ord("u") or first == ord("s")
-    return is_sign and data[lexer.start + 1 : lexer.start + 3] == b"0x"
+    is_prefix = first == ord("u") or first == ord("s") or first == ord("f")
+    return is_prefix and data[lexer.start + 1 : lexer.start + 3] == b"0x"
+
+
+def _skip_number(lexer: Lexer) -> None:
+    lexer.advance()
+    if lexer.kind == ord("("):  # a payload, as in `+nan(0x5)`
+        lexer.skip()
 
 
 def _number(lexer: Lexer, type: i64, bits: i64) -> Value:
@@ -217,7 +226,7 @@ def _number(lexer: Lexer, type: i64, bits: i64) -> Value:
     text = lexer.spelling()
     try:
         if type == Type.FLOAT:
-            return Value(Kind.FLOAT, type, bits, real=_real(text))
+            return Value(Kind.FLOAT, type, bits, real=real_from_text(text, lexer.float_type))
         if len(text) > _MAX_DIGITS:
             return Value(Kind.CONSTANT, type, bits, text=text)
         number = int(text[1:], 16) if text[0] in "us" else int(text)
@@ -228,32 +237,3 @@ def _number(lexer: Lexer, type: i64, bits: i64) -> Value:
     if text[0] == "s" and number:  # its highest set bit is its sign
         number -= 1 << number.bit_length()
     return Value(Kind.INTEGER, type, bits, number=as_signed(number, bits))
-
-
-def _real(text: str) -> float:
-    """Return a float literal's value, rounded to a double where its type is wider."""
-    if not text.startswith("0x"):
-        return float(text)
-    form = text[2:3]
-    if form == "H":
-        return float(struct.unpack(">e", int(text[3:], 16).to_bytes(2))[0])
-    if form == "R":
-        return float(struct.unpack(">f", int(text[3:], 16).to_bytes(2) + b"\0\0")[0])
-    if form == "K":
-        return _wide_real(int(text[3:], 16), 64, 0)
-    if form == "L":  # the low half comes first
-        return _wide_real(int(text[19:] + text[3:19], 16), 112, 1)
-    digits = text[3:19] if form == "M" else text[2:]  # a pair of doubles, the larger first
-    return float(struct.unpack(">d", int(digits, 16).to_bytes(8))[0])
-
-
-def _wide_real(pattern: int, fraction_bits: int, hidden_bit: int) -> float:
-    sign = -1.0 if pattern >> (fraction_bits + 15) else 1.0
-    exponent = (pattern >> fraction_bits) & 0x7FFF
-    point = fraction_bits - 1 + hidden_bit
-    fraction = pattern & ((1 << point) - 1)
-    if exponent == 0x7FFF and fraction:
-        return math.nan
-    if exponent > 16383 + 1022:
-        return sign * math.inf
-    return sign * math.ldexp(1.0 + fraction / (1 << point), exponent - 16383)

@@ -10,6 +10,7 @@ from mypy_extensions import i64, u64
 
 from blockfreq.graph.adjacency import NONE
 from blockfreq.ir.instructions import OPCODE_NAMES, Op
+from blockfreq.ir.reals import FLOAT_BITS
 from blockfreq.ir.text.source import first_bytes
 
 
@@ -46,16 +47,6 @@ class Word:
     VARIABLE: Final = 143
     ALIAS: Final = 144
 
-
-FLOAT_BITS: Final = {
-    "half": 16,
-    "bfloat": 16,
-    "float": 32,
-    "double": 64,
-    "x86_fp80": 80,
-    "fp128": 128,
-    "ppc_fp128": 128,
-}
 
 _SPELLINGS: Final = {
     Word.LABEL: "label",

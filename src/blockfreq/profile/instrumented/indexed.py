@@ -1,4 +1,4 @@
-"""Indexed profiles (.profdata), up to version 13: a hash table on disk, read and written.
+"""Indexed profiles (.profdata), up to version 14: a hash table on disk, read and written.
 
     header     magic, version, unused, hash kind, the offset of the directory, more offsets
     summary    from version 4; context-sensitive profiles have a second one
@@ -21,7 +21,7 @@ from blockfreq.profile.summary import Cutoff, Summary
 
 MAGIC: Final = b"\xfflprofi\x81"
 
-_NEWEST_VERSION: Final = 13
+_NEWEST_VERSION: Final = 14
 # We write one of these two, so that the compiler that made the counters can read them back.
 _VERSION_OF_LLVM_12: Final = 7
 _VERSION_OF_LLVM_18: Final = 11
@@ -34,6 +34,7 @@ _WRITTEN_FLAGS: Final = (
     | Variant.ENTRY_ONLY
 )
 _BITMAPS_SINCE: Final = 11
+_UNIFORMITY_SINCE: Final = 14
 _SUMMARY_FIELDS: Final = (
     "num_functions",
     "num_counts",
@@ -58,7 +59,7 @@ class IndexedRecords(Records):
         if not 1 <= self._version <= _NEWEST_VERSION:
             raise cursor.error(
                 f"indexed profile version {self._version} is too new or unknown: versions up to "
-                f"{_NEWEST_VERSION} (LLVM 22) are read. Convert it with the same LLVM's "
+                f"{_NEWEST_VERSION} (LLVM 23) are read. Convert it with the same LLVM's "
                 "`llvm-profdata merge --text`"
             )
         _, hash_kind, directory_offset = cursor.u64s(3)
@@ -127,10 +128,18 @@ class IndexedRecords(Records):
             counters = data.u64s(data.u64() if self._version >= 2 else data.remaining() // 8)
             if not counters:
                 raise data.error(f"the profile is damaged: {name!r} has no counters")
-            if self._version >= _BITMAPS_SINCE:
+            if self._version >= _UNIFORMITY_SINCE:
+                _skip_padded_bytes(data)  # the MC/DC bitmap
+                _skip_padded_bytes(data)  # which blocks a GPU's lanes ran together
+            elif self._version >= _BITMAPS_SINCE:
                 data.skip(8 * data.u64())  # the MC/DC bitmap, a word to each byte
             value_sites = read_value_sites(data) if self._version >= 3 else {}
             yield Record(name, graph_hash, counters, value_sites)
+
+
+def _skip_padded_bytes(cursor: Cursor) -> None:
+    size = cursor.u64()
+    cursor.skip(size + -size % 8)
 
 
 def _read_bucket(cursor: Cursor) -> Iterator[tuple[int, str, Cursor]]:

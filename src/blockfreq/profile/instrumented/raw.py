@@ -1,8 +1,8 @@
-"""Raw profiles (.profraw), versions 8 to 10: the memory of an instrumented program at its exit.
+"""Raw profiles (.profraw), versions 8 to 11: the memory of an instrumented program at its exit.
 
 The file is in the byte order and pointer width of that program. It holds a header, binary ids,
-one fixed-size record per function, the counters, MC/DC bitmaps, names, vtables and value
-profiles. Each shared library may append a whole profile of its own.
+one fixed-size record per function, the counters, MC/DC bitmaps, a GPU's uniform counters, names,
+vtables and value profiles. Each shared library may append a whole profile of its own.
 """
 
 from __future__ import annotations
@@ -36,7 +36,12 @@ MAGICS: Final = {
 
 # By version: name hash, graph hash, pointer to the counters, the function's address, the number
 # of counters, and the numbers of value sites. P is a pointer, and _ is one that we skip.
-_RECORD_FORMATS: Final = {8: "QQPP_I4s", 9: "QQP_P_I4s4x", 10: "QQP_P_I6s6x"}
+_RECORD_FORMATS: Final = {
+    8: "QQPP_I4s",
+    9: "QQP_P_I4s4x",
+    10: "QQP_P_I6s6x",
+    11: "QQP__P_I6s6x",
+}
 _VTABLE_FORMAT: Final = "QPI"  # name hash, address, size
 
 
@@ -50,6 +55,9 @@ class _Header(NamedTuple):
     padding_after_counters: int
     bitmap_bytes: int
     padding_after_bitmap: int
+    uniform_counters: int
+    padding_after_uniform_counters: int
+    uniform_counters_delta: int
     name_bytes: int
     counters_delta: int  # the address of the counters, less that of the records
     bitmap_delta: int
@@ -65,6 +73,9 @@ _FIRST_VERSION_WITH: Final = {
     "bitmap_delta": 9,
     "vtables": 10,
     "vtable_name_bytes": 10,
+    "uniform_counters": 11,
+    "padding_after_uniform_counters": 11,
+    "uniform_counters_delta": 11,
 }
 
 
@@ -107,6 +118,7 @@ class _Reader:
         counters_start = counters.position
         cursor.skip(header.padding_after_counters)
         cursor.skip(header.bitmap_bytes + header.padding_after_bitmap)
+        cursor.skip(8 * header.uniform_counters + header.padding_after_uniform_counters)
         names = {name_hash(name): name for name in self._read_names(header.name_bytes)}
         vtable_at = self._read_vtables(header)
         function_at = {address: hashed for hashed, _, _, address, _, _ in functions if address}
@@ -134,7 +146,7 @@ class _Reader:
         if version not in _RECORD_FORMATS:
             age = "new" if version > max(_RECORD_FORMATS) else "old"
             raise cursor.error(
-                f"raw profile version {version} is too {age}: versions 8 to 10 (LLVM 14 to 22) "
+                f"raw profile version {version} is too {age}: versions 8 to 11 (LLVM 14 to 23) "
                 "are read. Convert it with the same LLVM's `llvm-profdata merge --text`"
             )
         header = _Header._make(

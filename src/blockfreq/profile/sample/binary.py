@@ -30,8 +30,9 @@ MAGIC_TAIL: Final = b"\xd0\xb1\xf4\xc9\x94\xa8\x53"
 _PLAIN: Final = 0xFF
 _EXTENSIBLE: Final = 0x04
 _COMPACT: Final = 0x02
-_VERSION: Final = 103
+_VERSIONS: Final = (103, 104)  # they differ only in the index of functions, which we do not read
 _VERSION_2015: Final = 100
+_CONVERT: Final = "Convert it with `llvm-profdata merge --sample --text` of the LLVM that wrote it"
 
 # Types of section.
 _SUMMARY: Final = 1
@@ -52,6 +53,8 @@ _NAMES_FIXED_MD5: Final = 1 << 33
 _NAMES_UNIQUE: Final = 1 << 34
 _METADATA_PROBES: Final = 1 << 32
 _METADATA_ATTRIBUTES: Final = 1 << 33
+# By type of section, the lowest flag that LLVM 23 does not know. Later ones bring other layouts.
+_FIRST_UNKNOWN_FLAG: Final = {_NAMES: 1 << 35, _SYMBOLS: 1 << 32}
 
 
 def read_binary(data: bytes, path: str) -> Contents:
@@ -61,17 +64,16 @@ def read_binary(data: bytes, path: str) -> Contents:
     reader = _Reader()
     if layout == _PLAIN and version == _VERSION_2015:
         reader.read_2015(cursor)
-    elif layout == _PLAIN and version == _VERSION:
+    elif layout == _PLAIN and version in _VERSIONS:
         reader.read_summary(cursor, 0)
         reader.read_names(cursor, _NAMES_UNIQUE)
         reader.read_functions(cursor)
-    elif layout == _EXTENSIBLE and version == _VERSION:
+    elif layout == _EXTENSIBLE and version in _VERSIONS:
         reader.read_sections(cursor)
     else:
         what = "the compact format" if layout == _COMPACT else f"format {layout}, version {version}"
         raise cursor.error(
-            f"this sample profile is in {what}, which LLVM 22 does not read either. "
-            "Convert it with `llvm-profdata merge --sample --text` of the LLVM that wrote it"
+            f"this sample profile is in {what}, which LLVM 23 does not read either. {_CONVERT}"
         )
     return reader.contents
 
@@ -124,6 +126,8 @@ class _Reader:
             raise cursor.error(f"the profile expands to more than {MAX_DECOMPRESSED_BYTES} bytes")
 
     def _read_section(self, section: Cursor, kind: int, flags: int) -> None:
+        if kind in _FIRST_UNKNOWN_FLAG and flags >= _FIRST_UNKNOWN_FLAG[kind]:
+            raise section.error(f"a section's flags, {flags:#x}, are too new. {_CONVERT}")
         if kind == _SUMMARY:
             self.read_summary(section, flags)
         elif kind == _NAMES:
