@@ -8,13 +8,12 @@ from __future__ import annotations
 
 import os
 import re
-import shlex
 import shutil
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 
 from blockfreq.support.errors import InputError, ToolError
 from blockfreq.support.files import read_bytes
-from blockfreq.support.limits import MAX_FLAG_FILES
+from blockfreq.toolchain.arguments import expand_flag_files
 from blockfreq.toolchain.find import find_tool, llvm_version
 from blockfreq.toolchain.sources import CXX, RUST, Build, Unit
 
@@ -72,35 +71,13 @@ def compile_command(unit: Unit, build: Build) -> list[str]:
 
 def user_flags(unit: Unit, build: Build) -> list[str]:
     """C and C++ sources share one list of flags, so each takes only its own `-std`."""
-    given = build.flags if unit.language == RUST else expand_flag_files(build.flags, ".")
+    given = build.flags if unit.language == RUST else expand_flag_files([*build.flags], ".")
     shared = [
         flag
         for flag in given
         if not flag.startswith("-std=") or ("++" in flag) == (unit.language == CXX)
     ]
     return [*_harmless(unit.flags), *_harmless(shared)]
-
-
-def expand_flag_files(words: Sequence[str], directory: str) -> list[str]:
-    """Put the words of each `@FILE` in its place, or we could not leave any of them out."""
-    expanded = []
-    waiting = list(reversed(words))
-    files_read = 0
-    while waiting:
-        word = waiting.pop()
-        path = os.path.join(directory, word[1:])
-        if not word.startswith("@") or not os.path.isfile(path):
-            expanded.append(word)
-            continue
-        files_read += 1
-        if files_read > MAX_FLAG_FILES:
-            raise InputError(path, f"one command may read at most {MAX_FLAG_FILES} files of flags")
-        text = read_bytes(path).decode("utf-8-sig", "surrogateescape")
-        try:
-            waiting += reversed(shlex.split(text))
-        except ValueError as error:
-            raise InputError(path, f"cannot be split into flags: {error}") from error
-    return expanded
 
 
 def llvm_options(unit: Unit, *options: str) -> list[str]:

@@ -11,7 +11,7 @@ from typing import TypeVar
 
 from blockfreq.support.errors import InputError
 from blockfreq.support.files import read_bytes
-from blockfreq.toolchain.commands import expand_flag_files
+from blockfreq.toolchain.arguments import expand_flag_files
 from blockfreq.toolchain.sources import Unit, is_database, language_of
 
 _Result = TypeVar("_Result")
