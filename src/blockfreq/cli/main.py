@@ -11,12 +11,16 @@ import gc
 import os
 import sys
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from functools import partial
 from importlib import import_module
 from typing import NoReturn
 
-from blockfreq.cli.output import say
+from blockfreq.cli.output import open_output, say
+from blockfreq.cli.signals import Stopped, handle_stop_signals, ignore_stop_signals
 from blockfreq.support.errors import BlockfreqError
+from blockfreq.support.files import guarding_inputs
+from blockfreq.support.streams import secure_standard_streams
 from blockfreq.support.version import VERSION
 
 COMMANDS = {
@@ -42,7 +46,7 @@ def build_parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="blockfreq",
         description="Branch probabilities and block frequencies of LLVM IR, and audits of them.",
-        epilog="Exit status: 0 for success, 1 for findings, 2 for bad input.",
+        epilog="Exit status: 0 for success, 1 for findings, 2 for bad input or any other error.",
     )
     parser.add_argument("--version", action="version", version=describe_build())
     subparsers = parser.add_subparsers(dest="command", metavar="COMMAND", required=True)
@@ -79,25 +83,38 @@ def describe_build() -> str:
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    """Run one command, and return its exit status."""
-    words = list(sys.argv[1:] if argv is None else argv)
+    """Run one command, and return its exit status. Only findings give 1, so that gates can tell."""
+    try:
+        with guarding_inputs():
+            return _dispatch(list(sys.argv[1:] if argv is None else argv))
+    except KeyboardInterrupt as interrupt:
+        return interrupt.status if isinstance(interrupt, Stopped) else EXIT_INTERRUPTED
+    except Exception as error:
+        if os.environ.get("BLOCKFREQ_TRACEBACK"):
+            sys.excepthook(type(error), error, error.__traceback__)
+        message = "out of memory" if isinstance(error, MemoryError) else _describe(error)
+    say(f"error: {message}")  # by now the failed work has given its memory back
+    return EXIT_BAD_INPUT
+
+
+def _dispatch(words: list[str]) -> int:
     # What follows `--` is for the user's own program or compiler, and is not ours to parse.
     split = words.index("--") if "--" in words else len(words)
-    arguments = _parse(_attach_flags(words[:split]))
-    arguments.passed_on = words[split + 1 :]
     try:
-        return int(arguments.run(arguments))
-    except BlockfreqError as error:
-        say(f"error: {error}")
-        return EXIT_BAD_INPUT
-    except MemoryError:
-        say("error: out of memory")
-        return EXIT_BAD_INPUT
-    except BrokenPipeError:  # the reader has all that it wants, as after `| head`
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return 0
-    except KeyboardInterrupt:
-        return EXIT_INTERRUPTED
+        arguments = _parse(_attach_flags(words[:split]))
+    except SystemExit:
+        with open_output(None):  # argparse does not notice if its help cannot be written
+            sys.stdout.flush()
+        raise
+    arguments.passed_on = words[split + 1 :]
+    return int(arguments.run(arguments))
+
+
+def _describe(error: Exception) -> str:
+    if isinstance(error, BlockfreqError):
+        return str(error)
+    cause = " ".join(f"{type(error).__name__}: {error}".split())
+    return f"unexpected {cause} (BLOCKFREQ_TRACEBACK=1 shows where)"
 
 
 def _attach_flags(words: list[str]) -> list[str]:
@@ -116,6 +133,14 @@ def run() -> NoReturn:
     gc.set_threshold(100_000, 20, 20)
     # argparse imports `locale` to seek translations that nobody ships: 3% of a small run's time.
     vars(argparse)["_"] = str
-    status = main()
+    secure_standard_streams()
+    try:
+        handle_stop_signals()
+        status = main()
+        ignore_stop_signals()
+    except Stopped as stop:
+        status = stop.status
+    with suppress(OSError):  # or Python would try again to flush it, and exit with 120
+        sys.stdout.close()
     gc.freeze()  # nor need they be collected on the way out
     sys.exit(status)

@@ -12,8 +12,7 @@ from blockfreq.report.terminal import PLAIN, Style
 from blockfreq.support.errors import InputError
 from blockfreq.support.files import STANDARD_STREAM, replacing
 from blockfreq.support.formatting import printable
-
-_BUFFER_SIZE = 1 << 18
+from blockfreq.support.streams import writing_to
 
 
 def say(message: str) -> None:
@@ -42,10 +41,8 @@ def open_output(path: str | None) -> Iterator[BinaryIO]:
             yield file
         return
     try:
-        with open(os.dup(sys.stdout.fileno()), "wb", buffering=_BUFFER_SIZE) as file:
+        with writing_to(os.dup(sys.stdout.fileno())) as file:
             yield file
-    except BrokenPipeError:
-        raise
     except OSError as error:
         raise InputError("<stdout>", f"cannot be written: {error.strerror}") from error
 
