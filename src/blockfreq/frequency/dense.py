@@ -10,6 +10,8 @@ from typing import Final
 from librt.vecs import vec
 from mypy_extensions import i64
 
+from blockfreq.support.signals import check_signals
+
 # A smaller core is solved sooner than NumPy is imported.
 _MIN_FOR_NUMPY: Final = 700
 # Within this range of flows and pivots, no term that overflowed or underflowed can have mattered.
@@ -44,6 +46,7 @@ def _eliminate(gain: vec[float], leak: vec[float], flow: vec[float]) -> None:
     size: i64 = len(leak)
     escape = vec[float]([0.0] * size)
     for step in range(size):
+        check_signals()
         pivot = size - 1 - step  # the nodes below it are left
         pivot_row = pivot * size
         total = leak[pivot]

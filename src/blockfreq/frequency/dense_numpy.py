@@ -13,6 +13,8 @@ from numpy.typing import NDArray
 
 Matrix: TypeAlias = NDArray[np.float64]
 
+_MAX_MULTIPLICATIONS = 1 << 32  # in one call of BLAS, which no signal interrupts
+
 
 def flows(square: memoryview, leak: list[float], injected: list[float], most: float) -> list[float]:
     """Return each node's flow, or zeros if some node is visited over `most` times from another."""
@@ -36,10 +38,17 @@ def _invert(gain: Matrix, leak: Matrix) -> None:
     first, forth = gain[:half, :half], gain[:half, half:]
     back, second = gain[half:, :half], gain[half:, half:]
     _invert(first, leak[:half] + forth.sum(axis=1))
-    detour = back @ first  # visits to the first half, per visit to a node of the second
-    second += detour @ forth
+    detour = _product(back, first)  # visits to the first half, per visit to a node of the second
+    second += _product(detour, forth)
     _invert(second, leak[half:] + detour @ leak[:half])
-    arrival = first @ forth  # where a unit that enters the first half reaches the second
-    back[:] = second @ detour
-    forth[:] = arrival @ second
-    first += arrival @ back
+    arrival = _product(first, forth)  # where a unit that enters the first half reaches the second
+    back[:] = _product(second, detour)
+    forth[:] = _product(arrival, second)
+    first += _product(arrival, back)
+
+
+def _product(left: Matrix, right: Matrix) -> Matrix:
+    rows = _MAX_MULTIPLICATIONS // right.size
+    if len(left) <= rows:
+        return left @ right
+    return np.vstack([left[row : row + rows] @ right for row in range(0, len(left), rows)])

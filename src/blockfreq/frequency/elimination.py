@@ -23,6 +23,7 @@ from blockfreq.graph.adjacency import NONE
 from blockfreq.numeric.wide import Wide, WideVector, narrow, over, plus, times, widen
 from blockfreq.support.errors import InvalidValueError
 from blockfreq.support.limits import MAX_DENSE_CORE, MAX_FILL_EDGES
+from blockfreq.support.signals import check_signals
 
 # Gains that are not conserved come rounded, so one this close to 1 may as well be 1.
 _MIN_ESCAPE: Final = 1e-12
@@ -68,6 +69,8 @@ class Elimination:
             node = self._queue.pop()
             degree = min(matrix.in_degree[node], matrix.out_degree[node])
             left = count - len(order)
+            if degree > 1 or left & 0xFFF == 0:
+                check_signals()
             if may_go_dense and degree >= _MIN_CORE_DEGREE and degree * _CORE_SPARSENESS > left:
                 if self._solve_core():
                     break

@@ -32,6 +32,7 @@ from blockfreq.graph.cfg import Cfg
 from blockfreq.graph.probabilities import Probabilities
 from blockfreq.numeric.digits import U64_MAX, saturating_add
 from blockfreq.numeric.scaled import divide, from_mass, multiply, to_float
+from blockfreq.support.signals import check_signals
 
 _ENDLESS_SCALE_LOG2: Final = 12
 
@@ -45,6 +46,8 @@ def solve_llvm(
     natural: i64 = len(nest.regions)
     number = natural
     while number:
+        if number & 0xFF == 0:
+            check_signals()
         number -= 1
         solver.solve(nest.regions[number])
     result = _unwrap(nest)
@@ -71,6 +74,7 @@ class _Solver:
         self.is_header[header] = u8(region.number != FUNCTION)
         nest.mass[header] = U64_MAX
         while not self._propagate(region):
+            check_signals()
             for node in region.members:
                 nest.mass[node] = 0
             for headers, others in find_cycles(nest, region):

@@ -26,6 +26,7 @@ class BitcodeBody(Body):
         names, slots = read_labels(scan)
         cfg = Cfg(scan.first_edge, scan.target, read_use_orders(scan, function))
         self.scan = scan
+        self._lock = scan.tables.lock
         self.own_attachments: list[int] = []  # the function's: kind, node, kind, node...
         self._attached: dict[int, int] = {}  # the node, by 2 * instruction + `Attachment`
         self._nodes: Nodes | None = None
@@ -34,27 +35,31 @@ class BitcodeBody(Body):
         self._read_attachments()
 
     def decode(self, instruction: i64) -> Instruction:
-        return decode(self.scan, instruction)
+        with self._lock:
+            return decode(self.scan, instruction)
 
     def condition(self, branch: i64) -> i64:
         scan = self.scan
-        scan.record.read_at(scan.place[branch])
-        value = absolute(scan.base[branch], scan.record.field(2))
+        with self._lock:
+            scan.record.read_at(scan.place[branch])
+            value = absolute(scan.base[branch], scan.record.field(2))
         if value >= scan.next_value:
             raise scan.record.damaged("an operand does not exist")
         return i64(NONE) if value < scan.first_local else scan.definer[value - scan.first_local]
 
     def callee_name(self, call: i64) -> str:
-        callee = self._called_global(call)
+        with self._lock:
+            callee = self._called_global(call)
         return "" if callee == NONE else self.scan.tables.names[callee]
 
     def is_direct(self, call: i64) -> bool:
         scan = self.scan
-        callee = self._called_global(call)
-        if callee == NONE or scan.tables.function_type[callee] == NONE:
-            return False
-        type = scan.record.fields[call_type_field(scan.record, i64(self.opcode[call]))]
-        return scan.types.same(type, scan.tables.function_type[callee])
+        with self._lock:
+            callee = self._called_global(call)
+            if callee == NONE or scan.tables.function_type[callee] == NONE:
+                return False
+            type = scan.record.fields[call_type_field(scan.record, i64(self.opcode[call]))]
+            return scan.types.same(type, scan.tables.function_type[callee])
 
     def address_doubts(self, name: str) -> int:
         return self.scan.tables.doubts_of(name)
@@ -65,15 +70,17 @@ class BitcodeBody(Body):
         node = self._attached.get(2 * instruction + kind)
         if node is None:
             return None
-        found = self.nodes().tuple_at(node)
+        with self._lock:
+            found = self.nodes().tuple_at(node)
         return None if found is None or self._is_miscounted(instruction, found) else found
 
     def location(self, instruction: i64) -> Location | None:
         scan = self.scan
         if instruction >= len(scan.location) or scan.location[instruction] == NONE:
             return None
-        scan.record.read_at(scan.location[instruction])
-        return self.locations().of_instruction(scan.record)
+        with self._lock:
+            scan.record.read_at(scan.location[instruction])
+            return self.locations().of_instruction(scan.record)
 
     def nodes(self) -> Nodes:
         if self._nodes is None:

@@ -47,25 +47,28 @@ class BitcodeFunction(Function):
         super().__init__(module, module.tables.names[value], linkage, attributes, is_declaration)
 
     def read_body(self) -> Body:
-        body = self.owner.body_of(self)
-        return expand_constants(body) if body.scan.constants.has_retired_operators else body
+        with self.owner.tables.lock:
+            body = self.owner.body_of(self)
+            return expand_constants(body) if body.scan.constants.has_retired_operators else body
 
     def read_metadata(self, kind: str) -> Metadata | None:
         nodes = self.owner.tables.nodes
-        if self.is_declaration:
-            pairs = [] if nodes is None else nodes.declaration_attachments(self.value)
-            node = self._attachment(pairs, kind)
-            return None if nodes is None or node is None else nodes.tuple_at(node)
-        body = self.owner.body_of(self)
-        node = self._attachment(body.own_attachments, kind)
-        return None if node is None else body.nodes().tuple_at(node)
+        with self.owner.tables.lock:
+            if self.is_declaration:
+                pairs = [] if nodes is None else nodes.declaration_attachments(self.value)
+                node = self._attachment(pairs, kind)
+                return None if nodes is None or node is None else nodes.tuple_at(node)
+            body = self.owner.body_of(self)
+            node = self._attachment(body.own_attachments, kind)
+            return None if node is None else body.nodes().tuple_at(node)
 
     def read_subprogram(self) -> Subprogram | None:
         if self.is_declaration:
             return None
-        body = self.owner.body_of(self)
-        node = self._attachment(body.own_attachments, "dbg")
-        return None if node is None else body.locations().subprogram(node)
+        with self.owner.tables.lock:
+            body = self.owner.body_of(self)
+            node = self._attachment(body.own_attachments, "dbg")
+            return None if node is None else body.locations().subprogram(node)
 
     def _attachment(self, pairs: list[int], kind: str) -> int | None:
         for number in range(0, len(pairs) - 1, 2):
@@ -126,7 +129,8 @@ class BitcodeModule(Module):
 
     def read_named_metadata(self, name: str) -> list[Metadata]:
         nodes = self.tables.nodes
-        return [] if nodes is None else nodes.named(name)
+        with self.tables.lock:
+            return [] if nodes is None else nodes.named(name)
 
     def _inner_block(self, outer: Cursor) -> None:
         tables = self.tables

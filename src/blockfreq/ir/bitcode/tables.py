@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Final, final
 
+from librt.threading import Lock
 from librt.vecs import vec
 from mypy_extensions import i64
 
@@ -22,6 +23,9 @@ DEBUG_INTRINSIC: Final = 128
 @final
 class Tables:
     def __init__(self) -> None:
+        # Reading moves cursors that the whole module shares. So each method of `Module`, `Function`
+        # and `Body` that reads holds this lock, and calls no other such method meanwhile.
+        self.lock = Lock()
         self.types = Types()
         self.attributes = Attributes()
         self.names: list[str] = []  # by global, as are the next three

@@ -24,6 +24,7 @@ from blockfreq.ir.text.source import Source, is_digit
 from blockfreq.ir.text.types import at_type, read_type, read_type_definition, skip_attribute
 from blockfreq.ir.text.values import read_constant, read_typed_constant, skip_constant
 from blockfreq.ir.text.words import Word
+from blockfreq.support.signals import check_signals
 
 IS_DEBUG_INTRINSIC: Final = 1 << 8  # clear of the `Trait` bits
 
@@ -71,7 +72,10 @@ class Index:
         start: i64 = len(codecs.BOM_UTF8) if source.data.startswith(codecs.BOM_UTF8) else 0
         lexer = Lexer(source, start, len(source.data))
         while lexer.kind != Token.END:
+            start = lexer.start
             self._read_entity(lexer)
+            if start >> 20 != lexer.start >> 20:  # once a megabyte
+                check_signals()
         # To the `Trait` bits that each gives to its calls, and IS_DEBUG_INTRINSIC.
         self.globals = NameTable(source, len(self.headers) + len(self._variables))
         self._link()
@@ -110,10 +114,11 @@ class Index:
     def block_addresses(self, function: str) -> list[int]:
         """Return where the `%block` stands in each `blockaddress` of a function."""
         if self._block_addresses is None:
-            self._block_addresses = {}
+            found: dict[str, list[int]] = {}
             for match in re.finditer(rb'"[^"]*"|;[^\r\n]*|(blockaddress)', self.source.data):
                 if match[1]:
-                    self._read_block_address(match.start(), self._block_addresses)
+                    self._read_block_address(match.start(), found)
+            self._block_addresses = found
         return self._block_addresses.get(function, [])
 
     def _read_block_address(self, position: i64, found: dict[str, list[int]]) -> None:

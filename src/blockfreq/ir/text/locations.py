@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Final, final
 
+from librt.threading import Lock
 from mypy_extensions import i64
 
 from blockfreq.graph.adjacency import NONE
@@ -118,6 +119,7 @@ class Locations:
 
     def __init__(self, nodes: Nodes) -> None:
         self._nodes = nodes
+        self._lock = Lock()  # over all that follows
         self._usual = _UsualLocation(nodes.source.data)
         self._latest: Location | None = None
         self._latest_position: i64 = NONE
@@ -126,10 +128,11 @@ class Locations:
         self._files: dict[int, tuple[str, str, str]] = {NONE: ("", "", "")}
 
     def location(self, position: i64) -> Location | None:
-        if position != self._latest_position:
-            self._latest = self._read_usual(position) or self._read_chain(position)
-            self._latest_position = position
-        return self._latest
+        with self._lock:
+            if position != self._latest_position:
+                self._latest = self._read_usual(position) or self._read_chain(position)
+                self._latest_position = position
+            return self._latest
 
     def _read_usual(self, position: i64) -> Location | None:
         """Read a location that is spelled just as LLVM prints it, or return None.
@@ -169,7 +172,8 @@ class Locations:
         return location
 
     def subprogram(self, position: i64) -> Subprogram | None:
-        return self._scope(position).subprogram
+        with self._lock:
+            return self._scope(position).subprogram
 
     def _scope(self, position: i64) -> Scope:
         unread: list[tuple[int, _Fields]] = []

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import final
 
+from librt.threading import Lock
 from librt.vecs import append, vec
 from mypy_extensions import i64
 
@@ -27,6 +28,7 @@ class Nodes:
         self._position = vec[i64]()  # by number
         self._far: dict[int, int] = {}  # numbers so high that the array would be mostly holes
         self._tuples: dict[int, Metadata] = {}
+        self._lock = Lock()  # `_tuples` holds stand-ins for the nodes that are being read
 
     def define(self, number: i64, position: i64) -> None:
         if self.position_of(number) != NONE:
@@ -63,8 +65,12 @@ class Nodes:
     def lexer_at(self, position: i64) -> Lexer:
         return Lexer(self.source, position, len(self.source.data))
 
-    def read_tuple(self, position: i64, depth: i64 = 0) -> Metadata | None:
+    def read_tuple(self, position: i64) -> Metadata | None:
         """Return the node at `position`, or None if it is no plain tuple."""
+        with self._lock:
+            return self._read_tuple(position, 0)
+
+    def _read_tuple(self, position: i64, depth: i64) -> Metadata | None:
         known = self._tuples.get(position)
         if known is not None:
             return known
@@ -109,7 +115,7 @@ class Nodes:
             lexer.advance()
             return text
         if lexer.kind in (Token.NODE, Token.METADATA_NAME, ord("!")):
-            return self.read_tuple(self.locate(lexer), depth + 1)
+            return self._read_tuple(self.locate(lexer), depth + 1)
         if lexer.spells(b"null"):
             lexer.advance()
             return None

@@ -47,16 +47,17 @@ class Source:
         self.path = path
         # What `%T = type i32` stands for: a `Type` and a width. An alias precedes all its uses.
         self.type_aliases: dict[str, tuple[int, int]] = {}
-        self._counted_to: i64 = 0  # lines are mostly asked for in order, so count from the last
-        self._counted_lines: i64 = 1
+        # A position and its line. Lines are mostly asked for in order, so we count from the last.
+        self._counted: tuple[i64, i64] = (0, 1)
 
     def line_at(self, position: i64) -> i64:
-        if position >= self._counted_to:
-            self._counted_lines += self.data.count(b"\n", self._counted_to, position)
+        known, line = self._counted  # one pair, which threads cannot tear apart
+        if position >= known:
+            line += self.data.count(b"\n", known, position)
         else:
-            self._counted_lines -= self.data.count(b"\n", position, self._counted_to)
-        self._counted_to = position
-        return self._counted_lines
+            line -= self.data.count(b"\n", position, known)
+        self._counted = position, line
+        return line
 
     def error(self, position: i64, cause: str) -> InputError:
         return InputError(self.path, cause, self.line_at(min(position, len(self.data) - 1)))

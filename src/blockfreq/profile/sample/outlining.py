@@ -62,11 +62,12 @@ class ModuleRecords:
     def is_mentioned(self, key: str) -> bool:
         """Tell whether the profile has this name anywhere, be it only as a call's target."""
         if self._mentioned is None:
-            self._mentioned = set()
+            mentioned: set[str] = set()
             for function in self._contents.functions.values():
                 for record in function.with_inlined():
-                    self._mentioned.add(record.name)
-                    self._mentioned.update(*record.targets.values())
+                    mentioned.add(record.name)
+                    mentioned.update(*record.targets.values())
+            self._mentioned = mentioned
         return key in self._mentioned
 
     def _find_owners(self) -> dict[str, Function | None]:
@@ -86,10 +87,11 @@ class ModuleRecords:
     def _private_record(self, function: Function) -> FunctionSamples:
         key = self._spelling.function_key(function)
         if key not in self._copies:
-            copy = self._copies[key] = FunctionSamples(key)
+            copy = FunctionSamples(key)
             if key in self._contents.functions:
                 mask = _BASE_BITS if self._contents.is_flow_sensitive else None
                 copy.absorb(self._contents.functions[key], None, mask)
+            self._copies.setdefault(key, copy)  # only once it is whole, and only one thread's
         return self._copies[key]
 
     def _inlines_our_functions(self, function: FunctionSamples | None) -> bool:

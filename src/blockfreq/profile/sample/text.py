@@ -31,6 +31,7 @@ from blockfreq.profile.sample.records import (
 )
 from blockfreq.support.errors import InputError
 from blockfreq.support.limits import MAX_INLINE_DEPTH
+from blockfreq.support.signals import check_signals
 
 _TAB: Final = 9
 _RETURN: Final = 13
@@ -62,6 +63,8 @@ def read_text(data: bytes, path: str) -> Contents:
         if end < 0:
             end = size
         reader.read_line(start, end)
+        if start >> 20 != (end + 1) >> 20:  # once a megabyte
+            check_signals()
         start = end + 1
     return reader.contents
 

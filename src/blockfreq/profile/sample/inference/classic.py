@@ -23,6 +23,7 @@ from mypy_extensions import i64
 from blockfreq.graph.adjacency import NONE
 from blockfreq.graph.cfg import Cfg
 from blockfreq.profile.sample.inference.jumps import MAX_WEIGHT, Inferred, Jumps, all_jumps
+from blockfreq.support.signals import check_signals
 
 _MAX_SWEEPS: Final = 100
 _U64: Final = 0xFFFF_FFFF_FFFF_FFFF
@@ -114,6 +115,7 @@ class _Propagation:
         first_out = self.jumps.first
         self.changed = True
         while self.changed and self.sweeps_left:
+            check_signals()
             self.changed = False
             self.sweeps_left -= 1
             for block in range(self.jumps.block_count):

@@ -15,6 +15,7 @@ from mypy_extensions import i64
 
 from blockfreq.graph.adjacency import NONE
 from blockfreq.profile.sample.inference.flow import UNLIKELY_COST, Flow
+from blockfreq.support.signals import check_signals
 
 _ANY_EXIT: Final = NONE
 _MIN_UNIT: Final = 10_000  # lengths are integers, and this gives their fractions some digits
@@ -27,6 +28,7 @@ def join_islands(flow: Flow) -> None:
     _flood(flow, 0, reached)
     for block in range(jumps.block_count):
         if flow.of_block[block] and not reached[block]:
+            check_signals()
             length = _jump_lengths(flow)
             path = _shortest_path(flow, length, 0, block)
             path += _shortest_path(flow, length, block, _ANY_EXIT)

@@ -29,6 +29,7 @@ from blockfreq.profile.sample.inference.jumps import (
     all_jumps,
     blocks_between_entry_and_exit,
 )
+from blockfreq.support.signals import check_signals
 
 _MAX_SWEEPS: Final = 100
 
@@ -44,6 +45,7 @@ def infer_llvm2015(cfg: Cfg, sampled: list[int | None], head: int) -> Inferred:
     jumps = all_jumps(cfg)
     state = _Propagation(jumps, weight)
     for _ in range(_MAX_SWEEPS):
+        check_signals()
         if not state.sweep():
             break
     flow = [max(0, int(count)) for count in state.flow]

@@ -20,6 +20,7 @@ from librt.vecs import append, vec
 from mypy_extensions import i64
 
 from blockfreq.graph.adjacency import NONE, group_by
+from blockfreq.support.signals import check_signals
 
 UNBOUNDED: Final = 1 << 50
 
@@ -55,6 +56,7 @@ def cheapest_maximum_flow(network: Network, source: i64, sink: i64) -> vec[i64]:
     while residual.find_distances():
         room = residual.path_room()
         while room:
+            check_signals()
             dag.rebuild(room >> 1 if room > 1 else 1)
             filled = dag.send_evenly()
             room = residual.path_room()
