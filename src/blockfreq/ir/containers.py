@@ -17,7 +17,14 @@ from typing import BinaryIO, Final, NamedTuple, TypeAlias
 from blockfreq.ir import archives
 from blockfreq.ir.origin import Origin
 from blockfreq.support.errors import InputError
-from blockfreq.support.files import STANDARD_STREAM, StrPath, display_path, read_bytes
+from blockfreq.support.files import (
+    STANDARD_STREAM,
+    StrPath,
+    display_path,
+    note_input,
+    open_input,
+    read_bytes,
+)
 from blockfreq.support.limits import MAX_ARCHIVE_DEPTH
 
 HOW_TO_GET_IR: Final = (
@@ -75,6 +82,8 @@ def read_parts(path: StrPath, expect_ir: bool) -> Iterator[Found]:
     for part in _parts_of_path(os.fspath(path), name, expect_ir):
         has_parts = True
         has_ir |= part is not None
+        if has_ir:  # a folder may also hold an earlier report, which is free to be replaced
+            note_input(path)
         yield part
     if expect_ir and not has_ir:
         yield InputError(name, f"holds no LLVM IR; {HOW_TO_GET_IR}")
@@ -156,7 +165,7 @@ def _thin_member(member: archives.Member, folder: str, label: str) -> tuple[byte
         if content.startswith(archives.THIN_MAGIC):  # archivers flatten these, so it may be a cycle
             raise InputError(label, "a thin archive lists another; build it again")
         return content, label
-    with open(path, "rb") as file:
+    with open_input(path) as file:
         for inner in archives.members(file, path):
             if inner.header == member.inner_header and inner.start is not None:
                 return _read(file, inner.start, inner.size), f"{label}({inner.name})"

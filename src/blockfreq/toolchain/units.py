@@ -6,11 +6,11 @@ import json
 import os
 import shlex
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
 
 from blockfreq.support.errors import InputError
-from blockfreq.support.files import read_bytes
+from blockfreq.support.files import note_input, read_bytes
+from blockfreq.support.threads import map_in_threads
 from blockfreq.toolchain.arguments import expand_flag_files
 from blockfreq.toolchain.sources import Unit, is_database, language_of
 
@@ -25,6 +25,7 @@ def list_units(paths: Iterable[str]) -> list[Unit]:
     units: dict[str, Unit] = {}
     for path in paths:
         for unit in _read_database(path) if is_database(path) else [Unit(path, language_of(path))]:
+            note_input(unit.full_path)
             units.setdefault(os.path.realpath(unit.full_path), unit)
     return list(units.values())
 
@@ -34,9 +35,7 @@ def for_each_unit(job: Callable[[Unit], _Result], units: Sequence[Unit]) -> Iter
     cores = os.cpu_count() or 1
     step = _UNITS_PER_CORE * cores
     for start in range(0, len(units), step):
-        with ThreadPoolExecutor(cores) as pool:
-            results = list(pool.map(job, units[start : start + step]))
-        yield from results  # no thread is left by now, so the caller is free to fork
+        yield from map_in_threads(job, units[start : start + step], cores)
 
 
 def _read_database(path: str) -> list[Unit]:
