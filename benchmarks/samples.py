@@ -21,9 +21,9 @@ import corpus
 from measure import BLOCKFREQ, in_turns, print_table, run
 
 import blockfreq
+from blockfreq.analysis.options import INFERENCES
 from blockfreq.ir.body import Attachment
 from blockfreq.ir.instructions import Op
-from blockfreq.profile.sample.binding import INFERENCES
 from blockfreq.profile.sample.names import Spelling
 from blockfreq.profile.sample.records import FunctionSamples, site_at
 from blockfreq.profile.sample.sites import Locator, first_line, inlined_name

@@ -16,28 +16,33 @@ from blockfreq.support.version import VERSION
 __version__ = VERSION
 
 if TYPE_CHECKING:
-    from blockfreq.analysis.analyze import analyze as analyze
-    from blockfreq.analysis.annotate import annotate as annotate
     from blockfreq.analysis.vector import VectorBlock as VectorBlock
     from blockfreq.analysis.vector import VectorLoop as VectorLoop
     from blockfreq.analysis.vector import vector_loops as vector_loops
-    from blockfreq.analysis.views import Analysis as Analysis
     from blockfreq.analysis.views import Block as Block
     from blockfreq.analysis.views import Edge as Edge
     from blockfreq.analysis.views import Loop as Loop
-    from blockfreq.audit.check.audit import check as check
+    from blockfreq.api.analyze import Analysis as Analysis
+    from blockfreq.api.analyze import analyze as analyze
+    from blockfreq.api.analyze import analyze_files as analyze_files
+    from blockfreq.api.analyze import analyze_one as analyze_one
+    from blockfreq.api.annotate import annotate as annotate
+    from blockfreq.api.audits import Score as Score
+    from blockfreq.api.audits import check as check
+    from blockfreq.api.audits import score as score
+    from blockfreq.api.blame import blame as blame
+    from blockfreq.api.diff import diff as diff
+    from blockfreq.api.hot import HotSpots as HotSpots
+    from blockfreq.api.hot import hot as hot
+    from blockfreq.api.load import load as load
+    from blockfreq.api.load import load_all as load_all
+    from blockfreq.api.load import load_profile as load_profile
+    from blockfreq.api.record import record as record
+    from blockfreq.api.view import to_html as to_html
     from blockfreq.audit.finding import Finding as Finding
     from blockfreq.audit.finding import Findings as Findings
     from blockfreq.audit.score import RuleScore as RuleScore
-    from blockfreq.audit.score import Score as Score
-    from blockfreq.audit.score import score as score
     from blockfreq.driver.batch import FileResult as FileResult
-    from blockfreq.driver.batch import analyze_files as analyze_files
-    from blockfreq.driver.blame.job import blame as blame
-    from blockfreq.driver.diff import diff as diff
-    from blockfreq.driver.inputs import load as load
-    from blockfreq.driver.inputs import load_all as load_all
-    from blockfreq.driver.record import record as record
     from blockfreq.graph.reason import Reason as Reason
     from blockfreq.ir.debug import Location as Location
     from blockfreq.ir.module import Function as Function
@@ -53,15 +58,11 @@ if TYPE_CHECKING:
     from blockfreq.numeric.weights import scale_count as scale_count
     from blockfreq.numeric.weights import scale_value_profile as scale_value_profile
     from blockfreq.profile.instrumented.profile import InstrumentedProfile as InstrumentedProfile
-    from blockfreq.profile.load import load_profile as load_profile
     from blockfreq.profile.measurement import Profile as Profile
     from blockfreq.profile.sample.profile import SampleProfile as SampleProfile
     from blockfreq.profile.sample.records import FunctionSamples as FunctionSamples
-    from blockfreq.program.hot import HotSpots as HotSpots
     from blockfreq.program.hot import Spot as Spot
-    from blockfreq.program.hot import hot as hot
     from blockfreq.report.dot import to_dot as to_dot
-    from blockfreq.report.page.document import to_html as to_html
     from blockfreq.report.svg import to_svg as to_svg
     from blockfreq.support.errors import BlockfreqError as BlockfreqError
     from blockfreq.support.errors import InputError as InputError
@@ -72,7 +73,7 @@ if TYPE_CHECKING:
 
 # The module of each public name. A test holds this and the imports above in step.
 _HOMES = {
-    "Analysis": "analysis.views",
+    "Analysis": "api.analyze",
     "Block": "analysis.views",
     "BlockFrequency": "numeric.amounts",
     "BlockMass": "numeric.amounts",
@@ -84,7 +85,7 @@ _HOMES = {
     "Findings": "audit.finding",
     "Function": "ir.module",
     "FunctionSamples": "profile.sample.records",
-    "HotSpots": "program.hot",
+    "HotSpots": "api.hot",
     "InputError": "support.errors",
     "InstrumentedProfile": "profile.instrumented.profile",
     "InvalidValueError": "support.errors",
@@ -98,31 +99,32 @@ _HOMES = {
     "RuleScore": "audit.score",
     "SampleProfile": "profile.sample.profile",
     "ScaledNumber": "numeric.scaled_number",
-    "Score": "audit.score",
+    "Score": "api.audits",
     "Spot": "program.hot",
     "ToolError": "support.errors",
     "VectorBlock": "analysis.vector",
     "VectorLoop": "analysis.vector",
-    "analyze": "analysis.analyze",
-    "analyze_files": "driver.batch",
-    "annotate": "analysis.annotate",
-    "blame": "driver.blame.job",
-    "check": "audit.check.audit",
+    "analyze": "api.analyze",
+    "analyze_files": "api.analyze",
+    "analyze_one": "api.analyze",
+    "annotate": "api.annotate",
+    "blame": "api.blame",
+    "check": "api.audits",
     "count_scale": "numeric.weights",
-    "diff": "driver.diff",
+    "diff": "api.diff",
     "downscale_weights": "numeric.weights",
-    "hot": "program.hot",
-    "load": "driver.inputs",
-    "load_all": "driver.inputs",
-    "load_profile": "profile.load",
+    "hot": "api.hot",
+    "load": "api.load",
+    "load_all": "api.load",
+    "load_profile": "api.load",
     "probability_remark": "numeric.weights",
-    "record": "driver.record",
+    "record": "api.record",
     "scale_branch_weights": "numeric.weights",
     "scale_count": "numeric.weights",
     "scale_value_profile": "numeric.weights",
-    "score": "audit.score",
+    "score": "api.audits",
     "to_dot": "report.dot",
-    "to_html": "report.page.document",
+    "to_html": "api.view",
     "to_svg": "report.svg",
     "vector_loops": "analysis.vector",
 }

@@ -119,7 +119,7 @@ def test_a_directory_is_sorted_and_read_by_content(built, tmp_path):
     os.mkfifo(tmp_path / "pipe")
     (tmp_path / "loop").symlink_to(tmp_path)
     inputs = Inputs([tmp_path])
-    found = [os.path.relpath(module.path, tmp_path) for module in inputs.modules()]
+    found = [os.path.relpath(module.path, tmp_path) for module in inputs]
     assert found == ["a.o", "b/long.ll", "b/saved on windows", "z.txt"]
     assert inputs.skipped == 5
 

@@ -8,6 +8,7 @@ import sys
 import pytest
 
 import blockfreq as bf
+from blockfreq.report.format import FormatOptions
 from blockfreq.report.formats import find_format
 from blockfreq.support.errors import MissingExtraError
 from support.tools import CASES, ROOT, blockfreq
@@ -20,7 +21,7 @@ define void @"=cmd()"() {
 
 
 def written(format_name, table, analyses):
-    format = find_format(format_name, table)
+    format = find_format(format_name, FormatOptions(rows=table))
     out = io.BytesIO()
     format.write(out, map(format.render, analyses))
     return out.getvalue()

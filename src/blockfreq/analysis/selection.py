@@ -1,44 +1,33 @@
-"""Which modules and functions a caller means."""
+"""Which functions a user's names and globs mean."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Container, Iterable, Sequence
 
 from blockfreq.ir.demangle import is_source_name, source_names
 from blockfreq.ir.module import Function, Module
-
-
-def as_patterns(names: str | Sequence[str]) -> tuple[str, ...]:
-    is_many = isinstance(names, Iterable) and not isinstance(names, str)
-    patterns = tuple(names) if is_many else (names,)
-    return tuple(map(_as_pattern, patterns))
-
-
-def _as_pattern(name: object) -> str:
-    if not isinstance(name, str):
-        raise TypeError(f"expected a function's name or a glob, not {name!r}")
-    return name
-
-
-def as_modules(modules: Module | Iterable[Module]) -> Iterator[Module]:
-    is_many = isinstance(modules, Iterable) and not isinstance(modules, Module | str | bytes)
-    for module in modules if is_many else [modules]:
-        if not isinstance(module, Module):
-            raise TypeError(
-                f"expected a module from `load`, or those of `load_all`, not {module!r}"
-            )
-        yield module
+from blockfreq.support.errors import NotFoundError
 
 
 def select_functions(module: Module, patterns: Sequence[str]) -> list[Function]:
     """Return the functions that match any name or glob, in file order. No pattern means all."""
     if not patterns:
         return module.functions
-    return [function for function in module if any(matches(function, p) for p in patterns)]
+    return [function for function in module if matching_patterns(function.name, patterns)]
 
 
-def matches(function: Function, pattern: str) -> bool:
-    return matches_symbol(function.name, pattern)
+def matching_patterns(symbol: str, patterns: Iterable[str]) -> set[str]:
+    """Return those of the names or globs that mean this function."""
+    return {pattern for pattern in patterns if matches_symbol(symbol, pattern)}
+
+
+def require_matches(
+    patterns: Iterable[str], matched: Container[str], among: str = "that the input defines"
+) -> None:
+    """Raise `NotFoundError` for the first pattern that no function has matched."""
+    for pattern in patterns:
+        if pattern not in matched:
+            raise NotFoundError(f"no function {among} matches {pattern!r}")
 
 
 def matches_symbol(symbol: str, pattern: str) -> bool:

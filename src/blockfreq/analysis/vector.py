@@ -60,7 +60,7 @@ def vector_loops(analysis: Analysis, *, weights_only: bool = False) -> list[Vect
     With `weights_only`, a block is unknown if a branch before it in the loop has no weights. One
     in or after a cycle with several entries is always unknown, as it can run more than once.
     """
-    cfg = analysis.body.cfg
+    cfg = analysis.graph.cfg
     loops = cfg.loops()
     innermost = [loop for loop in range(loops.count) if loops.is_innermost(loop)]
     found = []
@@ -73,7 +73,7 @@ def vector_loops(analysis: Analysis, *, weights_only: bool = False) -> list[Vect
 
 
 def _propagate(analysis: Analysis, order: list[int], weights_only: bool) -> list[VectorBlock]:
-    cfg = analysis.body.cfg
+    cfg = analysis.graph.cfg
     end = len(order)  # the place of all that ends an iteration: the header, and the way out
     place = {block: index for index, block in enumerate(order) if index}
     numerators = [DENOMINATOR] + [0] * end
@@ -112,7 +112,7 @@ def _propagate(analysis: Analysis, order: list[int], weights_only: bool) -> list
 
 def _successor_probabilities(analysis: Analysis, block: int) -> dict[int, int]:
     """Join parallel edges, and take out the drift of a wide switch's many roundings."""
-    cfg = analysis.body.cfg
+    cfg = analysis.graph.cfg
     sums: dict[int, int] = {}
     for edge in cfg.out_edges(block):
         target = cfg.target[edge]
@@ -122,7 +122,7 @@ def _successor_probabilities(analysis: Analysis, block: int) -> dict[int, int]:
 
 
 def _can_cross_check(analysis: Analysis, order: list[int]) -> bool:
-    successors = analysis.body.cfg.successors
+    successors = analysis.graph.cfg.successors
     members = set(order)
     latches = [block for block in order if order[0] in successors.of(block)]
     exiting = [block for block in order if not members.issuperset(successors.of(block))]

@@ -6,22 +6,21 @@ from collections.abc import Hashable, Iterator, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Self
 
+from blockfreq.analysis.flow import TripCounter, as_runs, edge_shares
 from blockfreq.frequency.counts import block_count
 from blockfreq.frequency.frequencies import Flag, Frequencies
 from blockfreq.graph.adjacency import NONE
-from blockfreq.graph.probabilities import NO_WEIGHT, Probabilities
+from blockfreq.graph.probabilities import Probabilities
 from blockfreq.graph.reason import Reason
+from blockfreq.ir.block_graph import BlockGraph
 from blockfreq.ir.body import Body
 from blockfreq.ir.debug import Location
 from blockfreq.ir.demangle import demangle
 from blockfreq.ir.module import Function
 from blockfreq.numeric.probability import DENOMINATOR
-from blockfreq.support.errors import BlockfreqError, NotFoundError
+from blockfreq.support.errors import NotFoundError
 
 if TYPE_CHECKING:
-    import networkx
-    import pandas
-
     from blockfreq.numeric.branch_probability import BranchProbability
     from blockfreq.profile.measurement import Measurement
 
@@ -41,14 +40,14 @@ FLAG_NAMES = [
 class Analysis:
     """How often each block of one function runs, and why. Index it by a block's name.
 
-    `body`, `probabilities`, `frequencies`, `header_weights`, `measurement`, `shares` and `count_of`
-    go by ids. They serve blockfreq's own reports and audits, and are not part of the public API.
+    `graph`, `body`, `probabilities`, `frequencies` and the other members that go by ids serve
+    blockfreq's own reports and audits, and are not part of the public API.
     """
 
     def __init__(
         self,
         function: Function,
-        body: Body,
+        graph: BlockGraph,
         probabilities: Probabilities,
         frequencies: Frequencies,
         solver: str,
@@ -58,12 +57,12 @@ class Analysis:
     ) -> None:
         self.function = function
         self.solver = solver
-        self.body = body
+        self.graph = graph
         self.probabilities = probabilities
         self.frequencies = frequencies
         self.header_weights = header_weights
         self.measurement = measurement
-        self._ignored = ignored
+        self.ignored = ignored  # each block whose weights in the IR have no effect, and why
 
     @property
     def name(self) -> str:
@@ -87,9 +86,9 @@ class Analysis:
         return self.function.entry_count
 
     @property
-    def warnings(self) -> list[str]:
-        """A sentence for each set of branch weights in the IR that has no effect."""
-        return [self._describe_ignored(block, cause) for block, cause in self._ignored]
+    def body(self) -> Body:
+        """The graph with its LLVM instructions. Raises if the function has none."""
+        return self.graph if isinstance(self.graph, Body) else self.function.read_body()
 
     @property
     def entry(self) -> Block:
@@ -107,25 +106,13 @@ class Analysis:
     @property
     def loops(self) -> list[Loop]:
         """The natural loops, each before those inside it."""
-        return [Loop(self, loop) for loop in range(self.body.cfg.loops().count)]
+        return [Loop(self, loop) for loop in range(self.graph.cfg.loops().count)]
 
     def hottest(self, count: int | None = None) -> list[Block]:
         """Return the blocks that run most often, hottest first. Ties keep file order."""
         if self.is_measured:
             return sorted(self, key=lambda block: -(block.count or 0))[:count]
         return sorted(self, key=lambda block: -block.frequency)[:count]
-
-    def to_pandas(self, rows: str = "blocks") -> pandas.DataFrame:
-        """Return a row for each of the "blocks" or "edges", as in `show --format csv`."""
-        from blockfreq.report.pandas import analysis_frame
-
-        return analysis_frame(self, rows)
-
-    def to_networkx(self) -> networkx.MultiDiGraph[Hashable]:
-        """Return the graph, with block names for nodes and the numbers as attributes."""
-        from blockfreq.report.networkx import analysis_graph
-
-        return analysis_graph(self)
 
     def count_of(self, block: int) -> int | None:
         """Return `Block.count`, by id."""
@@ -137,22 +124,25 @@ class Analysis:
     @cached_property
     def shares(self) -> list[float]:
         """By edge, the part of its source's visits that takes it, as the solver saw it."""
-        probabilities = self.probabilities
-        use_weights = self.frequencies.is_exact
-        shares: list[float] = []
-        for block in range(len(self)):
-            edges = self.body.cfg.out_edges(block)
-            is_weighted = use_weights and edges and probabilities.weight[edges[0]] != NO_WEIGHT
-            parts = probabilities.weight if is_weighted else probabilities.prob
-            total = sum(float(parts[edge]) for edge in edges)
-            shares += [float(parts[edge]) / total for edge in edges]
-        return shares
+        return edge_shares(self.graph.cfg, self.probabilities, self.frequencies.is_exact)
+
+    def trip_counter(self) -> TripCounter:
+        """Return trips by the profile's counts, or without one by the frequencies."""
+        cfg, run = self.graph.cfg, self.measurement
+        if run is None or run.block_counts is None:
+            return TripCounter(cfg, self.frequencies.freq, self.shares, None, 1.0)
+        runs = as_runs(run.block_counts)
+        return TripCounter(cfg, runs, self.shares, run.edge_counts, float(run.calls or 0))
+
+    @cached_property
+    def _trips(self) -> list[float]:
+        return self.trip_counter().of_loops()
 
     def __iter__(self) -> Iterator[Block]:
         return (Block(self, block) for block in range(len(self)))
 
     def __len__(self) -> int:
-        return self.body.cfg.block_count
+        return self.graph.cfg.block_count
 
     def __contains__(self, name: Hashable) -> bool:
         return name in self._ids
@@ -165,31 +155,9 @@ class Analysis:
     def __repr__(self) -> str:
         return f"<Analysis of {demangle(self.name)!r}: {len(self)} blocks, solver {self.solver!r}>"
 
-    def __str__(self) -> str:
-        """The table that `blockfreq show` prints."""
-        from blockfreq.report.table import render_table
-
-        return render_table(self).decode().rstrip()
-
-    def _repr_mimebundle_(self, **_: object) -> dict[str, str]:
-        """A notebook shows the heat map, or else the table and why there is no picture."""
-        from blockfreq.report.svg import to_svg
-
-        try:
-            return {"image/svg+xml": to_svg(self)}
-        except BlockfreqError as error:
-            return {"text/plain": f"{self}\n\n{error}"}
-
     @cached_property
     def _ids(self) -> dict[Hashable, int]:
-        return {self.body.key(block): block for block in range(len(self))}
-
-    def _describe_ignored(self, block: int, cause: str) -> str:
-        module = self.function.module
-        line = self.body.line(self.body.terminator(block))
-        place = ("" if module is None else module.path) + ("" if line is None else f":{line}")
-        where = f"%{self.body.label(block)} in @{self.name}"
-        return f"{place}: the branch weights of {where} are ignored, as LLVM does: {cause}"
+        return {self.graph.key(block): block for block in range(len(self))}
 
 
 class _View:
@@ -225,7 +193,7 @@ class Block(_View):
     @property
     def name(self) -> Hashable:
         """Its label in the IR, such as "if.then" or "7". In your own graph, your own label."""
-        return self._analysis.body.key(self._id)
+        return self._analysis.graph.key(self._id)
 
     @property
     def frequency(self) -> float:
@@ -263,32 +231,32 @@ class Block(_View):
     @property
     def location(self) -> Location | None:
         """Where its code begins in the source."""
-        return self._analysis.body.block_location(self._id)
+        return self._analysis.graph.block_location(self._id)
 
     @property
     def edges(self) -> list[Edge]:
         """One per successor slot, so two switch cases that lead to one block are two edges."""
         analysis = self._analysis
-        return [Edge(analysis, edge, self._id) for edge in analysis.body.cfg.out_edges(self._id)]
+        return [Edge(analysis, edge, self._id) for edge in analysis.graph.cfg.out_edges(self._id)]
 
     @property
     def predecessors(self) -> list[Block]:
-        sources = set(self._analysis.body.cfg.predecessors().of(self._id))
+        sources = set(self._analysis.graph.cfg.predecessors().of(self._id))
         return [Block(self._analysis, source) for source in sorted(sources)]
 
     @property
     def is_reachable(self) -> bool:
-        return self._analysis.body.cfg.order().rank[self._id] != NONE
+        return self._analysis.graph.cfg.order().rank[self._id] != NONE
 
     @property
     def dominator(self) -> Block | None:
         """Its immediate dominator."""
-        return self._other(self._analysis.body.cfg.dominators().parent[self._id])
+        return self._other(self._analysis.graph.cfg.dominators().parent[self._id])
 
     @property
     def loop(self) -> Loop | None:
         """The innermost natural loop around it."""
-        loop = self._analysis.body.cfg.loops().innermost[self._id]
+        loop = self._analysis.graph.cfg.loops().innermost[self._id]
         return None if loop == NONE else Loop(self._analysis, loop)
 
     def __repr__(self) -> str:
@@ -310,7 +278,7 @@ class Edge(_View):
 
     @property
     def target(self) -> Block:
-        return Block(self._analysis, self._analysis.body.cfg.target[self._id])
+        return Block(self._analysis, self._analysis.graph.cfg.target[self._id])
 
     @property
     def numerator(self) -> int:
@@ -349,7 +317,7 @@ class Edge(_View):
     @property
     def location(self) -> Location | None:
         """Where its branch is in the source."""
-        return self._analysis.body.branch_location(self._source)
+        return self._analysis.graph.branch_location(self._source)
 
     def __repr__(self) -> str:
         ends = f"{self.source.name!r} -> {self.target.name!r}"
@@ -363,33 +331,30 @@ class Loop(_View):
 
     @property
     def header(self) -> Block:
-        return Block(self._analysis, self._analysis.body.cfg.loops().header[self._id])
+        return Block(self._analysis, self._analysis.graph.cfg.loops().header[self._id])
 
     @property
     def blocks(self) -> list[Block]:
         """Its blocks in file order, with those of the loops inside it."""
-        members = self._analysis.body.cfg.loops().blocks(self._id)
+        members = self._analysis.graph.cfg.loops().blocks(self._id)
         return [Block(self._analysis, block) for block in sorted(members)]
 
     @property
     def parent(self) -> Loop | None:
-        return self._other(self._analysis.body.cfg.loops().parent[self._id])
+        return self._other(self._analysis.graph.cfg.loops().parent[self._id])
 
     @property
     def depth(self) -> int:
         """1 for a loop that is inside no other."""
-        return self._analysis.body.cfg.loops().depth[self._id]
+        return self._analysis.graph.cfg.loops().depth[self._id]
 
     @property
     def trips(self) -> float:
-        """How often the header runs each time that the loop is entered; 0 if it never is."""
-        header = self.header
-        loops = self._analysis.body.cfg.loops()
-        entries = 1.0 if header.id == 0 else 0.0
-        for source in header.predecessors:
-            if not loops.contains(self._id, source.id):
-                entries += sum(edge.frequency for edge in source.edges if edge.target == header)
-        return header.frequency / entries if entries else 0.0
+        """How often the header runs each time that the loop is entered; 0 if it never is.
+
+        With a profile, this comes from its counts.
+        """
+        return self._analysis._trips[self._id]
 
     def __repr__(self) -> str:
         return f"<Loop at {self.header.name!r}: depth {self.depth}, {self.trips:.6g} trips>"

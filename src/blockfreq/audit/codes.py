@@ -2,20 +2,12 @@
 
 from typing import Final
 
-CHECK_CODES: Final[dict[str, str]] = {
-    "weights-malformed": "!prof metadata has the wrong form, or the wrong number of weights",
-    "weights-zero": "all weights of a branch that runs are zero",
-    "weights-missing": "a branch that runs in a profiled function has no weights",
-    "call-count-mismatch": "a call's count contradicts that of its block",
-    "value-count-mismatch": "a value profile contradicts its own total, or its block's count",
-    "endless-loop": "a loop's count is LLVM's stand-in for infinity",
-    "guessed-exit": "a guessed way out, and not the data, limits a long measured loop",
-    "clamped-frequency": "counts rest on a frequency that LLVM raised to 1",
-    "hint-lost": "a hint reaches no branch, so it has no effect",
-    "wrong-hint": "the run contradicts __builtin_expect, [[likely]] or cold",
-    "wrong-guess": "the run contradicts one of LLVM's heuristics",
-    "stale-profile": "the profile was made from other code",
-    "profile-misfit": "the hash matches, but the counters cannot belong to these edges",
+from blockfreq.audit.check import lost_hints
+from blockfreq.audit.check.audit import CHECKS
+
+CHECK_CODES: Final = {
+    **{code: meaning for check in CHECKS for code, meaning in check.codes.items()},
+    **lost_hints.CODES,
 }
 
 # What each code means, for `--help` and for SARIF's rules.

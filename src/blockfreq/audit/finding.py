@@ -5,7 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from blockfreq.ir.body import Body
 from blockfreq.ir.debug import Location
+from blockfreq.ir.module import Function
+from blockfreq.source.locations import nearest_location, own_location
 
 
 class Finding(NamedTuple):
@@ -38,6 +41,24 @@ class Finding(NamedTuple):
         return f"@{self.function}"
 
 
+def finding_at(
+    function: Function, body: Body, code: str, instruction: int, message: str, cost: float
+) -> Finding:
+    """Return a finding about one instruction, placed at the user's own line."""
+    module = function.module
+    assert module is not None
+    return Finding(
+        code,
+        function.name,
+        body.label(body.block_of(instruction)),
+        own_location(nearest_location(function, body, instruction)),
+        message,
+        cost,
+        file=module.path,
+        line=body.line(instruction) if module.origin is None else None,
+    )
+
+
 class Unjudged(NamedTuple):
     """A function about which an audit can say nothing, or not everything."""
 
@@ -57,7 +78,8 @@ class Findings(list[Finding]):
         super().__init__(sorted(findings, key=lambda finding: -finding.cost))
         self.judged = judged
         self.not_judged = list(not_judged)
-        self.warnings: list[str] = []  # about the input as a whole
+        self.hidden = 0  # how many more findings the user's thresholds have left out
+        self.warnings: list[str] = []  # what the command prints beside the findings
 
     def __repr__(self) -> str:
         counts = f"{self.judged} functions judged, {len(self.not_judged)} not"

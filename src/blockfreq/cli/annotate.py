@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from argparse import ArgumentParser, Namespace
 
-from blockfreq.analysis.annotate import annotate_module
-from blockfreq.analysis.options import Diagnostics
+from blockfreq.api.annotate import annotate
 from blockfreq.cli import options
+from blockfreq.cli.inputs import read_inputs
 from blockfreq.cli.output import write_output
-from blockfreq.support.errors import InvalidValueError
+from blockfreq.support.files import forget_input
+from blockfreq.toolchain.sources import is_source
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -18,13 +19,12 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> int:
-    settings = options.read_settings(arguments, edits_ir=True)
-    modules = options.read_inputs(arguments)
-    module = next(modules, None)
-    if module is None or next(modules, None) is not None:
-        raise InvalidValueError("annotate writes one module; run it once for each file")
-    diagnostics = Diagnostics()
-    text = annotate_module(module, settings, diagnostics)
-    options.report_diagnostics(diagnostics, settings)
-    write_output(arguments.output, text)
+    inputs = read_inputs(arguments, edits_ir=True)
+    text = annotate(
+        inputs, inputs.profile, functions=arguments.function, inference=arguments.inference
+    )
+    for path in arguments.files:
+        if not is_source(path):
+            forget_input(path)  # IR may be annotated in place
+    write_output(arguments.output, text.encode("utf-8", "surrogateescape"))
     return 0

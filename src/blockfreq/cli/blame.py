@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from argparse import ArgumentParser, Namespace
 
+from blockfreq.api.blame import blame
 from blockfreq.cli import options
+from blockfreq.cli.console import warn
 from blockfreq.cli.diff import add_tolerance
 from blockfreq.cli.findings import add_finding_options, report_findings
-from blockfreq.cli.output import say
-from blockfreq.driver.blame.job import BlameOptions, blame_paths
-from blockfreq.toolchain.sources import as_words
+from blockfreq.cli.inputs import compiler_flags, read_profile, split_flags
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -40,19 +40,18 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> int:
-    settings = options.read_settings(arguments)
-    request = BlameOptions(
+    findings = blame(
+        arguments.files,
         arguments.passes,
-        arguments.opt,
-        tuple(word for words in arguments.opt_flags for word in as_words(words)),
-        settings.profile,
-        settings.inference,
-        settings.patterns,
-        arguments.tolerance,
-        arguments.reproducers,
+        profile=read_profile(arguments),
+        functions=arguments.function,
+        inference=arguments.inference,
+        tolerance=arguments.tolerance,
+        opt=arguments.opt,
+        opt_flags=split_flags(arguments.opt_flags),
+        reproducers=arguments.reproducers,
+        flags=compiler_flags(arguments),
+        compiler=arguments.compiler,
     )
-    build = options.read_build(arguments, arguments.passed_on)
-    findings = blame_paths(arguments.files, request, build)
-    for warning in findings.warnings:
-        say(f"warning: {warning}")
+    warn(findings.warnings)
     return report_findings(findings, arguments)

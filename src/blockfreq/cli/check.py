@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from argparse import ArgumentParser, Namespace
 
-from blockfreq.analysis.options import Diagnostics
-from blockfreq.audit.check.audit import MIN_COUNT, check_modules
+from blockfreq.api.audits import check
+from blockfreq.audit.check.audit import MIN_COUNT
 from blockfreq.audit.codes import CHECK_CODES
 from blockfreq.cli import options
 from blockfreq.cli.findings import add_finding_options, non_negative, report_findings
+from blockfreq.cli.inputs import read_inputs
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -26,11 +27,10 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> int:
-    settings = options.read_settings(arguments)
-    diagnostics = Diagnostics()
-    findings = check_modules(
-        options.read_inputs(arguments), settings, diagnostics, arguments.min_count
+    findings = check(
+        read_inputs(arguments),
+        functions=arguments.function,
+        inference=arguments.inference,
+        min_count=arguments.min_count,
     )
-    diagnostics.warnings.clear()  # they are of faulty weights, which are findings here
-    options.report_diagnostics(diagnostics, settings)
     return report_findings(findings, arguments)

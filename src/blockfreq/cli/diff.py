@@ -4,10 +4,13 @@ from __future__ import annotations
 
 from argparse import ArgumentParser, Namespace
 
+from blockfreq.api.diff import diff
+from blockfreq.api.load import load_profile
 from blockfreq.audit.compare.changes import DEFAULT_TOLERANCE
 from blockfreq.cli import options
+from blockfreq.cli.console import warn
 from blockfreq.cli.findings import add_finding_options, non_negative, report_findings
-from blockfreq.driver.diff import diff, read_either, read_module
+from blockfreq.cli.inputs import compiler_flags, read_profile
 from blockfreq.profile.measurement import Profile
 from blockfreq.support.errors import InvalidValueError
 
@@ -38,25 +41,22 @@ def add_tolerance(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> int:
-    settings = options.read_settings(arguments)
-    profile: Profile | tuple[Profile, Profile] | None = settings.profile
+    old_profile = read_profile(arguments)
+    profile: Profile | tuple[Profile, Profile] | None = old_profile
     if arguments.new_profile is not None:
-        from blockfreq.profile.load import load_profile
-
-        if settings.profile is None:
+        if old_profile is None:
             raise InvalidValueError("--new-profile needs --profile, for the old module")
-        profile = settings.profile, load_profile(arguments.new_profile)
-    build = options.read_build(arguments, arguments.passed_on)
-    old, new = read_either(arguments.old, build), read_either(arguments.new, build)
-    if isinstance(old, Profile):
-        build = build._replace(for_samples=old.kind == "sample")
+        profile = old_profile, load_profile(arguments.new_profile)
     findings = diff(
-        old,
-        new,
-        ir=None if arguments.ir is None else read_module(arguments.ir, build),
+        arguments.old,
+        arguments.new,
+        ir=arguments.ir,
         profile=profile,
-        inference=settings.inference,
-        functions=settings.patterns,
+        functions=arguments.function,
+        inference=arguments.inference,
         tolerance=arguments.tolerance,
+        flags=compiler_flags(arguments),
+        compiler=arguments.compiler,
     )
+    warn(findings.warnings)
     return report_findings(findings, arguments)

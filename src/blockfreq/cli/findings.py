@@ -10,7 +10,7 @@ from blockfreq.audit.codes import CODES
 from blockfreq.audit.finding import Findings
 from blockfreq.cli import options
 from blockfreq.cli.output import output_style, write_output
-from blockfreq.report.findings import FORMATS, render_findings
+from blockfreq.report.findings import FORMATS
 
 EXIT_FINDINGS = 1
 
@@ -39,9 +39,9 @@ def add_finding_options(parser: ArgumentParser, codes: Iterable[str]) -> None:
 def report_findings(findings: Findings, arguments: Namespace) -> int:
     """Write the findings that pass the user's thresholds, and return the exit status."""
     shown = apply_thresholds(findings, arguments)
-    hidden = len(findings) - len(shown)
+    shown.hidden = len(findings) - len(shown)
     style = output_style(arguments.output)
-    write_output(arguments.output, render_findings(shown, arguments.format, hidden, style))
+    write_output(arguments.output, FORMATS[arguments.format](shown, style))
     return EXIT_FINDINGS if shown else 0
 
 

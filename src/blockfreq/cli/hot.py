@@ -3,15 +3,14 @@
 from __future__ import annotations
 
 from argparse import ArgumentParser, Namespace
-from contextlib import closing
-from functools import partial
 
-from blockfreq.cli import batch, options
-from blockfreq.cli.main import EXIT_BAD_INPUT
-from blockfreq.cli.output import open_output, output_style, say
-from blockfreq.program.costs import UNITS, HotQuery, function_costs, is_sampled
-from blockfreq.program.hot import rank_spots
-from blockfreq.report.hot import FORMATS, render_spots
+from blockfreq.api.hot import hot
+from blockfreq.cli import options
+from blockfreq.cli.console import Console
+from blockfreq.cli.inputs import read_inputs
+from blockfreq.cli.output import open_output, output_style
+from blockfreq.program.costs import UNITS
+from blockfreq.report.hot import FORMATS
 
 _ROWS_FOR_PEOPLE = 20
 
@@ -31,22 +30,25 @@ def configure(parser: ArgumentParser) -> None:
     options.add_roots(parser)
     options.add_analysis_options(parser)
     options.add_output_options(parser, FORMATS)
-    batch.add_options(parser)
+    options.add_workers(parser)
 
 
 def run(arguments: Namespace) -> int:
-    settings = options.read_settings(arguments)
     top = arguments.top
     if top is None and arguments.format == "text":
         top = _ROWS_FOR_PEOPLE
-    request = HotQuery(arguments.by, top or None, settings.patterns)
-    task = partial(function_costs, request, is_sampled(settings))
+    console = Console(keeps_going=True)
+    inputs = read_inputs(arguments, console)
     with open_output(arguments.output) as out:
-        # The call graph needs every function, whichever of them are to be listed.
-        job = batch.Batch(arguments, settings._replace(patterns=()), shows_progress=True)
-        with closing(job.values(task)) as surveys:
-            spots = rank_spots(surveys, request, arguments.root, is_sampled(settings))
-        for warning in spots.warnings:
-            say(f"warning: {warning}")
-        out.write(render_spots(spots, arguments.format, output_style(arguments.output)))
-    return EXIT_BAD_INPUT if job.failures else 0
+        spots = hot(
+            inputs,
+            by=arguments.by,
+            top=top,
+            roots=arguments.root,
+            functions=arguments.function,
+            inference=arguments.inference,
+            solver=arguments.solver,
+        )
+        out.write(FORMATS[arguments.format](spots, output_style(arguments.output)))
+    console.require_good_files()
+    return 0

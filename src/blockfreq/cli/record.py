@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+import warnings
 from argparse import ArgumentParser, Namespace
 
+from blockfreq.api.record import record
 from blockfreq.cli import options
+from blockfreq.cli.console import warn
+from blockfreq.cli.inputs import split_flags
 from blockfreq.cli.output import say
 from blockfreq.support.formatting import plural
-from blockfreq.toolchain.record import Workload, record_profile
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -30,12 +33,17 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> int:
-    build = options.read_build(arguments)
-    profile, warning = record_profile(
-        arguments.files, build, Workload(arguments.passed_on), arguments.output, arguments.force
-    )
-    if warning is not None:
-        say(f"warning: {warning}")
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always", UserWarning)
+        profile = record(
+            *arguments.files,
+            output=arguments.output,
+            args=arguments.passed_on,
+            flags=split_flags(arguments.flags),
+            compiler=arguments.compiler,
+            force=arguments.force,
+        )
+    warn([str(warning.message) for warning in caught])
     ran = sum(any(function.counters) for function in profile.functions)
     say(f"wrote {arguments.output}: {ran:,} of {plural(len(profile.functions), 'function')} ran")
     return 0

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from argparse import ArgumentParser, Namespace
 
-from blockfreq.analysis.options import Diagnostics
-from blockfreq.audit.score import score_modules
+from blockfreq.api.audits import score
 from blockfreq.cli import options
+from blockfreq.cli.inputs import read_inputs
 from blockfreq.cli.output import output_style, write_output
 from blockfreq.report.score import FORMATS, render_score
 
@@ -18,10 +18,10 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> int:
-    settings = options.read_settings(arguments)
-    diagnostics = Diagnostics()
-    score = score_modules(options.read_inputs(arguments), settings, diagnostics)
-    options.report_diagnostics(diagnostics, settings)
+    inputs = read_inputs(arguments)
+    result = score(
+        inputs, inputs.profile, functions=arguments.function, inference=arguments.inference
+    )
     style = output_style(arguments.output)
-    write_output(arguments.output, render_score(score, arguments.format, style))
+    write_output(arguments.output, render_score(result, arguments.format, style))
     return 0

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from argparse import ArgumentParser, Namespace
 
-from blockfreq.analysis.options import Diagnostics, analyze_module
 from blockfreq.analysis.vector import vector_loops
+from blockfreq.api.analyze import Analysis, analyze_files
 from blockfreq.cli import options
+from blockfreq.cli.inputs import read_inputs
 from blockfreq.cli.output import output_style, say, write_output
 from blockfreq.report.json import dump_json
 from blockfreq.report.vector import loop_fields, loop_table
@@ -28,20 +29,24 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> int:
-    settings = options.read_settings(arguments)
-    diagnostics = Diagnostics()
-    loops = (
-        (analysis, loop)
-        for module in options.read_inputs(arguments)
-        for analysis in analyze_module(module, settings, diagnostics)
-        for loop in vector_loops(analysis, weights_only=arguments.weights_only)
+    is_json, style = arguments.format == "json", output_style(arguments.output)
+
+    def describe(analysis: Analysis) -> list[object]:
+        loops = vector_loops(analysis, weights_only=arguments.weights_only)
+        return [
+            loop_fields(analysis, loop) if is_json else loop_table(analysis, loop, style)
+            for loop in loops
+        ]
+
+    results = analyze_files(
+        read_inputs(arguments),
+        describe,
+        functions=arguments.function,
+        inference=arguments.inference,
+        solver=arguments.solver,
     )
-    if arguments.format == "json":
-        report = dump_json(loops=[loop_fields(*found) for found in loops])
-    else:
-        style = output_style(arguments.output)
-        report = "\n".join(loop_table(*found, style) for found in loops).encode()
-    options.report_diagnostics(diagnostics, settings)
+    loops = [loop for function in results.values() for loop in function]
+    report = dump_json(loops=loops) if is_json else "\n".join(map(str, loops)).encode()
     if not report:
         say("no loops found")
     write_output(arguments.output, report)

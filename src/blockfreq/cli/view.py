@@ -5,16 +5,14 @@ from __future__ import annotations
 import os
 from argparse import ArgumentParser, Namespace
 
-from blockfreq.analysis.options import Diagnostics, Options, analyze_module
-from blockfreq.analysis.views import Analysis
 from blockfreq.cli import options
-from blockfreq.cli.output import open_output, say
-from blockfreq.support.errors import InvalidValueError, NotFoundError
+from blockfreq.cli.inputs import read_inputs
+from blockfreq.cli.output import open_output
+from blockfreq.support.errors import InvalidValueError
 
 _FORMATS = ("html", "dot", "svg")
 _SUFFIXES = {".dot": "dot", ".gv": "dot", ".svg": "svg"}
 _OTHER_PICTURES = (".png", ".pdf", ".jpg", ".jpeg")
-_MAX_CANDIDATES = 5  # that an error names
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -40,20 +38,29 @@ def configure(parser: ArgumentParser) -> None:
 
 def run(arguments: Namespace) -> int:
     format = arguments.format or _format_of(arguments.output or "")
-    settings = options.read_settings(arguments)
+    inputs = read_inputs(arguments)
+    how = {"solver": arguments.solver, "inference": arguments.inference}
     with open_output(arguments.output) as out:
-        if format == "html" and out.isatty():
-            raise InvalidValueError("name a file for the page, as in: -o page.html")
-        if format == "html":
-            text = _page(arguments, settings)
-        elif format == "svg":
+        if format != "html":
+            from blockfreq.api.analyze import analyze_one
+            from blockfreq.report.dot import to_dot
             from blockfreq.report.svg import to_svg
 
-            text = to_svg(_one_function(arguments, settings, format))
+            draw = to_svg if format == "svg" else to_dot
+            text = draw(analyze_one(inputs, arguments.function, **how))
+        elif out.isatty():
+            raise InvalidValueError("name a file for the page, as in: -o page.html")
         else:
-            from blockfreq.report.dot import to_dot
+            from blockfreq.api.view import to_html
 
-            text = to_dot(_one_function(arguments, settings, format))
+            text = to_html(
+                inputs,
+                functions=arguments.function,
+                top=arguments.top,
+                roots=arguments.root,
+                source_dirs=arguments.source_dir,
+                **how,
+            )
         out.write(text.encode())
     return 0
 
@@ -65,43 +72,3 @@ def _format_of(path: str) -> str:
             f"view writes html, dot or svg; for {path}, pipe --format dot into: dot -T{suffix[1:]}"
         )
     return _SUFFIXES.get(suffix, "html")
-
-
-def _page(arguments: Namespace, settings: Options) -> str:
-    from blockfreq.driver.page.catalog import take_catalog
-    from blockfreq.driver.page.contents import gather_contents
-    from blockfreq.report.page.document import write_document
-    from blockfreq.source.files import SourceFiles
-
-    diagnostics = Diagnostics()
-    catalog = take_catalog(options.read_inputs(arguments), settings, arguments.root, diagnostics)
-    sources = SourceFiles(arguments.source_dir)
-    contents = gather_contents(catalog, settings, arguments.top, sources, diagnostics)
-    options.report_diagnostics(diagnostics, settings)
-    if contents["leftOut"]:
-        say(str(contents["leftOut"]))
-    return write_document(contents)
-
-
-def _one_function(arguments: Namespace, settings: Options, format: str) -> Analysis:
-    """Modules may each hold a copy of an inline function, and then any of them will do."""
-    diagnostics = Diagnostics()
-    found: dict[object, Analysis] = {}
-    for module in options.read_inputs(arguments):
-        for analysis in analyze_module(module, settings, diagnostics):
-            function = analysis.function
-            key = function.name if function.linkage.endswith("_odr") else function
-            if key not in found or analysis.is_measured:
-                found[key] = analysis
-    options.report_diagnostics(diagnostics, settings)
-    if not found:
-        raise NotFoundError("there is no function to draw")
-    candidates = list(found.values())
-    if len(candidates) > 1:
-        names = ", ".join(analysis.name for analysis in candidates[:_MAX_CANDIDATES])
-        more = ", ..." if len(candidates) > _MAX_CANDIDATES else ""
-        raise InvalidValueError(
-            f"--format {format} draws one function, not {len(found):,} ({names}{more}); "
-            "choose it with --function, and name only the file that defines it"
-        )
-    return candidates[0]

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from concurrent.futures import Executor
 from contextlib import contextmanager
 
-from blockfreq.driver.workers import WorkerPool
+from blockfreq.driver.pool import WorkerPool
 from blockfreq.support.errors import BlockfreqError, ToolError
 from blockfreq.support.extras import needs_extra
 

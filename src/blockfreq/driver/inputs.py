@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Generator, Iterable, Iterator
 from itertools import groupby
-from typing import Protocol, runtime_checkable
+from typing import TYPE_CHECKING
 
+from blockfreq.driver.listener import Listener
+from blockfreq.driver.workers import Workers
 from blockfreq.ir.containers import (
     HOW_TO_GET_IR,
     Found,
@@ -18,30 +20,39 @@ from blockfreq.ir.containers import (
 from blockfreq.ir.load import read_part
 from blockfreq.ir.module import Module
 from blockfreq.support.errors import InputError
-from blockfreq.support.files import STANDARD_STREAM, StrPath, display_path
-from blockfreq.toolchain.sources import Build, as_words, is_source
+from blockfreq.support.files import STANDARD_STREAM, StrPath
+from blockfreq.toolchain.sources import Build, is_source
+
+if TYPE_CHECKING:
+    from blockfreq.profile.measurement import Profile
 
 _Listing = tuple[str, list[str | InputError] | None]  # a path, and its files if it is a directory
 
 
-@runtime_checkable
-class LlvmliteModule(Protocol):
-    """What `llvmlite.ir.Module` and `llvmlite.binding.ModuleRef` share. Both print as IR."""
-
-    name: str
-    triple: str
-    data_layout: str
-
-
-class Inputs:
-    """The IR in some files and directories, read a part at a time.
+class Inputs(Iterator[Module]):
+    """The modules in some files and directories, read one at a time, and how to work on them.
 
     Paths keep the order in which they are named, and a directory's files are sorted by path.
-    A source file that is named is compiled, and one inside a directory is not.
+    A source file that is named is compiled, and one inside a directory is not. A job takes the
+    `parts`, so that its workers do the reading.
     """
 
-    def __init__(self, paths: Iterable[StrPath], build: Build | None = None) -> None:
-        self._build = build or Build()
+    def __init__(
+        self,
+        paths: Iterable[StrPath],
+        build: Build | None = None,
+        profile: Profile | None = None,
+        workers: Workers | None = None,
+        listener: Listener | None = None,
+    ) -> None:
+        """A `profile` decides the stage that sources are compiled to."""
+        build = build or Build()
+        self._build = build if profile is None else build._replace(stage=profile.stage)
+        self.profile = profile
+        self.workers = workers or Workers()
+        self.listener = listener or Listener()
+        self.is_started = False
+        self._modules = self._read_modules()
         names = [os.fspath(path) for path in paths]
         self._listings = [(path, _list_directory(path)) for path in names]
         self.file_count = sum(1 if found is None else len(found) for _, found in self._listings)
@@ -49,7 +60,13 @@ class Inputs:
         self.skipped = 0  # files and archive members without IR
 
     def parts(self) -> Iterator[Part | InputError]:
-        """Yield the parts that have IR, and an error in place of each that cannot be read."""
+        """Yield the parts that have IR, and an error in place of each that cannot be read.
+
+        Like the modules, they can be taken only once.
+        """
+        if self.is_started:
+            return
+        self.is_started = True
         for are_sources, listings in groupby(self._listings, _is_source_file):
             yield from (self._compiled if are_sources else self._read)(listings)
 
@@ -77,8 +94,15 @@ class Inputs:
             if is_empty:
                 yield InputError(path, f"no file in this directory holds LLVM IR; {HOW_TO_GET_IR}")
 
-    def modules(self) -> Iterator[Module]:
-        """Yield modules one at a time, so that only the caller decides how many stay in memory."""
+    def __next__(self) -> Module:
+        return next(self._modules)
+
+    def close(self) -> None:
+        """Yield no more modules."""
+        self.is_started = True
+        self._modules.close()
+
+    def _read_modules(self) -> Generator[Module, None, None]:
         for part in self.parts():
             if isinstance(part, InputError):
                 raise part
@@ -93,62 +117,17 @@ class Inputs:
         self.files_read += 1
 
 
-def load(
-    source: StrPath | bytes | bytearray | memoryview | LlvmliteModule,
-    *,
-    flags: str | Sequence[str] = (),
-    compiler: str | None = None,
-    for_samples: bool = False,
-) -> Module:
-    """Index the module in textual IR, bitcode, an object or an archive. `-` is standard input.
-
-    `source` is a path, or the IR itself: bytes, a module of llvmlite's, or a string that has
-    several lines or starts with `define`.
-
-    A body is read when it is first analysed, so that is when a fault inside it is reported.
-
-    A C, C++ or Rust source is compiled with `flags`, as far as the pass that an instrumented
-    profile belongs to, or with `for_samples` a sample profile.
-    """
-    if isinstance(source, os.PathLike) or (isinstance(source, str) and not _is_ir_text(source)):
-        name = display_path(source)
-        modules = load_all(source, flags=flags, compiler=compiler, for_samples=for_samples)
-    else:
-        name, content = _in_memory(source)
-        modules = (module for part in parts_in_memory(content, name) for module in read_part(part))
+def sole_module(modules: Iterator[Module], name: str) -> Module:
+    """Return the one module of the input called `name`, or raise if it has several."""
     module = next(modules)
     if next(modules, None) is not None:
         raise InputError(name, "holds several modules; read its file with `load_all`")
     return module
 
 
-def _is_ir_text(text: str) -> bool:
-    return "\n" in text or text.lstrip().startswith("define ")
-
-
-def _in_memory(source: object) -> tuple[str, bytes]:
-    """Return a name for messages, and the content."""
-    if isinstance(source, bytes | bytearray | memoryview):
-        return "<bytes>", bytes(source)
-    if isinstance(source, str):
-        return "<string>", source.encode("utf-8", "surrogateescape")
-    if isinstance(source, LlvmliteModule):
-        return f"<llvmlite {source.name}>" if source.name else "<llvmlite>", str(source).encode()
-    raise TypeError(f"load takes a path, IR as text or bytes, or an llvmlite module: {source!r}")
-
-
-def load_all(
-    *paths: StrPath,
-    flags: str | Sequence[str] = (),
-    compiler: str | None = None,
-    for_samples: bool = False,
-) -> Iterator[Module]:
-    """Yield each module in these files, directories, archives and objects, one at a time.
-
-    A file without IR is skipped inside a directory or an archive, and is an error otherwise.
-    Sources and a `compile_commands.json` are compiled, as by `load`.
-    """
-    return Inputs(paths, Build(as_words(flags), compiler, for_samples)).modules()
+def modules_in_memory(content: bytes, name: str) -> Iterator[Module]:
+    """Yield the modules, given what a file would hold."""
+    return (module for part in parts_in_memory(content, name) for module in read_part(part))
 
 
 def _is_source_file(listing: _Listing) -> bool:

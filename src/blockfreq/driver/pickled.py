@@ -12,15 +12,15 @@ _opened = threading.local()
 
 
 class PickledOptions:
-    def __init__(self, settings: Options) -> None:
-        self._packed = pickle.dumps(settings)
+    def __init__(self, options: Options) -> None:
+        self._packed = pickle.dumps(options)
 
     def __len__(self) -> int:
         return len(self._packed)
 
     def open(self) -> Options:
         if getattr(_opened, "packed", None) != self._packed:
-            _opened.settings = pickle.loads(self._packed)
+            _opened.options = pickle.loads(self._packed)
             _opened.packed = self._packed
-        settings: Options = _opened.settings
-        return settings
+        options: Options = _opened.options
+        return options

@@ -1,12 +1,11 @@
-"""A function's body: its graph, and the facts about instructions that analyses ask for.
+"""A body of LLVM IR: its graph, and the facts about instructions that analyses ask for.
 
 This is not a full IR. Each reader subclasses `Body`, fills the flat arrays in one pass, and
-decodes operands, metadata and locations only when asked. A user's own graph has no instructions.
+decodes operands, metadata and locations only when asked.
 """
 
 from __future__ import annotations
 
-from collections.abc import Hashable
 from typing import Final, TypeAlias
 
 from librt.vecs import vec
@@ -14,6 +13,7 @@ from mypy_extensions import i64, u8
 
 from blockfreq.graph.adjacency import NONE
 from blockfreq.graph.cfg import Cfg
+from blockfreq.ir.block_graph import BlockGraph
 from blockfreq.ir.debug import Location
 from blockfreq.ir.instructions import Instruction, Kind, Op, Value
 
@@ -34,7 +34,7 @@ class Attachment:
     IRR_LOOP: Final = 1
 
 
-class Body:
+class Body(BlockGraph):
     """Instructions are numbered in file order. Debug records and `llvm.dbg.*` calls are not
     instructions, as in LLVM 22.
     """
@@ -48,27 +48,15 @@ class Body:
         opcode: vec[u8],
         traits: vec[u8],
     ) -> None:
-        self.cfg = cfg
-        self.block_names = block_names  # by block, unescaped; empty if it has no name
-        self.block_slots = block_slots  # by block: the number LLVM gives it if it has no name
-        self.first_instruction = first_instruction  # by block, and one more for the end
+        super().__init__(cfg, block_names, block_slots, first_instruction)
         self.opcode = opcode  # by instruction: an `Op`
         self.traits = traits  # by instruction: `Trait` bits, for call, invoke and callbr
-
-    def label(self, block: i64) -> str:
-        """Return the block's name, or its number if it has none."""
-        name = self.block_names[block]
-        return name.decode("utf-8", "surrogateescape") if name else str(self.block_slots[block])
-
-    def key(self, block: i64) -> Hashable:
-        """Return what users call the block: its label, or their own value in their own graph."""
-        return self.label(block)
 
     def instructions(self, block: i64) -> range:
         return range(self.first_instruction[block], self.first_instruction[block + 1])
 
     def terminator(self, block: i64) -> i64:
-        """Return the block's last instruction, or NONE in a graph without instructions."""
+        """Return the block's last instruction."""
         return self.first_instruction[block + 1] - 1
 
     def block_of(self, instruction: i64) -> i64:
@@ -83,7 +71,7 @@ class Body:
         return low
 
     def is_exception_pad(self, block: i64) -> bool:
-        """Tell whether the block is one that only unwinding reaches. Needs instructions."""
+        """Tell whether the block is one that only unwinding reaches."""
         first = self.first_instruction[block]
         while self.opcode[first] == Op.PHI:
             first += 1

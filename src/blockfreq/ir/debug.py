@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from typing import Final, NamedTuple
 
 
@@ -44,3 +45,15 @@ class Location(NamedTuple):
 
     def __repr__(self) -> str:
         return f"<Location {self}>"
+
+
+def inline_frames(location: Location | None) -> Iterator[Location]:
+    """Yield a location, and then each call that it was inlined through, innermost first."""
+    while location is not None:
+        yield location
+        location = location.inlined_at
+
+
+def start_of(subprogram: Subprogram) -> Location:
+    """Return the location of a function's first line."""
+    return Location(subprogram.file, subprogram.directory, subprogram.line, 0, 0, subprogram, None)

@@ -2,17 +2,23 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterable, Iterator
-from typing import Any, Final
+from _thread import RLock
+from collections.abc import Callable, Hashable, Iterable, Iterator
+from typing import Any, Final, TypeVar
 
 from mypy_extensions import i64, mypyc_attr
 
+from blockfreq.ir.block_graph import BlockGraph
 from blockfreq.ir.body import Body, Metadata
 from blockfreq.ir.debug import Subprogram
 from blockfreq.ir.demangle import demangle, is_source_name
 from blockfreq.ir.instructions import Trait
 from blockfreq.ir.origin import Origin
-from blockfreq.support.errors import NotFoundError
+from blockfreq.support.errors import InvalidValueError, NotFoundError
+
+T = TypeVar("T")
+
+LOCAL_LINKAGES: Final = ("internal", "private")
 
 _MAX_CHOICES: Final = 5  # of overloads, in a message
 
@@ -101,7 +107,7 @@ class Function:
     @property
     def is_local(self) -> bool:
         """Whether other modules cannot see it."""
-        return self.linkage in ("internal", "private")
+        return self.linkage in LOCAL_LINKAGES
 
     @property
     def entry_count(self) -> int | None:
@@ -112,9 +118,13 @@ class Function:
         count = prof[1]
         return count & 0xFFFF_FFFF_FFFF_FFFF if isinstance(count, int) and count != -1 else None
 
+    def read_graph(self) -> BlockGraph:
+        """Scan the function. Nothing keeps the result, so a job holds one at a time."""
+        return self.read_body()
+
     def read_body(self) -> Body:
-        """Scan the body. Nothing keeps it, so a pass over a module holds one at a time."""
-        raise NotImplementedError
+        """Return the graph with its LLVM instructions, or raise if the function has none."""
+        raise InvalidValueError(f"this needs LLVM IR, and {self.demangled} is only a graph")
 
     def read_metadata(self, kind: str) -> Metadata | None:
         """Return an attachment of the function itself, such as "prof" or "PGOFuncName"."""
@@ -138,11 +148,25 @@ class Module:
         self.functions: list[Function] = []  # the definitions
         self.symbols: dict[str, Function] = {}  # declarations too, in file order
         self.aliases: dict[str, str] = {}  # the global behind each alias, where it is plain
+        self._bindings: Any = None  # by profile and then by loader
+        self._bindings_lock = RLock()
 
     def add(self, function: Function) -> None:
         self.symbols[function.name] = function
         if not function.is_declaration:
             self.functions.append(function)
+
+    def binding(self, profile: object, loader: str, bind: Callable[[], T]) -> T:
+        """Return what `bind` makes of a profile. It is made once, and lives while both do."""
+        with self._bindings_lock:
+            if self._bindings is None:
+                from weakref import WeakKeyDictionary
+
+                self._bindings = WeakKeyDictionary()
+            by_loader: dict[str, T] = self._bindings.setdefault(profile, {})
+            if loader not in by_loader:
+                by_loader[loader] = bind()
+            return by_loader[loader]
 
     def read_named_metadata(self, name: str) -> list[Metadata]:
         """Return the tuples of a list such as "llvm.module.flags"."""

@@ -9,17 +9,17 @@ from fractions import Fraction
 from typing import Any, final
 
 from librt.vecs import extend, vec
-from mypy_extensions import i64, u8
+from mypy_extensions import i64
 
 from blockfreq.graph.cfg import cfg_from_successors
 from blockfreq.graph.probabilities import NO_WEIGHT
-from blockfreq.ir.body import Body
+from blockfreq.ir.block_graph import BlockGraph
 from blockfreq.ir.module import Function
 from blockfreq.support.errors import InvalidValueError
 
 
 @final
-class OwnBody(Body):
+class OwnGraph(BlockGraph):
     """Blocks are in the order in which the edges first name them, but the entry is first."""
 
     def __init__(
@@ -30,8 +30,6 @@ class OwnBody(Body):
             [str(key).encode("utf-8", "backslashreplace") for key in keys],
             vec[i64](range(len(keys))),
             vec[i64]([0] * (len(keys) + 1)),
-            vec[u8](),
-            vec[u8](),
         )
         self.keys = keys  # by block: the user's label
         # By edge. A block has finite weights with a positive sum, or NO_WEIGHT on every edge.
@@ -43,12 +41,12 @@ class OwnBody(Body):
 
 @final
 class OwnFunction(Function):
-    def __init__(self, name: str, body: OwnBody) -> None:
+    def __init__(self, name: str, graph: OwnGraph) -> None:
         super().__init__(None, name)
-        self._body = body
+        self._graph = graph
 
-    def read_body(self) -> Body:
-        return self._body
+    def read_graph(self) -> BlockGraph:
+        return self._graph
 
 
 def function_from_networkx(graph: Any, entry: Hashable | None, weight: str) -> Function:
@@ -90,7 +88,7 @@ def function_from_edges(
             edge_weights = extend(edge_weights, [NO_WEIGHT] * len(targets))
         else:
             edge_weights = extend(edge_weights, checked_weights(key, targets, weights))
-    return OwnFunction(str(name), OwnBody(keys, successors, edge_weights))
+    return OwnFunction(str(name), OwnGraph(keys, successors, edge_weights))
 
 
 def _unpack(edge: Any) -> tuple[Hashable, Hashable, object]:

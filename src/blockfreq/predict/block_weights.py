@@ -18,6 +18,7 @@ from mypy_extensions import i64
 
 from blockfreq.graph.adjacency import NONE
 from blockfreq.graph.reason import Reason
+from blockfreq.ir.block_graph import BlockGraph
 from blockfreq.ir.body import Body
 from blockfreq.ir.instructions import Op, Trait
 from blockfreq.predict.regions import Regions
@@ -43,8 +44,8 @@ def cause_of(rarity: i64) -> Reason:
 
 @final
 class EstimatedBlockWeights:
-    def __init__(self, body: Body, regions: Regions) -> None:
-        cfg = body.cfg
+    def __init__(self, graph: BlockGraph, regions: Regions) -> None:
+        cfg = graph.cfg
         self._cfg = cfg
         self._regions = regions
         self._of_block = vec[i64]([NONE] * cfg.block_count)
@@ -54,10 +55,10 @@ class EstimatedBlockWeights:
         # How many of a block's successors, and which of a region's exits, are still to be asked.
         self._known_slots = vec[i64]([0] * cfg.block_count)
         self._open_exits: dict[int, _OpenExits] = {}
-        if not len(body.opcode):
+        if not isinstance(graph, Body):
             return
         for block in cfg.order().blocks:
-            rarity = _rarity_on_its_face(body, block)
+            rarity = _rarity_on_its_face(graph, block)
             if rarity != NONE:
                 self._spread(block, rarity)
         while len(self._regions_to_try) or len(self._blocks_to_try):

@@ -8,8 +8,8 @@ from typing import Any, TypeAlias
 from blockfreq.graph.cfg import Cfg
 from blockfreq.graph.probabilities import NO_WEIGHT, Probabilities
 from blockfreq.graph.reason import Reason
-from blockfreq.ir.body import Body
-from blockfreq.ir.own_graph import OwnBody, checked_weights, listed
+from blockfreq.ir.block_graph import BlockGraph
+from blockfreq.ir.own_graph import OwnGraph, checked_weights, listed
 from blockfreq.numeric.probability import DENOMINATOR
 from blockfreq.support.errors import InvalidValueError
 
@@ -17,17 +17,15 @@ from blockfreq.support.errors import InvalidValueError
 Predictor: TypeAlias = Callable[[Any, list[Any]], Sequence[float] | None]
 
 
-def apply_given(probabilities: Probabilities, body: Body, predictor: Predictor | None) -> None:
-    """Replace LLVM's guesses with the graph's own weights, and then with the predictor's."""
-    cfg = body.cfg
-    if isinstance(body, OwnBody):
-        for block in range(cfg.block_count):
-            weights = [body.edge_weights[edge] for edge in cfg.out_edges(block)]
-            if len(weights) > 1 and NO_WEIGHT not in weights:
-                _set_weights(probabilities, cfg, block, weights, Reason.WEIGHTS)
-    if predictor is not None:
-        labels = [body.key(block) for block in range(cfg.block_count)]
-        _ask_predictor(probabilities, cfg, labels, predictor)
+def apply_graph_weights(probabilities: Probabilities, graph: BlockGraph) -> None:
+    """Decide each branch of a user's own graph that has weights."""
+    if not isinstance(graph, OwnGraph):
+        return
+    cfg = graph.cfg
+    for block in range(cfg.block_count):
+        weights = [graph.edge_weights[edge] for edge in cfg.out_edges(block)]
+        if len(weights) > 1 and NO_WEIGHT not in weights:
+            _set_weights(probabilities, cfg, block, weights, Reason.WEIGHTS)
 
 
 def _set_weights(
@@ -45,10 +43,10 @@ def _set_weights(
     probabilities.reason[block] = reason
 
 
-def _ask_predictor(
-    probabilities: Probabilities, cfg: Cfg, labels: Sequence[Hashable], predictor: Predictor
-) -> None:
+def apply_predictor(probabilities: Probabilities, graph: BlockGraph, predictor: Predictor) -> None:
     """Let a predictor decide each live branch that has no weights."""
+    cfg = graph.cfg
+    labels = [graph.key(block) for block in range(cfg.block_count)]
     for block, reason in enumerate(probabilities.reason):
         if not reason.is_guess or reason in (Reason.HINT, Reason.DEAD):
             continue

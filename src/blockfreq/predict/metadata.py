@@ -7,6 +7,7 @@ from typing import final
 from mypy_extensions import i64
 
 from blockfreq.graph.adjacency import NONE
+from blockfreq.ir.block_graph import BlockGraph
 from blockfreq.ir.body import Attachment, Body, Metadata
 from blockfreq.ir.instructions import OPCODE_NAMES, Op
 from blockfreq.numeric.digits import U32_MAX, U64_MAX
@@ -53,13 +54,13 @@ def read_branch_weights(body: Body, block: i64) -> BranchWeights | None:
     return found
 
 
-def read_header_weights(body: Body) -> dict[int, int]:
+def read_header_weights(graph: BlockGraph) -> dict[int, int]:
     """Return the `irr_loop` weight of each block that has one."""
     found: dict[int, int] = {}
-    if not len(body.opcode):
+    if not isinstance(graph, Body):
         return found
-    for block in range(body.cfg.block_count):
-        node = body.metadata(body.terminator(block), Attachment.IRR_LOOP)
+    for block in range(graph.cfg.block_count):
+        node = graph.metadata(graph.terminator(block), Attachment.IRR_LOOP)
         if node is not None and len(node) > 1 and node[0] == "loop_header_weight":
             weight = node[1]
             if isinstance(weight, int):

@@ -13,8 +13,10 @@ from librt.vecs import vec
 from mypy_extensions import i64
 
 from blockfreq.graph.adjacency import NONE
+from blockfreq.graph.cfg import Cfg
 from blockfreq.graph.probabilities import NO_WEIGHT, Probabilities
 from blockfreq.graph.reason import Reason
+from blockfreq.ir.block_graph import BlockGraph
 from blockfreq.ir.body import Body
 from blockfreq.ir.instructions import Instruction
 from blockfreq.numeric.digits import U32_MAX
@@ -29,52 +31,67 @@ _ORDINARY_WEIGHT: Final = 0xF_FFFF
 _TRIPS_PER_EXIT: Final = 31
 
 
-def predict(
-    body: Body,
-    weights: dict[int, list[int]] | None = None,
-    reason: Reason = Reason.PROFILE,
-    ignored: list[tuple[int, str]] | None = None,
-) -> Probabilities:
-    """Return every edge's probability.
-
-    `weights` gives 32-bit weights by block, which beat the IR's own and are put down to `reason`.
-    Each block whose `!prof` weights have no effect is added to `ignored`, with the cause.
-    """
-    cfg = body.cfg
-    result = Probabilities(
+def blank_probabilities(cfg: Cfg) -> Probabilities:
+    """Return what is right for blocks with one successor, for sources to decide the rest."""
+    return Probabilities(
         vec[i64]([DENOMINATOR] * cfg.edge_count),
         vec[float]([NO_WEIGHT] * cfg.edge_count),
         [Reason.UNCONDITIONAL] * cfg.block_count,
     )
+
+
+def predict(
+    graph: BlockGraph, weights: dict[int, list[int]] | None = None, reason: Reason = Reason.PROFILE
+) -> Probabilities:
+    """Return every edge's probability, by `apply_rules` alone."""
+    result = blank_probabilities(graph.cfg)
+    apply_rules(result, graph, weights, reason, [])
+    return result
+
+
+def apply_rules(
+    result: Probabilities,
+    graph: BlockGraph,
+    weights: dict[int, list[int]] | None,
+    reason: Reason,
+    ignored: list[tuple[int, str]],
+) -> None:
+    """Decide every branch in `result`. Without instructions, only the rule for loops applies.
+
+    `weights` gives 32-bit weights by block, which beat the IR's own and are put down to `reason`.
+    Each block whose `!prof` weights have no effect is added to `ignored`, with the cause.
+    """
+    cfg = graph.cfg
     rules: _Rules | None = None
     for block in range(cfg.block_count):
         if cfg.out_degree(block) < 2:
             continue
         if rules is None:
-            rules = _Rules(body, result, [] if ignored is None else ignored)
+            rules = _Rules(graph, result, ignored)
         given = None if weights is None else weights.get(block)
         result.reason[block] = rules.decide(block, given, reason)
-    return result
 
 
 @final
 class _Rules:
     """Each rule writes a block's probabilities into `result`, or passes."""
 
-    def __init__(self, body: Body, result: Probabilities, ignored: list[tuple[int, str]]) -> None:
-        regions = Regions(body.cfg)
-        self._body = body
-        self._cfg = body.cfg
+    def __init__(
+        self, graph: BlockGraph, result: Probabilities, ignored: list[tuple[int, str]]
+    ) -> None:
+        regions = Regions(graph.cfg)
+        self._body = graph if isinstance(graph, Body) else None
+        self._cfg = graph.cfg
         self._prob = result.prob
         self._weight = result.weight
         self._ignored = ignored
         self._regions = regions
-        self._rarities = EstimatedBlockWeights(body, regions)
+        self._rarities = EstimatedBlockWeights(graph, regions)
         self._flags: dict[int, LoopFlags] = {}  # by loop
 
     def decide(self, block: i64, given: list[int] | None, given_reason: Reason) -> Reason:
         body = self._body
-        in_ir = read_branch_weights(body, block) if given is None else None
+        in_ir = read_branch_weights(body, block) if body is not None and given is None else None
         if self._cfg.order().rank[block] == NONE:
             if in_ir is not None:
                 self._ignored.append((block, "the entry never reaches this block"))
@@ -90,25 +107,24 @@ class _Rules:
                 self._from_weights(block, in_ir.weights)
                 return Reason.HINT if in_ir.is_hint else Reason.METADATA
 
-        needs_compare = len(body.opcode) > 0 and may_set_flag(body, block)
+        if body is None:
+            return self._from_rarities(block, 0) or self._split_evenly(block)
+        needs_compare = may_set_flag(body, block)
         compare = tested_compare(body, block) if needs_compare else None
         flag_slots: i64 = 0
         if compare is not None:
-            flag_slots = self._flags_around(block).setting_slots(block, compare)
+            flag_slots = self._flags_around(body, block).setting_slots(block, compare)
         reason = self._from_rarities(block, flag_slots)
         if reason is None:
             reason = self._from_compare(
-                block, compare if needs_compare else tested_compare(body, block)
+                body, block, compare if needs_compare else tested_compare(body, block)
             )
-        if reason is None:
-            self._split_evenly(block)
-            return Reason.UNIFORM
-        return reason
+        return self._split_evenly(block) if reason is None else reason
 
-    def _flags_around(self, block: i64) -> LoopFlags:
+    def _flags_around(self, body: Body, block: i64) -> LoopFlags:
         loop = self._cfg.loops().innermost[block]
         if loop not in self._flags:
-            self._flags[loop] = LoopFlags(self._body, loop)
+            self._flags[loop] = LoopFlags(body, loop)
         return self._flags[loop]
 
     def _from_weights(self, block: i64, weights: list[int]) -> None:
@@ -194,10 +210,10 @@ class _Rules:
             return cause_of(rarity)
         return Reason.LOOP if self._regions.exits(block, cfg.target[lightest]) else Reason.LOOP_FLAG
 
-    def _from_compare(self, block: i64, compare: Instruction | None) -> Reason | None:
+    def _from_compare(self, body: Body, block: i64, compare: Instruction | None) -> Reason | None:
         if compare is None:
             return None
-        reason, if_true = judge_compare(self._body, compare)
+        reason, if_true = judge_compare(body, compare)
         if if_true == NONE:
             return None
         first = self._cfg.first_edge[block]
@@ -219,10 +235,11 @@ class _Rules:
         for edge in range(first, end):
             prob[edge] = ratio(prob[edge], total)
 
-    def _split_evenly(self, block: i64) -> None:
+    def _split_evenly(self, block: i64) -> Reason:
         share = ratio(1, self._cfg.out_degree(block))
         for edge in range(self._cfg.first_edge[block], self._cfg.first_edge[block + 1]):
             self._prob[edge] = share
+        return Reason.UNIFORM
 
 
 def _or_ordinary(weight: i64) -> i64:

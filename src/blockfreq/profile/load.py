@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import codecs
 import os
+from collections.abc import Iterable, Sequence
 from functools import reduce
 from typing import TYPE_CHECKING
 
 from blockfreq.profile.instrumented import indexed, raw, text
 from blockfreq.profile.instrumented.profile import InstrumentedProfile, read_instrumented_profile
 from blockfreq.profile.measurement import Profile
-from blockfreq.support.errors import InputError, InvalidValueError
+from blockfreq.support.errors import InputError
 from blockfreq.support.files import STANDARD_STREAM, StrPath, display_path, read_bytes
 
 if TYPE_CHECKING:
@@ -22,14 +23,15 @@ _NO_DATA = (
 )
 
 
-def load_profile(*paths: StrPath) -> Profile:
-    """Read an instrumented or a sampled profile. Several of one kind add up.
+def read_profiles(paths: Sequence[StrPath]) -> Profile:
+    """Return the sum of the profiles in some files, and in directories of `.profraw` files."""
+    files = (file for path in paths for file in _files(path))
+    return parse_profiles((read_bytes(file), display_path(file)) for file in files)
 
-    A directory stands for the `.profraw` files in it, as `-fprofile-generate=DIR` leaves them.
-    """
-    if not paths:
-        raise InvalidValueError("load_profile needs the path of a profile")
-    profiles = [_read(file) for path in paths for file in _files(path)]
+
+def parse_profiles(files: Iterable[tuple[bytes, str]]) -> Profile:
+    """Return the sum of the profiles in some files, given the content and the name of each."""
+    profiles = [_parse(data, name) for data, name in files]
     counted = [profile for profile in profiles if isinstance(profile, InstrumentedProfile)]
     sampled = [profile for profile in profiles if not isinstance(profile, InstrumentedProfile)]
     if counted and sampled:
@@ -63,8 +65,7 @@ def _files(path: StrPath) -> list[StrPath]:
     return [os.path.join(path, name) for name in names]
 
 
-def _read(path: StrPath) -> InstrumentedProfile | SampleProfile:
-    data, name = read_bytes(path), display_path(path)
+def _parse(data: bytes, name: str) -> InstrumentedProfile | SampleProfile:
     if not data:
         raise InputError(name, f"the profile is empty. {_NO_DATA}")
     if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):

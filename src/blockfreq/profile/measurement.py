@@ -4,11 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from enum import StrEnum
+from functools import cached_property
 from typing import NamedTuple
 
 from blockfreq.ir.body import Body, Metadata
 from blockfreq.ir.debug import Location
 from blockfreq.ir.module import Function, Module
+from blockfreq.profile.stage import Stage
 
 
 class Match(StrEnum):
@@ -28,6 +30,11 @@ class Staleness(NamedTuple):
     block: int | None  # a block with code from that line, if there is one
 
 
+def describe_staleness(signs: Sequence[Staleness]) -> str:
+    """Return the largest signs as one clause."""
+    return "; ".join(sign.message for sign in signs[:2])
+
+
 class Measurement:
     """True counts for people, and beside them the metadata that LLVM 22 would write.
 
@@ -37,7 +44,9 @@ class Measurement:
     def __init__(self, match: Match, detail: str = "") -> None:
         self.match = match
         self.detail = detail  # a sentence on why it did not match
+        self.max_count = 0  # of a stale record, which fits no edge but says how busy it was
 
+        self.is_exact = False  # the counts below were counted, and not inferred from samples
         self.calls: int | None = None  # how often the function was entered
         self.block_counts: list[int] | None = None  # by block
         self.edge_counts: list[int] | None = None  # by edge
@@ -67,8 +76,18 @@ class Measurement:
         return []
 
 
+class RawCounts(NamedTuple):
+    """One function's record, as far as it can be read without the IR."""
+
+    checksum: int  # counts can be compared only where this is equal
+    by_place: dict[str, int]  # under names for people, such as "counter 3" or "line +2"
+
+
 class Binding:
-    """A profile, prepared for the functions of one module."""
+    """A profile, prepared by one loader for the functions of one module."""
+
+    def __init__(self, module: Module) -> None:
+        self.module = module
 
     def measure(self, function: Function, body: Body) -> Measurement:
         raise NotImplementedError
@@ -77,16 +96,36 @@ class Binding:
         """Return the likely cause and the remedy, for when no function has matched."""
         raise NotImplementedError
 
+    @cached_property
+    def matches_any(self) -> bool:
+        """Whether the profile fits some function of the module."""
+        return any(self.measure(f, f.read_body()).match is Match.MATCHED for f in self.module)
+
 
 class Profile:
     """The counts of real runs, instrumented or sampled."""
 
-    kind = ""  # "instrumented" or "sample"
+    kind = ""  # "instrumented" or "sample"; for people, since our own code asks what it needs
     path = ""
     warnings: Sequence[str] = ()  # a sentence for each part of the files that was left out
 
+    stage: Stage  # of the IR that it fits
+    is_exact = False  # it counts executions; samples have a meaning only as ratios
+    replaces_weights = False  # LLVM writes it over the weights that a branch already has
+    stale_remedy = ""  # for when it fits some functions, and is stale for others
+
     def bind(self, module: Module, inference: str = "profi") -> Binding:
-        """Raise `BlockfreqError` if this kind of profile cannot apply to this module at all."""
+        """Return the module's binding of this profile, which is made on first use.
+
+        Raise `BlockfreqError` if this kind of profile cannot apply to this module at all.
+        """
+        return module.binding(self, inference, lambda: self._bind(module, inference))
+
+    def _bind(self, module: Module, inference: str) -> Binding:
+        raise NotImplementedError
+
+    def raw_counts(self) -> dict[str, RawCounts]:
+        """Return each function's record, by the name that the profile gives it."""
         raise NotImplementedError
 
     def summary_metadata(self) -> Metadata:

@@ -1,4 +1,4 @@
-"""The flow of calls among the functions that have no recorded count. program.py has the method."""
+"""The flow of calls among the functions that have no recorded count. totals.py has the method."""
 
 from __future__ import annotations
 
@@ -9,8 +9,10 @@ from mypy_extensions import i64
 
 from blockfreq.graph.adjacency import Adjacency
 from blockfreq.graph.components import find_components
-from blockfreq.program.linkage import EXPORTED, LOCAL, Linkage
+from blockfreq.ir.module import LOCAL_LINKAGES
+from blockfreq.program.linkage import EXPORTED, Linkage
 from blockfreq.program.recursion import solve_calls
+from blockfreq.program.summary import FunctionSummary
 
 # A static or inline function that nothing calls by name was emitted because its address is taken.
 # An exported one is more often just unused, so it is a less likely target of a call by pointer.
@@ -20,7 +22,7 @@ _EXPORTED_ODDS: Final = 1 / 32
 class CallGraph:
     """A node for each function, and a last one through which unknown indirect calls pass."""
 
-    def __init__(self, linkage: Linkage) -> None:
+    def __init__(self, linkage: Linkage[FunctionSummary]) -> None:
         self._linkage = linkage
         self._pointer: i64 = len(linkage.functions)
         self._edges: list[dict[int, float]] = [{} for _ in range(self._pointer + 1)]
@@ -28,14 +30,14 @@ class CallGraph:
         self._called_in_vain: set[int] = set()
         for caller, function in enumerate(linkage.functions):
             edges = self._edges[caller]
-            is_kept = linkage.is_kept(caller)
+            prevails = linkage.prevails(caller)
             for name, amount in function.callees.items():
                 callee = linkage.resolve(linkage.home[caller], name)
                 if callee is None:
                     continue
-                if is_kept and amount > 0.0:
+                if prevails and amount > 0.0:
                     edges[callee] = edges.get(callee, 0.0) + amount
-                elif callee != caller and linkage.functions[callee].linkage in LOCAL:
+                elif callee != caller and linkage.functions[callee].linkage in LOCAL_LINKAGES:
                     self._called_in_vain.add(callee)
 
     def solve(self, roots: list[int], with_callbacks: bool) -> tuple[list[float], list[bool]]:
@@ -72,7 +74,7 @@ class CallGraph:
         total = sum(odds.values())
         self._edges[self._pointer] = {callee: part / total for callee, part in odds.items()}
         for caller, function in enumerate(functions):
-            if function.indirect and self._linkage.is_kept(caller):
+            if function.indirect and self._linkage.prevails(caller):
                 self._edges[caller][self._pointer] = function.indirect
 
     def _never_called_by_name(self, injected: vec[float]) -> list[int]:
@@ -90,7 +92,7 @@ class CallGraph:
         return [
             node
             for node in range(self._pointer)
-            if not is_called[component[node]] and self._linkage.is_kept(node)
+            if not is_called[component[node]] and self._linkage.prevails(node)
         ]
 
 

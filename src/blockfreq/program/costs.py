@@ -6,20 +6,21 @@ can reach the top of the whole program, and the rest are dropped at once.
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from typing import Final, NamedTuple
 
 from librt.vecs import vec
 
-from blockfreq.analysis.options import Diagnostics, Options, analyze_module
-from blockfreq.analysis.selection import matches
+from blockfreq.analysis.flow import TripCounter
+from blockfreq.analysis.selection import matching_patterns
 from blockfreq.analysis.views import Analysis
 from blockfreq.graph.adjacency import NONE
-from blockfreq.ir.debug import Location
+from blockfreq.ir.block_graph import BlockGraph
+from blockfreq.ir.debug import Location, start_of
 from blockfreq.ir.module import Module
-from blockfreq.program.lines import start_of, weigh_lines
-from blockfreq.program.linkage import ModuleSummary
-from blockfreq.program.loops import cap_guessed_trips, count_trips, loop_location
+from blockfreq.program.lines import weigh_lines
+from blockfreq.program.linkage import ModuleSummary, summarize_module
+from blockfreq.program.loops import cap_guessed_trips, loop_location
 from blockfreq.program.summary import (
     FunctionSummary,
     block_runs,
@@ -33,7 +34,7 @@ UNITS: Final = ("function", "loop", "block", "line")
 class HotQuery(NamedTuple):
     by: str = "function"  # one of `UNITS`
     top: int | None = None
-    patterns: tuple[str, ...] = ()  # the functions whose pieces are wanted; none means all
+    patterns: tuple[str, ...] = ()  # the functions whose regions are wanted; none means all
 
 
 class RegionCost(NamedTuple):
@@ -48,72 +49,54 @@ class RegionCost(NamedTuple):
 
 
 class FunctionCosts(NamedTuple):
-    module: ModuleSummary | None  # on the first function of each, with `functions` still empty
-    outline: FunctionSummary
-    pieces: list[RegionCost]
+    summary: FunctionSummary
+    regions: list[RegionCost]
 
 
-def function_costs(request: HotQuery, is_sampled: bool, analysis: Analysis) -> FunctionCosts:
-    function = analysis.function
+class ModuleCosts(NamedTuple):
+    summary: ModuleSummary[FunctionSummary]
+    regions: list[list[RegionCost]]  # by function
+
+
+def module_costs(module: Module, functions: Iterable[FunctionCosts]) -> ModuleCosts:
+    """`functions` are all those of the module, in order."""
+    costs = list(functions)
+    summary = summarize_module(module, [function.summary for function in costs])
+    return ModuleCosts(summary, [function.regions for function in costs])
+
+
+def function_costs(analysis: Analysis, query: HotQuery, is_sampled: bool) -> FunctionCosts:
+    """Return a function's part in the call graph, and those of its regions that `query` ranks."""
+    cfg = analysis.graph.cfg
     calls = recorded_calls(analysis, is_sampled)
     runs = block_runs(analysis, calls)
-    trips = count_trips(analysis, runs) if analysis.body.cfg.loops().count else []
-    outline = summarize_function(analysis, calls, runs, cap_guessed_trips(analysis, runs, trips))
-    module = function.module
-    opening = None
-    if module is not None and function is module.functions[0]:
-        opening = ModuleSummary(module.path, module.source_filename, module.aliases, [])
-    if request.patterns and not any(matches(function, pattern) for pattern in request.patterns):
-        return FunctionCosts(opening, outline, [])
-    if request.by == "function":
-        pieces = [_whole(analysis, outline)]
-    elif request.by == "loop":
-        pieces = _loops(analysis, runs, trips, request.top)
-    elif request.by == "block":
-        pieces = _blocks(analysis, runs, request.top)
-    else:
-        pieces = _lines(analysis, runs)
-    return FunctionCosts(opening, outline, pieces)
+    trips: list[float] = []
+    if cfg.loops().count:
+        counts = None if analysis.measurement is None else analysis.measurement.edge_counts
+        entries = 1.0 if calls is None else float(calls)
+        trips = TripCounter(cfg, runs, analysis.shares, counts, entries).of_loops()
+    summary = summarize_function(analysis, calls, runs, cap_guessed_trips(analysis, runs, trips))
+    if query.patterns and not matching_patterns(analysis.name, query.patterns):
+        return FunctionCosts(summary, [])
+    if query.by == "function":
+        return FunctionCosts(summary, [_whole(analysis, summary)])
+    if query.by == "loop":
+        return FunctionCosts(summary, _loops(analysis, runs, trips, query.top))
+    if query.by == "block":
+        return FunctionCosts(summary, _blocks(analysis, runs, query.top))
+    return FunctionCosts(summary, _lines(analysis, runs))
 
 
-def survey_modules(
-    modules: Iterable[Module], request: HotQuery, settings: Options, diagnostics: Diagnostics
-) -> Iterator[FunctionCosts]:
-    """Every function has its part in the call graph, whatever the patterns in `settings`."""
-    for module in modules:
-        for analysis in analyze_module(module, settings._replace(patterns=()), diagnostics):
-            yield function_costs(request, is_sampled(settings), analysis)
-
-
-def is_sampled(settings: Options) -> bool:
-    return settings.profile is not None and settings.profile.kind == "sample"
-
-
-def group_surveys(
-    surveys: Iterable[FunctionCosts],
-) -> tuple[list[ModuleSummary], list[list[list[RegionCost]]]]:
-    """Return the modules, and the pieces by module and function."""
-    modules: list[ModuleSummary] = []
-    pieces: list[list[list[RegionCost]]] = []
-    for survey in surveys:
-        if survey.module is not None:
-            modules.append(survey.module)
-            pieces.append([])
-        modules[-1].functions.append(survey.outline)
-        pieces[-1].append(survey.pieces)
-    return modules, pieces
-
-
-def _whole(analysis: Analysis, outline: FunctionSummary) -> RegionCost:
+def _whole(analysis: Analysis, summary: FunctionSummary) -> RegionCost:
     source = analysis.function.read_subprogram()
     location = None if source is None else start_of(source)
-    calls = 1.0 if outline.calls is None else float(outline.calls)
-    return RegionCost(None, location, calls, outline.instructions, outline.instructions)
+    calls = 1.0 if summary.calls is None else float(summary.calls)
+    return RegionCost(None, location, calls, summary.instructions, summary.instructions)
 
 
 def _executed(analysis: Analysis, runs: vec[float]) -> list[float]:
-    first = analysis.body.first_instruction
-    return [runs[block] * float(first[block + 1] - first[block]) for block in range(len(runs))]
+    graph: BlockGraph = analysis.graph
+    return [runs[block] * float(graph.size(block)) for block in range(len(runs))]
 
 
 def _hottest(amounts: list[float], top: int | None) -> list[int]:
@@ -121,10 +104,10 @@ def _hottest(amounts: list[float], top: int | None) -> list[int]:
 
 
 def _blocks(analysis: Analysis, runs: vec[float], top: int | None) -> list[RegionCost]:
-    body = analysis.body
+    graph = analysis.graph
     executed = _executed(analysis, runs)
     return [
-        RegionCost(body.label(b), body.block_location(b), runs[b], executed[b], executed[b])
+        RegionCost(graph.label(b), graph.block_location(b), runs[b], executed[b], executed[b])
         for b in _hottest(executed, top)
     ]
 
@@ -132,8 +115,8 @@ def _blocks(analysis: Analysis, runs: vec[float], top: int | None) -> list[Regio
 def _loops(
     analysis: Analysis, runs: vec[float], trips: list[float], top: int | None
 ) -> list[RegionCost]:
-    body = analysis.body
-    loops = body.cfg.loops()
+    graph = analysis.graph
+    loops = graph.cfg.loops()
     if loops.count == 0:
         return []
     own = [0.0] * loops.count
@@ -144,14 +127,14 @@ def _loops(
     for loop in reversed(range(len(own))):
         if loops.parent[loop] != NONE:
             whole[loops.parent[loop]] += whole[loop]
-    pieces = []
+    regions = []
     for loop in _hottest(whole, top):
         header = loops.header[loop]
-        label, location = body.label(header), loop_location(body, loop)
-        pieces.append(
+        label, location = graph.label(header), loop_location(graph, loop)
+        regions.append(
             RegionCost(label, location, runs[header], whole[loop], own[loop], trips[loop] or None)
         )
-    return pieces
+    return regions
 
 
 def _lines(analysis: Analysis, runs: vec[float]) -> list[RegionCost]:

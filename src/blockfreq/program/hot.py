@@ -5,29 +5,13 @@ from __future__ import annotations
 import os
 from collections.abc import Iterable, Iterator, Sequence
 from operator import attrgetter
-from typing import TYPE_CHECKING, NamedTuple, overload
+from typing import NamedTuple, overload
 
-from blockfreq.analysis.options import Diagnostics, checked_settings
-from blockfreq.analysis.selection import as_modules, as_patterns, matches_symbol
 from blockfreq.ir.debug import Location
 from blockfreq.ir.demangle import demangle
-from blockfreq.ir.module import Module
-from blockfreq.program.costs import (
-    UNITS,
-    FunctionCosts,
-    HotQuery,
-    RegionCost,
-    group_surveys,
-    is_sampled,
-    survey_modules,
-)
+from blockfreq.program.costs import HotQuery, ModuleCosts, RegionCost
 from blockfreq.program.totals import FunctionTotal, solve_program
-from blockfreq.support.errors import InvalidValueError, NotFoundError
-
-if TYPE_CHECKING:
-    import pandas
-
-    from blockfreq.profile.measurement import Profile
+from blockfreq.support.errors import InvalidValueError
 
 _HEAT = attrgetter("instructions")
 
@@ -53,11 +37,7 @@ class Spot(NamedTuple):
 
 
 class HotSpots(Sequence[Spot]):
-    """Spots, hottest first. `instructions` is the total of the whole program.
-
-    `roots` are the functions that estimates take to be called once. If `is_sampled`, amounts are
-    in samples, and only their ratios have a meaning.
-    """
+    """Spots, hottest first, and what they are parts of."""
 
     def __init__(
         self,
@@ -75,12 +55,6 @@ class HotSpots(Sequence[Spot]):
         self.is_sampled = is_sampled
         self.warnings = warnings
 
-    def to_pandas(self) -> pandas.DataFrame:
-        """Return a row per spot, with the columns of `hot --format csv`."""
-        from blockfreq.report.pandas import spots_frame
-
-        return spots_frame(self)
-
     @overload
     def __getitem__(self, index: int) -> Spot: ...
     @overload
@@ -94,83 +68,43 @@ class HotSpots(Sequence[Spot]):
     def __len__(self) -> int:
         return len(self._spots)
 
-    def __repr__(self) -> str:
-        from blockfreq.report.hot import summarize_spots
-
-        return summarize_spots(self)
-
-
-def hot(
-    modules: Module | Iterable[Module],
-    *,
-    by: str = "function",
-    top: int | None = None,
-    roots: str | Sequence[str] = (),
-    functions: str | Sequence[str] = (),
-    profile: Profile | None = None,
-    solver: str = "llvm",
-    inference: str = "profi",
-) -> HotSpots:
-    """Rank each "function", "loop", "block" or "line" by the IR instructions executed in it.
-
-    Counts come from `profile`, or else from the IR's entry counts. Without them, calls are
-    estimated from one call of each of `roots`: by default `main`, or else the exported functions.
-    `functions` keeps only the spots inside those functions. Both take names or globs.
-    """
-    settings = checked_settings((), profile, solver, inference)
-    if by not in UNITS:
-        raise InvalidValueError(f"cannot rank by {by!r}; choose from {', '.join(UNITS)}")
-    if top is not None and not (isinstance(top, int) and top >= 0):
-        raise InvalidValueError(f"top must be a count, or 0 or None for all, not {top!r}")
-    request = HotQuery(by, top or None, as_patterns(functions))
-    diagnostics = Diagnostics()
-    surveys = survey_modules(as_modules(modules), request, settings, diagnostics)
-    spots = rank_spots(surveys, request, as_patterns(roots), is_sampled(settings))
-    spots.warnings += diagnostics.warnings
-    if diagnostics.no_match_advice and not diagnostics.profile_matches["matched"]:
-        spots.warnings.append(diagnostics.no_match_advice)
-    return spots
-
 
 def rank_spots(
-    surveys: Iterable[FunctionCosts], request: HotQuery, roots: Sequence[str], is_sampled: bool
+    modules: Sequence[ModuleCosts], query: HotQuery, roots: Sequence[str], is_sampled: bool
 ) -> HotSpots:
-    modules, pieces = group_surveys(surveys)
-    program = solve_program(modules, roots)
-    for pattern in request.patterns:
-        if not any(matches_symbol(function.name, pattern) for function in program.functions):
-            raise NotFoundError(f"no function that the input defines matches {pattern!r}")
+    """Return the hottest regions of a program, once each function's calls are known."""
+    program = solve_program([module.summary for module in modules], roots)
     whole = sum(function.instructions for function in program.functions)
     spots: Iterable[Spot] = (
-        _scale(piece, function, modules[function.module].path, whole)
+        _scale(region, function, modules[function.module].summary.path, whole)
         for function in program.functions
-        for piece in pieces[function.module][function.position]
+        for region in modules[function.module].regions[function.position]
     )
-    if request.by == "line":
+    if query.by == "line":
         spots = _merge_lines(spots)
-    if request.top is None:
+    if query.top is None:
         ranked = sorted(spots, key=_HEAT, reverse=True)
     else:
         from heapq import nlargest
 
-        ranked = nlargest(request.top, spots, key=_HEAT)
-    if request.by == "line" and program.functions and not ranked:
+        ranked = nlargest(query.top, spots, key=_HEAT)
+    if query.by == "line" and program.functions and not ranked:
         raise InvalidValueError("the IR has no source lines; compile with -g or -gline-tables-only")
-    return HotSpots(ranked, request.by, whole, program.roots, is_sampled, program.warnings)
+    return HotSpots(ranked, query.by, whole, program.roots, is_sampled, program.warnings)
 
 
-def _scale(piece: RegionCost, function: FunctionTotal, file: str, whole: float) -> Spot:
+def _scale(region: RegionCost, function: FunctionTotal, file: str, whole: float) -> Spot:
     calls = function.calls if function.is_estimate else 1.0
     return Spot(
         file,
         function.name,
-        piece.block,
-        piece.location,
-        piece.runs * calls,
-        piece.trips,
-        piece.instructions * calls,
-        piece.own_instructions * calls,
-        piece.instructions * calls / whole if whole else 0.0,
+        region.block,
+        region.location,
+        region.runs * calls,
+        region.trips,
+        region.instructions * calls,
+        region.own_instructions * calls,
+        region.instructions * calls / whole if whole else 0.0,
         function.is_estimate,
         function.flags,
     )

@@ -17,10 +17,10 @@ from __future__ import annotations
 from typing import TypeAlias, final
 
 from librt.vecs import vec
-from mypy_extensions import i64, mypyc_attr
+from mypy_extensions import i64
 
 from blockfreq.ir.body import Body
-from blockfreq.ir.debug import Location, Subprogram
+from blockfreq.ir.debug import Location, inline_frames
 from blockfreq.ir.instructions import Op
 
 # The identity of the call that a line was inlined through, its file, and its number. Readers make
@@ -29,7 +29,6 @@ _Key: TypeAlias = tuple[int, str, int]
 
 
 @final
-@mypyc_attr(acyclic=True)
 class Line:
     """One source line's part in one function of the IR."""
 
@@ -41,21 +40,15 @@ class Line:
         self.instructions = 0.0  # with those of the calls that were inlined at it
 
 
-def start_of(source: Subprogram) -> Location:
-    return Location(source.file, source.directory, source.line, 0, 0, source, None)
-
-
 def weigh_lines(body: Body, runs: vec[float]) -> list[Line]:
     """Return the lines that have live code, given how often each block runs."""
     copies = _weigh_copies(body, runs)
     lines: dict[tuple[str, str, int], Line] = {}
     for copy in copies:
         frames: dict[tuple[str, str, int], Location] = {}  # a recursive call still counts once
-        frame: Location | None = copy.location
-        while frame is not None:
+        for frame in inline_frames(copy.location):
             if frame.line:
                 frames.setdefault((frame.directory, frame.file, frame.line), frame)
-            frame = frame.inlined_at
         for key, location in frames.items():
             if key not in lines:
                 lines[key] = Line(location)

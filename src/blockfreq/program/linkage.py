@@ -2,41 +2,65 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
-from typing import NamedTuple
+from typing import Generic, NamedTuple, Protocol, TypeVar
 
-from blockfreq.program.summary import FunctionSummary
+from blockfreq.ir.module import LOCAL_LINKAGES, Module
+from blockfreq.profile.names import split_name, static_names
 
-LOCAL = ("internal", "private")
 EXPORTED = ("external", "weak", "weak_odr")  # emitted whether or not anything uses them
-# Lower wins. Copies of one inline function or template are all alike, so any of them will do.
+# Lower wins, and among equals the copy that was called most.
 _STRONG, _ALIAS, _WEAK, _COPY = range(4)
 _RANK = {"external": _STRONG, "available_externally": _COPY}
 
 
-class ModuleSummary(NamedTuple):
+class Definition(Protocol):
+    """What a summary of a function must say, for its copies to be told apart."""
+
+    @property
+    def name(self) -> str: ...
+    @property
+    def linkage(self) -> str: ...
+    @property
+    def calls(self) -> int | None: ...
+
+
+D = TypeVar("D", bound=Definition)
+
+
+class ModuleSummary(NamedTuple, Generic[D]):
     path: str
     source_filename: str
     aliases: dict[str, str]
-    functions: list[FunctionSummary]
+    functions: list[D]
 
 
-class Linkage:
+def summarize_module(module: Module, functions: Iterable[D]) -> ModuleSummary[D]:
+    return ModuleSummary(module.path, module.source_filename, module.aliases, list(functions))
+
+
+def prevailing(modules: Sequence[ModuleSummary[D]]) -> list[D]:
+    """Return the definitions that are part of the program: of several copies, only one."""
+    linkage = Linkage(modules)
+    return [each for number, each in enumerate(linkage.functions) if linkage.prevails(number)]
+
+
+class Linkage(Generic[D]):
     """Functions are numbered through all the modules, in order."""
 
-    def __init__(self, modules: Sequence[ModuleSummary]) -> None:
+    def __init__(self, modules: Sequence[ModuleSummary[D]]) -> None:
         self.modules = modules
         self.functions = [function for module in modules for function in module.functions]
         self.home = [home for home, module in enumerate(modules) for _ in module.functions]
         self.clashes: list[str] = []  # names that several modules define, and no linker would take
         self._own: list[dict[str, int]] = [{} for _ in modules]  # what a module binds for itself
-        self._exported: dict[str, tuple[int, bool, int]] = {}  # rank, is unmeasured, function
+        self._exported: dict[str, tuple[int, int, int]] = {}  # rank, minus calls, function
         for number, function in enumerate(self.functions):
             rank = _RANK.get(function.linkage, _WEAK)
-            if function.linkage in LOCAL or rank == _STRONG:
+            if function.linkage in LOCAL_LINKAGES or rank == _STRONG:
                 self._own[self.home[number]][function.name] = number
-            if function.linkage not in LOCAL:
+            if function.linkage not in LOCAL_LINKAGES:
                 self._export(function.name, rank, number)
         for home, module in enumerate(modules):
             for alias, number in self._resolve_aliases(home, module.aliases):
@@ -53,22 +77,25 @@ class Linkage:
             return self._own[home][callee]
         if callee in self._exported:
             return self._exported[callee][2]
-        return self._by_profile_name.get(callee) if ";" in callee or ":" in callee else None
+        return self._by_profile_name.get(callee) if split_name(callee)[0] else None
 
-    def is_kept(self, number: int) -> bool:
+    def prevails(self, number: int) -> bool:
         """Tell whether a definition is part of the program, or gives way to another."""
         return self.resolve(self.home[number], self.functions[number].name) == number
 
     def kept_names(self) -> list[tuple[str, int]]:
         """Return each symbol and alias, with the function of the program that it means."""
-        names = [(function.name, n) for n, function in enumerate(self.functions) if self.is_kept(n)]
+        names = [
+            (function.name, n) for n, function in enumerate(self.functions) if self.prevails(n)
+        ]
         aliases = [(name, home) for home, each in enumerate(self.modules) for name in each.aliases]
         meant = [(alias, self.resolve(home, alias)) for alias, home in aliases]
         return names + [(alias, number) for alias, number in meant if number is not None]
 
     def _export(self, name: str, rank: int, number: int) -> None:
         # A profile fits the copy that the real linker kept, which need not be the first.
-        claim = (rank, not self.functions[number].calls, number)
+        calls = self.functions[number].calls
+        claim = (rank, 1 if calls is None else -calls, number)
         held = self._exported.get(name)
         if held is not None and held[0] == rank == _STRONG:
             self.clashes.append(name)
@@ -85,12 +112,11 @@ class Linkage:
 
     @cached_property
     def _by_profile_name(self) -> dict[str, int]:
-        """A profile puts the file before a static function's name; before LLVM 18, with a colon."""
         names = {name: claim[2] for name, claim in self._exported.items()}
         for number, function in enumerate(self.functions):
-            if function.linkage in LOCAL:
+            if function.linkage in LOCAL_LINKAGES:
                 file = self.modules[self.home[number]].source_filename
-                names[f"{file};{function.name}"] = names[f"{file}:{function.name}"] = number
+                names |= dict.fromkeys(static_names(file, function.name), number)
         return names
 
     @cached_property

@@ -7,6 +7,7 @@ from typing import Final, NamedTuple
 from librt.vecs import vec
 from mypy_extensions import i64
 
+from blockfreq.analysis.flow import as_runs
 from blockfreq.analysis.views import Analysis
 from blockfreq.frequency.frequencies import Flag
 from blockfreq.ir.body import Attachment, Body
@@ -41,7 +42,7 @@ def block_runs(analysis: Analysis, calls: int | None) -> vec[float]:
     """Return how often each block runs: in all if `calls` is known, or else per call."""
     measurement = analysis.measurement
     if measurement is not None and measurement.block_counts is not None:
-        return vec[float]([float(count) for count in measurement.block_counts])
+        return as_runs(measurement.block_counts)
     frequencies = analysis.frequencies
     scale = 1.0 if calls is None else float(calls)
     runs = vec[float]([0.0] * len(frequencies.freq))

@@ -20,9 +20,11 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from blockfreq.analysis.selection import matches_symbol
+from blockfreq.ir.module import LOCAL_LINKAGES
 from blockfreq.program.call_graph import CallGraph
-from blockfreq.program.linkage import EXPORTED, LOCAL, Linkage, ModuleSummary
+from blockfreq.program.linkage import EXPORTED, Linkage, ModuleSummary
 from blockfreq.program.recursion import MAX_CALLS
+from blockfreq.program.summary import FunctionSummary
 from blockfreq.support.errors import NotFoundError
 
 
@@ -44,7 +46,9 @@ class Program(NamedTuple):
     warnings: list[str]
 
 
-def solve_program(modules: Sequence[ModuleSummary], roots: Sequence[str] = ()) -> Program:
+def solve_program(
+    modules: Sequence[ModuleSummary[FunctionSummary]], roots: Sequence[str] = ()
+) -> Program:
     """`roots` are names or globs. The default is `main`, or else every exported function."""
     linkage = Linkage(modules)
     graph = CallGraph(linkage)
@@ -53,7 +57,7 @@ def solve_program(modules: Sequence[ModuleSummary], roots: Sequence[str] = ()) -
     places = [place for module in modules for place in range(len(module.functions))]
     totals = []
     for number, function in enumerate(linkage.functions):
-        if not linkage.is_kept(number):
+        if not linkage.prevails(number):
             continue
         is_estimate = function.calls is None
         calls = estimates[number] if function.calls is None else function.calls
@@ -72,7 +76,7 @@ def solve_program(modules: Sequence[ModuleSummary], roots: Sequence[str] = ()) -
     return Program(totals, names, warnings)
 
 
-def _find_roots(linkage: Linkage, patterns: Sequence[str]) -> list[int]:
+def _find_roots(linkage: Linkage[FunctionSummary], patterns: Sequence[str]) -> list[int]:
     names = linkage.kept_names()
     roots: set[int] = set()
     for pattern in patterns:
@@ -83,9 +87,9 @@ def _find_roots(linkage: Linkage, patterns: Sequence[str]) -> list[int]:
     return sorted(roots)
 
 
-def _default_roots(linkage: Linkage) -> list[int]:
-    kept = {n: function for n, function in enumerate(linkage.functions) if linkage.is_kept(n)}
-    exported = [n for n, function in kept.items() if function.linkage not in LOCAL]
+def _default_roots(linkage: Linkage[FunctionSummary]) -> list[int]:
+    kept = {n: function for n, function in enumerate(linkage.functions) if linkage.prevails(n)}
+    exported = [n for n, function in kept.items() if function.linkage not in LOCAL_LINKAGES]
     mains = [n for n in exported if kept[n].name == "main"]
     if mains or any(function.calls for function in kept.values()):
         return mains

@@ -4,22 +4,24 @@ from __future__ import annotations
 
 import csv
 import io
-from functools import lru_cache
+from collections.abc import Iterable
+from functools import lru_cache, partial
 
 from blockfreq.analysis.views import Analysis
-from blockfreq.report.rows import TABLES, Row
+from blockfreq.report.columns import SCHEMAS, columns_of
+from blockfreq.report.format import Format, FormatOptions, joining
 from blockfreq.support.formatting import printable
 
 
-def csv_header(table: str) -> bytes:
-    return ",".join(TABLES[table].columns).encode() + b"\n"
+def make_format(options: FormatOptions) -> Format:
+    return Format(partial(_render, options.rows), joining(csv_rows([SCHEMAS[options.rows]])))
 
 
-def render_csv(table: str, analysis: Analysis) -> bytes:
-    return csv_rows(TABLES[table].rows(analysis, as_text))
+def _render(rows: str, analysis: Analysis) -> bytes:
+    return csv_rows(zip(*columns_of(analysis, rows, as_text).values(), strict=True))
 
 
-def csv_rows(rows: list[Row]) -> bytes:
+def csv_rows(rows: Iterable[Iterable[object]]) -> bytes:
     text = io.StringIO()
     csv.writer(text, lineterminator="\n").writerows(rows)
     return text.getvalue().encode()

@@ -12,9 +12,7 @@ from blockfreq.program.hot import HotSpots, Spot
 from blockfreq.report.terminal import DIM, PLAIN, YELLOW, Style, align, heat_ink, shorten
 from blockfreq.support.formatting import format_amount, format_frequency, plural, printable
 
-FORMATS = ("text", "json", "csv")
-
-# Each column's name and Arrow type, as in rows.py.
+# Each column's name and Arrow type, as in columns.py.
 SPOT_COLUMNS = {
     "file": "string",
     "function": "string",
@@ -40,14 +38,14 @@ _NOTES = {
 }
 
 
-def render_spots(spots: HotSpots, format: str, style: Style = PLAIN) -> bytes:
-    if format == "json":
-        return _json(spots)
-    if format == "csv":
-        from blockfreq.report.csv import as_text, csv_rows
-
-        return csv_rows([tuple(SPOT_COLUMNS), *(spot_row(spot, as_text) for spot in spots)])
+def _text(spots: HotSpots, style: Style) -> bytes:
     return "".join(f"{line}\n" for line in _table(spots, spots, style)).encode()
+
+
+def _csv(spots: HotSpots, style: Style) -> bytes:
+    from blockfreq.report.csv import as_text, csv_rows
+
+    return csv_rows([SPOT_COLUMNS, *(spot_row(spot, as_text) for spot in spots)])
 
 
 def summarize_spots(spots: HotSpots) -> str:
@@ -79,7 +77,7 @@ def _number(amount: float) -> float:
     return int(amount) if amount < 2**63 and amount == int(amount) else amount
 
 
-def _json(spots: HotSpots) -> bytes:
+def _json(spots: HotSpots, style: Style) -> bytes:
     from blockfreq.report.json import dump_json
 
     rows = [
@@ -185,3 +183,6 @@ def _describe_roots(roots: list[str]) -> str:
         return f"for one call of each of {len(roots):,} roots"
     names = ", ".join(short_name(root) for root in roots)
     return f"for one call of {'each of ' if len(roots) > 1 else ''}{names}"
+
+
+FORMATS = {"text": _text, "json": _json, "csv": _csv}

@@ -9,7 +9,8 @@ from typing import Final
 from mypy_extensions import i64
 
 from blockfreq.analysis.views import FLAG_NAMES, Analysis
-from blockfreq.numeric.probability import DENOMINATOR
+from blockfreq.report.columns import block_columns, edge_columns
+from blockfreq.report.format import Format, FormatOptions, joining
 
 SCHEMA: Final = 1
 
@@ -24,12 +25,15 @@ def finite(value: float) -> float | None:
     return value if math.isfinite(value) else None
 
 
+def make_format(options: FormatOptions) -> Format:
+    opening = b'{"schema": %d, "functions": [\n' % SCHEMA
+    return Format(render_json, joining(opening, b",\n", b"\n]}\n"))
+
+
 def render_json(analysis: Analysis) -> bytes:
     """Return one element of `functions`."""
-    body = analysis.body
     module = analysis.function.module
     measurement = analysis.measurement
-    names = [body.label(block) for block in range(body.cfg.block_count)]
     function: dict[str, object] = {
         "name": analysis.name,
         "file": None if module is None else module.path,
@@ -37,39 +41,42 @@ def render_json(analysis: Analysis) -> bytes:
         "entry_count": analysis.entry_count,
         "profile": analysis.profile_match,
     }
-    if measurement is not None and measurement.sampled is not None:
+    sampled = None if measurement is None else measurement.sampled
+    if measurement is not None and sampled is not None:
         function["samples"] = measurement.samples_total
         function["samples_placed"] = measurement.samples_placed
-    function["blocks"] = [_block(analysis, block, names) for block in range(len(names))]
+    function["blocks"] = _blocks(analysis, sampled)
     return json.dumps(function, allow_nan=False, check_circular=False).encode()
 
 
-def _block(analysis: Analysis, block: i64, names: list[str]) -> dict[str, object]:
-    cfg = analysis.body.cfg
-    probabilities = analysis.probabilities
-    frequencies = analysis.frequencies
-    measurement = analysis.measurement
-    counts = None if measurement is None else measurement.edge_counts
-    location = analysis.body.block_location(block)
-    fields: dict[str, object] = {
-        "id": block,
-        "name": names[block],
-        "frequency": finite(frequencies.freq[block]),
-        "count": analysis.count_of(block),
-        "location": None if location is None else str(location),
-        "flags": FLAG_NAMES[frequencies.flags[block]],
-    }
-    if measurement is not None and measurement.sampled is not None:
-        fields["sampled_count"] = measurement.sampled[block]
-    fields["edges"] = [
-        {
-            "target": names[cfg.target[edge]],
-            "target_id": cfg.target[edge],
-            "probability": float(probabilities.prob[edge]) / DENOMINATOR,
-            "numerator": probabilities.prob[edge],
-            "reason": probabilities.reason[block],
-            "count": None if counts is None else counts[edge],
+def _blocks(analysis: Analysis, sampled: list[int | None] | None) -> list[dict[str, object]]:
+    cfg = analysis.graph.cfg
+    names = [analysis.graph.label(block) for block in range(cfg.block_count)]
+    frequency, count, location, flags = block_columns(analysis).values()
+    target, probability, numerator, taken = edge_columns(analysis).values()
+    blocks = []
+    for block, reason in enumerate(analysis.probabilities.reason):
+        fields: dict[str, object] = {
+            "id": block,
+            "name": names[block],
+            "frequency": finite(frequency[block]),
+            "count": count[block],
+            "location": location[block] and str(location[block]),
+            "flags": FLAG_NAMES[flags[block]],
         }
-        for edge in range(cfg.first_edge[block], cfg.first_edge[block + 1])
-    ]
-    return fields
+        if sampled is not None:
+            fields["sampled_count"] = sampled[block]
+        end: i64 = cfg.first_edge[block + 1]
+        fields["edges"] = [
+            {
+                "target": names[target[edge]],
+                "target_id": target[edge],
+                "probability": probability[edge],
+                "numerator": numerator[edge],
+                "reason": reason,
+                "count": taken[edge],
+            }
+            for edge in range(cfg.first_edge[block], end)
+        ]
+        blocks.append(fields)
+    return blocks

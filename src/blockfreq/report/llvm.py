@@ -17,10 +17,12 @@ from blockfreq.frequency.counts import block_count
 from blockfreq.frequency.frequencies import Flag, Frequencies
 from blockfreq.graph.probabilities import Probabilities
 from blockfreq.graph.reason import Reason
-from blockfreq.ir.body import Body
+from blockfreq.ir.block_graph import BlockGraph
 from blockfreq.numeric.digits import write_decimal
 from blockfreq.numeric.probability import DENOMINATOR, ratio, write_probability
 from blockfreq.numeric.scaled import write_scaled
+from blockfreq.report.format import Format, FormatOptions, joining
+from blockfreq.support.formatting import printable
 
 _HOT_ABOVE: Final = 0x6666_6666  # four fifths
 _IS_PLAIN: Final = bytes([b < 0x80 and (chr(b).isalnum() or chr(b) in "-._") for b in range(256)])
@@ -44,13 +46,13 @@ _EVEN: Final = _line_end(DENOMINATOR // 2)
 
 
 def _write_probabilities(
-    out: BytesWriter, name: bytes, body: Body, probabilities: Probabilities
+    out: BytesWriter, name: bytes, graph: BlockGraph, probabilities: Probabilities
 ) -> None:
     out.write(b"Printing analysis 'Branch Probability Analysis' for function '")
     out.write(name)
     out.write(b"':\n---- Branch Probabilities ----\n")
-    cfg = body.cfg
-    operands = [_operand(body, block) for block in range(cfg.block_count)]
+    cfg = graph.cfg
+    operands = [_operand(graph, block) for block in range(cfg.block_count)]
     merged = vec[i64]([0] * cfg.block_count)  # by target: the sum over one block's slots
     for block in range(cfg.block_count):
         first = cfg.first_edge[block]
@@ -79,7 +81,7 @@ def _write_probabilities(
 def _write_frequencies(
     out: BytesWriter,
     name: bytes,
-    body: Body,
+    graph: BlockGraph,
     frequencies: Frequencies,
     entry_count: int | None,
     header_weights: dict[int, int],
@@ -89,9 +91,9 @@ def _write_frequencies(
     out.write(b"':\nblock-frequency-info: ")
     out.write(name)
     out.write(b"\n")
-    for block in range(body.cfg.block_count):
+    for block in range(graph.cfg.block_count):
         out.write(b" - ")
-        out.write(body.block_names[block])
+        out.write(graph.block_names[block])
         out.write(b": float = ")
         if frequencies.flags[block] & Flag.INFINITE:
             out.write(b"inf")
@@ -111,11 +113,11 @@ def _write_frequencies(
     out.write(b"\n")
 
 
-def _operand(body: Body, block: i64) -> bytes:
+def _operand(graph: BlockGraph, block: i64) -> bytes:
     """Return a block's name as IR spells it after the `%`."""
-    name = body.block_names[block]
+    name = graph.block_names[block]
     if not name:
-        return b"%d" % body.block_slots[block]
+        return b"%d" % graph.block_slots[block]
     is_plain = not ord("0") <= name[0] <= ord("9")
     for position in range(len(name)):
         if not _IS_PLAIN[name[position]]:
@@ -136,6 +138,16 @@ def _operand(body: Body, block: i64) -> bytes:
     return quoted.getvalue()
 
 
+def make_format(options: FormatOptions) -> Format:
+    return Format(render_llvm if options.style.width is None else _render_printable, joining())
+
+
+def _render_printable(analysis: Analysis) -> bytes:
+    """opt prints names raw, and so do we, except where a terminal would obey them."""
+    lines = render_llvm(analysis).decode(errors="surrogateescape").split("\n")
+    return "\n".join(map(printable, lines)).encode()
+
+
 def render_llvm(analysis: Analysis) -> bytes:
     """Return the printout of one function. With a profile, the counts are those LLVM derives."""
     function = analysis.function
@@ -145,8 +157,8 @@ def render_llvm(analysis: Analysis) -> bytes:
     if measurement is not None and measurement.entry_count is not None:
         entry_count = measurement.entry_count if measurement.entry_count >= 0 else None
     out = BytesWriter()
-    _write_probabilities(out, name, analysis.body, analysis.probabilities)
+    _write_probabilities(out, name, analysis.graph, analysis.probabilities)
     _write_frequencies(
-        out, name, analysis.body, analysis.frequencies, entry_count, analysis.header_weights
+        out, name, analysis.graph, analysis.frequencies, entry_count, analysis.header_weights
     )
     return out.getvalue()

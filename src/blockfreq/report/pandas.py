@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from blockfreq.analysis.views import Analysis
-from blockfreq.report.rows import TABLES, Row, valid_text
+from blockfreq.report.columns import SCHEMAS, Columns, columns_of, valid_text
 from blockfreq.support.errors import InvalidValueError
 from blockfreq.support.extras import needs_extra
 
@@ -20,10 +19,9 @@ _NULLABLE = {"count": "UInt64", "source_line": "Int64"}
 
 
 def analysis_frame(analysis: Analysis, rows: str) -> pandas.DataFrame:
-    if rows not in TABLES:
-        raise InvalidValueError(f"unknown rows {rows!r}; choose from {', '.join(TABLES)}")
-    table = TABLES[rows]
-    return _frame(table.columns, table.rows(analysis, valid_text))
+    if rows not in SCHEMAS:
+        raise InvalidValueError(f"unknown rows {rows!r}; choose from {', '.join(SCHEMAS)}")
+    return _frame(SCHEMAS[rows], columns_of(analysis, rows))
 
 
 def spots_frame(spots: HotSpots) -> pandas.DataFrame:
@@ -32,9 +30,9 @@ def spots_frame(spots: HotSpots) -> pandas.DataFrame:
     return _frame(SPOT_COLUMNS, [spot_row(spot, valid_text) for spot in spots])
 
 
-def _frame(columns: dict[str, str], rows: Sequence[Row]) -> pandas.DataFrame:
+def _frame(columns: dict[str, str], data: Columns | list[tuple[object, ...]]) -> pandas.DataFrame:
     with needs_extra("pandas", "to_pandas"):
         import pandas
 
-    frame = pandas.DataFrame(rows, columns=list(columns), dtype=object)
+    frame = pandas.DataFrame(data, columns=list(columns), dtype=object)
     return frame.astype({name: _NULLABLE.get(name, kind) for name, kind in columns.items()})

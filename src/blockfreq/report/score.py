@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from blockfreq.audit.score import RuleScore, Score
-from blockfreq.report.findings import coverage_fields, coverage_lines, wrap_lines
+from blockfreq.report.findings_json import coverage_fields
+from blockfreq.report.findings_text import coverage_lines, wrap_lines
 from blockfreq.report.json import dump_json
 from blockfreq.report.terminal import PLAIN, Style, align
 

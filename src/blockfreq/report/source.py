@@ -1,12 +1,12 @@
 """`show --format source`: a function's source lines, with how often each runs and why.
 
-Under a line stands a row for each way out of its branches. Code that was inlined counts at its
+Under a line stands a row for each successor of its branches. Code that was inlined counts at its
 call, and unless it is a library's, it is then listed under its own function's name.
 """
 
 from __future__ import annotations
 
-from functools import lru_cache
+from functools import lru_cache, partial
 
 from blockfreq.analysis.analyze import static_guess
 from blockfreq.analysis.views import Analysis
@@ -15,6 +15,7 @@ from blockfreq.ir.demangle import short_name
 from blockfreq.ir.module import Module
 from blockfreq.program.lines import Line, weigh_lines
 from blockfreq.program.summary import block_runs
+from blockfreq.report.format import Format, FormatOptions, joining
 from blockfreq.report.source_branches import Branches
 from blockfreq.report.table import describe_flags, heading, render_table
 from blockfreq.report.terminal import BOLD, CYAN, DIM, YELLOW, Style, align, heat_ink
@@ -26,6 +27,11 @@ _SIDES = ">>><<"
 _SPARE = (3, 2)  # a narrow terminal goes without the bar, and then without the guess
 _MIN_TEXT = 24
 _LONGEST_GAP = 30  # lines without code that are still shown between two that have some
+
+
+def make_format(options: FormatOptions) -> Format:
+    render = partial(render_source, options.source_folders, options.style)
+    return Format(render, joining(separator=b"\n"))
 
 
 def render_source(folders: tuple[str, ...], style: Style, analysis: Analysis) -> bytes:
@@ -88,10 +94,10 @@ class _Listing:
         rows.append([str(number), *self._amounts(line), self._style.bar(heat), "|"])
         self._texts.append((text, "" if heat else DIM))
         indent = text[: len(text) - len(text.lstrip())]
-        for way in self._branches.ways(file, number) if line else ():
+        for successor in self._branches.successors(file, number) if line else ():
             self._inks |= {(len(rows), 1): CYAN, (len(rows), 2): CYAN}
-            rows.append(["", way.odds, way.guessed_odds, "", "|"])
-            self._texts.append((f"{indent}  {way.text}", CYAN))
+            rows.append(["", successor.odds, successor.guessed_odds, "", "|"])
+            self._texts.append((f"{indent}  {successor.text}", CYAN))
 
     def _amounts(self, line: Line | None) -> list[str]:
         if line is None:

@@ -6,22 +6,20 @@ those are kept that decide where the user's code goes on, such as the test of an
 
 from __future__ import annotations
 
-import os
 from collections import Counter
-from functools import lru_cache
 from typing import NamedTuple
 
 from blockfreq.analysis.views import Analysis
 from blockfreq.graph.reason import Reason
-from blockfreq.ir.debug import Location, Subprogram
+from blockfreq.ir.debug import Location, Subprogram, inline_frames
 from blockfreq.ir.instructions import Op
+from blockfreq.source.ownership import is_library
 from blockfreq.support.formatting import format_probability, printable
 
 _NOTABLE_UNWINDING = 0.001  # every call that may throw is a branch, and few are worth a row
-_PROJECT_DEPTH = 2  # files of one project share so many leading folders, as in /home/ada
 
 
-class Way(NamedTuple):
+class Successor(NamedTuple):
     """The edges from one branch to one block."""
 
     odds: str
@@ -38,24 +36,20 @@ class Branches:
         self._guess = guess
         self._own = own
         # Unrolling and inlining copy a branch, so those that read alike are counted.
-        self._by_line: dict[tuple[str, int], Counter[tuple[Way, ...]]] = {}
+        self._by_line: dict[tuple[str, int], Counter[tuple[Successor, ...]]] = {}
         for block in analysis.body.cfg.order().blocks:
             self._add(block)
 
-    def ways(self, file: str, line: int) -> list[Way]:
-        ways = []
+    def successors(self, file: str, line: int) -> list[Successor]:
+        successors = []
         for (first, *rest), copies in self._by_line.get((file, line), {}).items():
             times = f", {copies} copies" if copies > 1 else ""
-            ways += [first._replace(text=first.text + times), *rest]
-        return ways
+            successors += [first._replace(text=first.text + times), *rest]
+        return successors
 
     def is_library(self, location: Location) -> bool:
-        """Tell whether code was inlined from outside the tree that the function itself is in."""
-        own = self._own
-        if own is None or location.subprogram == own:
-            return False
-        ours = _folders(own.directory, own.file)[: _PROJECT_DEPTH + 1]
-        return _folders(location.directory, location.file)[: len(ours)] != ours
+        """Tell whether code is a library's, in a function that is the user's own."""
+        return self._own is not None and is_library(location) and not is_library(self._own)
 
     def _add(self, block: int) -> None:
         analysis, body = self._analysis, self._analysis.body
@@ -77,11 +71,11 @@ class Branches:
         if branch is not location and location.subprogram is not None:
             why += f", in {printable(location.subprogram.name.partition('<')[0])}"
         targets[0] += f"  ({why})" if self._guess is None else f"  (guess: {why})"
-        ways = tuple(
-            Way(*self._odds(block, edges), f"-> {target}")
+        successors = tuple(
+            Successor(*self._odds(block, edges), f"-> {target}")
             for target, edges in zip(targets, edges_by_target.values(), strict=True)
         )
-        self._by_line.setdefault((branch.file, branch.line), Counter())[ways] += 1
+        self._by_line.setdefault((branch.file, branch.line), Counter())[successors] += 1
 
     def _odds(self, block: int, edges: list[int]) -> tuple[str, str]:
         def odds(analysis: Analysis) -> str:
@@ -93,9 +87,8 @@ class Branches:
         return odds(self._analysis) if was_reached else "-", odds(self._guess)
 
     def _outside_libraries(self, location: Location) -> Location:
-        while location.inlined_at is not None and self.is_library(location):
-            location = location.inlined_at
-        return location
+        frames = list(inline_frames(location))
+        return next((frame for frame in frames if not self.is_library(frame)), frames[-1])
 
     def _stays_on_one_line(self, branch: Location, targets: list[int]) -> bool:
         starts = (self._start(branch, target) for target in targets)
@@ -103,9 +96,8 @@ class Branches:
 
     def _start(self, branch: Location, block: int) -> Location | None:
         """Return where a block starts: if it can be, as seen from the branch's own function."""
-        start = frame = self._analysis.body.block_location(block)
-        while frame is not None and frame.subprogram != branch.subprogram:
-            frame = frame.inlined_at
+        start = self._analysis.body.block_location(block)
+        frame = next((f for f in inline_frames(start) if f.subprogram == branch.subprogram), None)
         return frame if frame and frame.line else start and self._outside_libraries(start)
 
     def _describe_target(self, branch: Location, block: int) -> str:
@@ -116,10 +108,3 @@ class Branches:
             return printable(str(start))
         column = f":{start.column}" if start.line == branch.line and start.column else ""
         return f"line {start.line}{column}"
-
-
-@lru_cache(maxsize=256)
-def _folders(directory: str, file: str) -> list[str]:
-    """The first is "" for an absolute path, and "." for any other."""
-    path = os.path.normpath(os.path.join(directory, file))
-    return (path if os.path.isabs(path) else f"./{path}").split("/")[:-1]

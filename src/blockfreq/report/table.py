@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from functools import partial
+
 from mypy_extensions import i64
 
 from blockfreq.analysis.analyze import static_guess
@@ -10,6 +12,7 @@ from blockfreq.frequency.frequencies import Flag
 from blockfreq.graph.reason import Reason
 from blockfreq.ir.demangle import demangle
 from blockfreq.numeric.probability import DENOMINATOR
+from blockfreq.report.format import Format, FormatOptions, joining
 from blockfreq.report.terminal import BOLD, DIM, PLAIN, YELLOW, Style, align, heat_ink, shorten
 from blockfreq.support.formatting import format_frequency, format_probability, plural, printable
 
@@ -28,17 +31,21 @@ _NOTES = {
 }
 
 
+def make_format(options: FormatOptions) -> Format:
+    return Format(partial(render_table, style=options.style), joining(separator=b"\n"))
+
+
 def render_table(analysis: Analysis, style: Style = PLAIN) -> bytes:
     guess = static_guess(analysis) if analysis.is_measured else None
-    body = analysis.body
-    labels = [printable(body.label(block)) for block in range(body.cfg.block_count)]
+    graph = analysis.graph
+    labels = [printable(graph.label(block)) for block in range(graph.cfg.block_count)]
     rows = [_BLOCK_TITLES + _EDGE_TITLES]
-    for block in range(body.cfg.block_count):
+    for block in range(graph.cfg.block_count):
         lead = _block_cells(analysis, block, labels[block])
-        if not body.cfg.out_degree(block):
+        if not graph.cfg.out_degree(block):
             rows.append(lead + [""] * len(_EDGE_TITLES))
-        for edge in range(body.cfg.first_edge[block], body.cfg.first_edge[block + 1]):
-            target = labels[body.cfg.target[edge]]
+        for edge in range(graph.cfg.first_edge[block], graph.cfg.first_edge[block + 1]):
+            target = labels[graph.cfg.target[edge]]
             rows.append([*lead, target, *_edge_cells(analysis, guess, block, edge)])
             lead = [""] * len(_BLOCK_TITLES)
     inner = style.indented()
@@ -49,7 +56,7 @@ def render_table(analysis: Analysis, style: Style = PLAIN) -> bytes:
 
 def _inks(analysis: Analysis) -> dict[tuple[int, int], str]:
     """Hot blocks and warnings stand out, and edges that involve no choice step back."""
-    cfg = analysis.body.cfg
+    cfg = analysis.graph.cfg
     freq = analysis.frequencies.freq
     hottest = max(freq)
     inks: dict[tuple[int, int], str] = {}
@@ -94,8 +101,8 @@ def _block_cells(analysis: Analysis, block: i64, label: str) -> list[str]:
     frequencies = analysis.frequencies
     measurement = analysis.measurement
     sampled = None if measurement is None else measurement.sampled
-    location = analysis.body.block_location(block)
-    is_dead = analysis.body.cfg.order().rank[block] < 0
+    location = analysis.graph.block_location(block)
+    is_dead = analysis.graph.cfg.order().rank[block] < 0
     return [
         label,
         format_frequency(frequencies.freq[block]),

@@ -1,34 +1,34 @@
-"""From the place of an instruction to the line that its author would want to be shown."""
+"""Whose code a source file is: the user's own, or a library's."""
 
 from __future__ import annotations
 
 import posixpath
 import re
 from functools import lru_cache
+from typing import TYPE_CHECKING
 
-from blockfreq.ir.debug import Location
+from blockfreq.ir.debug import Location, Subprogram
+
+if TYPE_CHECKING:
+    from blockfreq.profile.measurement import Measurement, Staleness
 
 _LIBRARY_PATH = re.compile(
     r"^/usr/(local/)?(include|lib\w*|[\w-]+-linux-\w+)/|^/rustc?/|\.sdk/"
     r"|/(include/c\+\+|lib/clang|\.cargo/(registry|git)|\.rustup|rustlib)/"
 )
-# A wrapper that branches itself, as in `if (b) [[likely]] return true;`, shows only in its name.
-_WRAPPER_NAME = re.compile(r"\w*(likely|predict_(true|false))|rarely|seldom", re.IGNORECASE)
 
 
-def is_library(location: Location) -> bool:
+def is_library(place: Location | Subprogram) -> bool:
     """Tell whether it lies in a system header, or in a Rust crate that the user did not write."""
-    return _is_library_file(location.directory, location.file)
+    return _is_library_file(place.directory, place.file)
 
 
-def own_location(location: Location | None) -> Location | None:
-    """Follow inlining out of libraries and hint wrappers, as far as it leads."""
-    while location is not None and location.inlined_at is not None:
-        name = "" if location.subprogram is None else location.subprogram.name
-        if location.line and not is_library(location) and not _WRAPPER_NAME.fullmatch(name):
-            break
-        location = location.inlined_at
-    return location
+def own_staleness(measurement: Measurement) -> list[Staleness]:
+    """Return the signs of stale samples that lie in the user's code.
+
+    Nobody edits a system header, so there a stray sample is only the optimiser's doing.
+    """
+    return [sign for sign in measurement.staleness if not is_library(sign.location)]
 
 
 @lru_cache(maxsize=1024)

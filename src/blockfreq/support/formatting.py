@@ -40,5 +40,13 @@ def format_probability(value: float) -> str:
     return f"{value:.{decimals}%}"
 
 
+def format_share(share: float) -> str:
+    """Return a share as a sentence gives it. Only never and always read as 0% and 100%."""
+    distance = min(share, 1 - share)
+    if 0 < distance < 1e-4:
+        return "under 0.01%" if share < 0.5 else "over 99.99%"
+    return f"{round(100 * share, 1 if distance >= 0.01 else 2):g}%"
+
+
 def plural(count: int, noun: str, ending: str = "s") -> str:
     return f"{count:,} {noun}" if count == 1 else f"{count:,} {noun}{ending}"

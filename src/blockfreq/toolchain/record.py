@@ -10,7 +10,7 @@ from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
 from blockfreq.profile.instrumented.profile import InstrumentedProfile
-from blockfreq.profile.load import load_profile
+from blockfreq.profile.load import read_profiles
 from blockfreq.support.errors import InputError, InvalidValueError, ToolError
 from blockfreq.support.files import STANDARD_STREAM
 from blockfreq.toolchain.process import describe_exit, starting
@@ -48,7 +48,7 @@ def record_profile(
             raise ToolError(
                 f"{ending} and left no counts, as after `exec` or a raw exit call{untouched}"
             )
-        profile = load_profile(*raw_files)
+        profile = read_profiles(raw_files)
     assert isinstance(profile, InstrumentedProfile)
     profile.path = output or "the recorded profile"
     if output is not None:

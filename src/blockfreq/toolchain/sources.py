@@ -9,6 +9,7 @@ import os
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from blockfreq.profile.stage import COUNTERS, Stage
 from blockfreq.support.errors import InvalidValueError
 from blockfreq.support.files import StrPath
 
@@ -26,7 +27,7 @@ class Build(NamedTuple):
 
     flags: tuple[str, ...] = ()
     compiler: str | None = None  # in place of the one on PATH
-    for_samples: bool = False  # stop where a sample profile is read, not where counters are placed
+    stage: Stage = COUNTERS
 
 
 class Unit(NamedTuple):

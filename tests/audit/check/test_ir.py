@@ -5,7 +5,7 @@ import json
 import pytest
 
 import blockfreq as bf
-from blockfreq.audit.check.context import percent
+from blockfreq.support.formatting import format_share
 from support.tools import CASES, blockfreq
 
 DECLARATIONS = """
@@ -255,7 +255,7 @@ def test_a_measured_way_to_unreachable_is_overruled_unless_a_call_explains_it(ch
 def test_a_rare_way_does_not_read_as_never():
     shares = (0, 2**-20, 0.0005, 0.375, 1 - 2**-20, 1)
     expected = ["0%", "under 0.01%", "0.05%", "37.5%", "over 99.99%", "100%"]
-    assert list(map(percent, shares)) == expected
+    assert list(map(format_share, shares)) == expected
 
 
 @pytest.mark.parametrize(

@@ -193,7 +193,7 @@ def test_the_suffix_of_the_output_picks_the_format(tmp_path):
 @pytest.mark.parametrize(
     ("words", "message"),
     [
-        (["-o", "f.svg"], "draws one function, not 2 (fatal_exit, no_exit)"),
+        (["-o", "f.svg"], "takes one function, not 2 (fatal_exit, no_exit)"),
         (["-o", "f.png"], "dot -Tpng"),
         (["-o", "f.html", "-f", "absent"], "no function that the input defines matches 'absent'"),
     ],

@@ -5,7 +5,7 @@ import zlib
 
 import pytest
 
-from blockfreq.profile.load import load_profile
+from blockfreq import load_profile
 from blockfreq.profile.sample.reader import is_sample_profile, read_sample_profile
 from blockfreq.support.errors import InputError, NotFoundError
 from blockfreq.support.limits import MAX_DECOMPRESSED_BYTES, MAX_INLINE_DEPTH

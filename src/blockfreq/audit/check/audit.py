@@ -2,114 +2,100 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
 
-from blockfreq.analysis.analyze import analyze, static_guess
-from blockfreq.analysis.options import Diagnostics, Options, checked_settings, require_matches
-from blockfreq.analysis.selection import as_modules, matches
+from blockfreq.analysis.analyze import analyze_function
+from blockfreq.analysis.options import Options
+from blockfreq.analysis.selection import matching_patterns
 from blockfreq.analysis.views import Analysis
-from blockfreq.audit.check.context import CheckContext
-from blockfreq.audit.check.contradictions import Contradictions
-from blockfreq.audit.check.fit import check_fit
+from blockfreq.audit.check import contradictions, fit, saturation, weights
+from blockfreq.audit.check.context import CheckContext, ModuleFacts
 from blockfreq.audit.check.hint_branches import HintBranchMap
 from blockfreq.audit.check.lost_hints import LostHint, find_lost_hints
-from blockfreq.audit.check.saturation import check_saturation
-from blockfreq.audit.check.weights import check_weights
 from blockfreq.audit.finding import Finding, Findings, Unjudged
-from blockfreq.audit.scope import Scope, why_unmeasured
 from blockfreq.ir.module import Module
-from blockfreq.profile.measurement import Profile
-from blockfreq.support.errors import InvalidValueError
+from blockfreq.program.linkage import ModuleSummary, prevailing, summarize_module
 
 MIN_COUNT = 10
 
-
-def check(
-    module: Module | Iterable[Module],
-    profile: Profile | None = None,
-    *,
-    functions: str | Sequence[str] = (),
-    min_count: float = MIN_COUNT,
-    inference: str = "profi",
-) -> Findings:
-    """Return the faults in a module's profile data and hints, costliest first.
-
-    With a `profile`, also return the hints and guesses that the run contradicts, and the functions
-    that the profile does not fit. Fewer than `min_count` executions are taken for noise.
-    `functions` are names or globs.
-    """
-    if not (isinstance(min_count, int | float) and min_count >= 0):
-        raise InvalidValueError(f"min_count must be a number of 0 or more, not {min_count!r}")
-    settings, diagnostics = checked_settings(functions, profile, "llvm", inference), Diagnostics()
-    findings = check_modules(as_modules(module), settings, diagnostics, min_count)
-    require_matches(settings, diagnostics)
-    return findings
+# In order: a check that goes by the run comes after `fit`, which may reject it.
+CHECKS = (
+    weights.CHECK,
+    saturation.CHECK,
+    fit.CHECK,
+    contradictions.CHECK,
+)
 
 
-def check_modules(
-    modules: Iterable[Module], settings: Options, diagnostics: Diagnostics, min_count: float
-) -> Findings:
-    audit = _Audit(settings, diagnostics, min_count)
-    found = [finding for module in modules for finding in audit.check_module(module)]
-    found += audit.contradictions.findings()
+class FunctionChecks(NamedTuple):
+    name: str
+    linkage: str
+    calls: int | None
+    results: list[list[object]]  # by check: its findings and evidence
+    skip_reason: str | None
+
+
+class ModuleChecks(NamedTuple):
+    summary: ModuleSummary[FunctionChecks]
+    lost_hints: list[Finding]
+
+
+def check_module(
+    module: Module, analyses: Iterable[Analysis], options: Options, min_count: float
+) -> ModuleChecks:
+    """Run every check on these analyses of a module's functions. The result pickles."""
+    lost = find_lost_hints(module)
+    binding = None if options.profile is None else options.profile.bind(module, options.inference)
+    facts = ModuleFacts(min_count, _has_sample_summary(module), HintBranchMap(lost), binding)
+    summary = summarize_module(module, (_check_function(each, facts) for each in analyses))
+    patterns = options.patterns
+    chosen = (h for h in lost if not patterns or matching_patterns(h.function.name, patterns))
+    return ModuleChecks(summary, [_lost_finding(hint, facts.hint_branches) for hint in chosen])
+
+
+def merge_checks(modules: Sequence[ModuleChecks], min_count: float) -> Findings:
+    """Return the findings of a program, in which each inline function counts once."""
+    functions = prevailing([module.summary for module in modules])
+    found: list[Finding] = []
+    evidence: list[list[object]] = [[] for _ in CHECKS]
+    for function in functions:
+        for gathered, results in zip(evidence, function.results, strict=True):
+            found += (result for result in results if isinstance(result, Finding))
+            gathered += (result for result in results if not isinstance(result, Finding))
+    for check, gathered in zip(CHECKS, evidence, strict=True):
+        found += check.conclude(gathered, min_count)
+    lost: dict[object, Finding] = {}  # by spot, since modules share headers
+    for finding in (finding for module in modules for finding in module.lost_hints):
+        lost[_spot(finding)] = max(lost.get(_spot(finding), finding), finding, key=_cost)
     # A hint that is both lost and wrong is to be removed, not to be made to work.
     wrong = {_spot(finding) for finding in found if finding.code == "wrong-hint"}
-    found += [finding for spot, finding in audit.lost.items() if spot not in wrong]
-    return Findings(found, audit.judged, audit.not_judged)
+    found += [finding for spot, finding in lost.items() if spot not in wrong]
+    skipped = [Unjudged(each.name, each.skip_reason) for each in functions if each.skip_reason]
+    return Findings(found, len(functions) - len(skipped), skipped)
 
 
-class _Audit:
-    def __init__(self, settings: Options, diagnostics: Diagnostics, min_count: float) -> None:
-        self._settings = settings
-        self._scope = Scope(settings, diagnostics)
-        self._min_count = min_count
-        self.contradictions = Contradictions(min_count)
-        self.lost: dict[object, Finding] = {}  # by spot, since modules share headers
-        self.judged = 0
-        self.not_judged: list[Unjudged] = []
+def _check_function(analysis: Analysis, facts: ModuleFacts) -> FunctionChecks:
+    context = CheckContext(analysis, facts)
+    facts.hint_branches.note_guesses(context.guess)
+    results = [list(check.inspect(context)) for check in CHECKS]
+    if context.run is not None:
+        facts.hint_branches.count(analysis)
+    linkage, calls = analysis.function.linkage, analysis.entry_count
+    return FunctionChecks(analysis.name, linkage, calls, results, context.skip_reason)
 
-    def check_module(self, module: Module) -> Iterator[Finding]:
-        lost = find_lost_hints(module)
-        counterparts = HintBranchMap(lost)
-        is_sampled = _has_sample_summary(module)
-        for analysis in self._scope.analyses(module):
-            context = CheckContext(
-                analysis if analysis.measurement is None else static_guess(analysis)
-            )
-            counterparts.note_guesses(context.guess)
-            yield from check_weights(context, self._min_count, is_sampled)
-            if not analysis.is_measured:  # or else a run's counts have replaced the stand-ins
-                yield from check_saturation(context)
-            yield from self._check_run(analysis, context, counterparts)
-        for hint in lost:
-            self._note_lost(hint, counterparts)
 
-    def _check_run(
-        self, analysis: Analysis, context: CheckContext, counterparts: HintBranchMap
-    ) -> Iterator[Finding]:
-        profile, measurement = self._settings.profile, analysis.measurement
-        if profile is not None and measurement is not None:
-            if (misfit := check_fit(analysis, context, profile)) is not None:
-                yield misfit
-            elif (cause := why_unmeasured(measurement)) is not None:
-                self.not_judged.append(Unjudged(analysis.name, cause))
-                return
-            else:
-                self.contradictions.add(context, measurement, counterparts)
-                counterparts.count(analysis)
-        self.judged += 1
+def _lost_finding(hint: LostHint, branches: HintBranchMap) -> Finding:
+    runs = branches.runs(hint)
+    if runs is None:
+        block = hint.body.block_of(hint.instruction)
+        frequency = analyze_function(hint.function, Options()).frequencies.freq[block]
+        runs = frequency * (hint.function.entry_count or 1)
+    return hint.finding(runs, branches.guessed.get(hint))
 
-    def _note_lost(self, hint: LostHint, counterparts: HintBranchMap) -> None:
-        patterns = self._settings.patterns
-        if patterns and not any(matches(hint.function, pattern) for pattern in patterns):
-            return
-        runs = counterparts.runs(hint)
-        if runs is None:
-            block = hint.body.block_of(hint.instruction)
-            frequency = analyze(hint.function).frequencies.freq[block]
-            runs = frequency * (hint.function.entry_count or 1)
-        finding = hint.finding(runs, counterparts.guessed.get(hint))
-        self.lost.setdefault(_spot(finding), finding)
+
+def _cost(finding: Finding) -> float:
+    return finding.cost
 
 
 def _spot(finding: Finding) -> object:

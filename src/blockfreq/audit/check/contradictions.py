@@ -7,12 +7,12 @@ but the user can only edit it once, so all its copies are added up before it is 
 
 from __future__ import annotations
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
+from itertools import chain
 from typing import NamedTuple
 
-from blockfreq.audit.check.context import CheckContext, location_near, percent
-from blockfreq.audit.check.hint_branches import HintBranchMap
+from blockfreq.audit.check.context import Check, CheckContext
 from blockfreq.audit.check.lost_hints import LostHint
 from blockfreq.audit.finding import Finding
 from blockfreq.graph.adjacency import NONE
@@ -23,7 +23,9 @@ from blockfreq.ir.instructions import Op, Trait
 from blockfreq.predict.expect import lower_hints
 from blockfreq.predict.metadata import parse_branch_weights
 from blockfreq.profile.measurement import Measurement
-from blockfreq.source.ownership import is_library, own_location
+from blockfreq.source.locations import nearest_location, own_location
+from blockfreq.source.ownership import is_library
+from blockfreq.support.formatting import format_share
 
 _NO_BELIEF = (Reason.UNCONDITIONAL, Reason.UNIFORM, Reason.TIE, Reason.DEAD)
 _FAVOURED_SHARE = 0.9  # of the likeliest way's probability, for a way to count as expected too
@@ -34,7 +36,7 @@ _GUESS_COUNT_FACTOR = 10
 # Shares of the hottest block's count, below which a guess or a cold call does not matter.
 _GUESS_HEAT = 0.001
 _COLD_CALL_HEAT = 0.05
-_SELECT_WAYS = ("the true value of a select", "the false value of a select")
+_SELECT_OUTCOMES = ("the true value of a select", "the false value of a select")
 _BLOCKS_SEARCHED = 64
 
 
@@ -48,10 +50,17 @@ _HINT = _Belief("wrong-hint", "The hint", "Reverse the hint or remove it")
 _OLD_WEIGHTS = _Belief("wrong-guess", "The IR's own profile", "Build again with this profile")
 
 
-class _Way(NamedTuple):
+class _Outcome(NamedTuple):
     name: str
     weight: float  # as believed
     taken: int  # as measured
+
+
+class _Test(NamedTuple):
+    instruction: int
+    key: object  # that all copies of it share
+    belief: _Belief
+    outcomes: list[_Outcome]
 
 
 class _Verdict(NamedTuple):
@@ -67,104 +76,123 @@ class _Verdict(NamedTuple):
     where: Finding
 
 
-class Contradictions:
-    """Gathers the verdicts of all functions, and then gives the findings."""
+class _Evidence(NamedTuple):
+    """What one function's run says of the beliefs about it."""
 
-    def __init__(self, min_count: float) -> None:
-        self._min_count = min_count
-        self._copies: dict[object, list[_Verdict]] = {}  # by test in the source
-        self._cold_calls: list[tuple[_Belief, Finding]] = []
-        self._largest_count = 0
+    max_count: int
+    verdicts: list[tuple[object, _Verdict]]  # each with a key for its test in the source
+    cold_calls: list[tuple[_Belief, Finding]]
 
-    def add(self, context: CheckContext, measurement: Measurement, lost: HintBranchMap) -> None:
-        counts, runs = measurement.edge_counts, measurement.block_counts
-        assert counts is not None and runs is not None
-        body, seen = context.body, Counter[object]()
-        self._largest_count = max(self._largest_count, *runs)
-        for block in range(body.cfg.block_count):
-            self._note_cold_calls(context, block, runs)
-            if body.cfg.out_degree(block) < 2:
-                continue
-            key = _source_test(context, body.terminator(block), seen)
-            if not runs[block]:
-                continue
-            edges = body.cfg.out_edges(block)
-            weights = [context.guess.shares[edge] for edge in edges]
-            if (found := lost.find(context.function, body, block)) is not None:
-                hint, slot = found
-                belief, weights = _lost_belief(hint), hint.weights(slot)
-            elif context.reason[block] in _NO_BELIEF or context.is_guard(block):
-                continue
-            else:
-                belief = _belief(context, block)
-            if measurement.sampled is None or _is_told_by_samples(body, block, measurement):
-                # In file order, so that the body of an `if` comes first even if it was inverted.
-                slots = sorted(zip(body.cfg.successors.of(block), weights, edges, strict=True))
-                ways = [_Way(context.label(to), weight, counts[e]) for to, weight, e in slots]
-                self._judge(context, body.terminator(block), key, belief, ways)
-        self._add_selects(context, measurement, seen)
 
-    def findings(self) -> Iterator[Finding]:
-        blamed: set[object] = set()  # beliefs, and the ways that they wronged
-        for copies in self._copies.values():
-            hits, misses = sum(v.hits for v in copies), sum(v.misses for v in copies)
-            worst = max(copies, key=lambda verdict: verdict.misses)
-            if self._is_wrong(worst, hits, misses):
-                blamed |= {worst.belief, *((v.where.function, v.rival) for v in copies)}
-                yield _describe(worst, hits + misses, misses, len(copies))
-        least = max(_COLD_CALL_HEAT * self._largest_count, self._min_count * _GUESS_COUNT_FACTOR)
-        for belief, finding in self._cold_calls:
-            way = finding.function, f"%{finding.block}"
-            if finding.cost > least and blamed.isdisjoint([belief, way]):
-                yield finding
+def _inspect(context: CheckContext) -> Iterator[_Evidence]:
+    run = context.run
+    if run is None:
+        return
+    assert run.block_counts is not None
+    seen = Counter[object]()
+    verdicts = []
+    for test, key, belief, outcomes in chain(
+        _branches(context, run, seen), _selects(context, run, seen)
+    ):
+        if (verdict := _judge(context, test, belief, outcomes)) is not None:
+            verdicts.append((key, verdict))
+    cold_calls = list(_usual_cold_calls(context, run.block_counts))
+    yield _Evidence(max(run.block_counts), verdicts, cold_calls)
 
-    def _judge(
-        self, context: CheckContext, test: int, key: object, belief: _Belief, ways: Sequence[_Way]
-    ) -> None:
-        """Code that is all the library's is passed over, and so are guesses inside a library."""
-        where = context.finding(belief.code, test, "", 0)
-        inner = location_near(context.body, test)
-        if inner is not None and where.location is not None and is_library(inner):
-            if belief.code != _HINT.code or is_library(where.location):
-                return
-            holder = f"{belief.holder} that is inlined from {inner.file.rpartition('/')[2]}"
-            belief = _Belief(belief.code, holder, "Build with the profile, which overrides it")
-        verdict = _verdict(belief, where, ways)
-        if verdict is not None:
-            self._copies.setdefault((key, belief), []).append(verdict)
 
-    def _is_wrong(self, verdict: _Verdict, hits: int, misses: int) -> bool:
-        total = hits + misses
-        if misses <= hits or misses / total - verdict.believed_misses < _MIN_GAP:
-            return False
-        if verdict.belief.code == _HINT.code:
-            return total >= self._min_count
-        least = max(self._min_count * _GUESS_COUNT_FACTOR, _GUESS_HEAT * self._largest_count)
-        return total >= least and misses >= _GUESS_MISS_SHARE * total
+def _conclude(functions: list[_Evidence], min_count: float) -> Iterator[Finding]:
+    max_count = max((function.max_count for function in functions), default=0)
+    by_test: dict[object, list[_Verdict]] = defaultdict(list)
+    for key, verdict in chain.from_iterable(function.verdicts for function in functions):
+        by_test[key, verdict.belief].append(verdict)
+    blamed: set[object] = set()  # beliefs, and the outcomes that they wronged
+    for copies in by_test.values():
+        hits, misses = sum(v.hits for v in copies), sum(v.misses for v in copies)
+        worst = max(copies, key=lambda verdict: verdict.misses)
+        if _is_wrong(worst, hits, misses, min_count, max_count):
+            blamed |= {worst.belief, *((v.where.function, v.rival) for v in copies)}
+            yield _describe(worst, hits + misses, misses, len(copies))
+    least = max(_COLD_CALL_HEAT * max_count, min_count * _GUESS_COUNT_FACTOR)
+    for belief, finding in chain.from_iterable(function.cold_calls for function in functions):
+        outcome = finding.function, f"%{finding.block}"
+        if finding.cost > least and blamed.isdisjoint([belief, outcome]):
+            yield finding
 
-    def _add_selects(
-        self, context: CheckContext, measurement: Measurement, seen: Counter[object]
-    ) -> None:
-        """A small `if` has often become a `select` by now, and has taken its hint along."""
-        body = context.body
-        selects = [i for i in measurement.instruction_weights if body.opcode[i] == Op.SELECT]
-        hinted = lower_hints(body).select_weights if selects else {}
-        for select in selects:
-            in_ir = parse_branch_weights(body.metadata(select, Attachment.PROF))
-            is_hint = in_ir is not None and (in_ir.is_hint or context.guess.entry_count is None)
-            weights = hinted.get(select, in_ir.weights if in_ir is not None and is_hint else [])
-            if len(weights) == 2 and any(weights):
-                key = _source_test(context, select, seen)
-                counts = measurement.instruction_weights[select]
-                ways = list(map(_Way, _SELECT_WAYS, weights, counts))
-                self._judge(context, select, key, _HINT, ways)
 
-    def _note_cold_calls(self, context: CheckContext, block: int, counts: list[int]) -> None:
-        """A cold function that hot code calls as a matter of course contradicts no branch."""
-        loops, runs = context.cfg.loops(), counts[block]
+def _branches(context: CheckContext, run: Measurement, seen: Counter[object]) -> Iterator[_Test]:
+    counts, runs, body = run.edge_counts, run.block_counts, context.body
+    assert counts is not None and runs is not None
+    for block in range(body.cfg.block_count):
+        if body.cfg.out_degree(block) < 2:
+            continue
+        key = _source_test(context, body.terminator(block), seen)
+        if not runs[block]:
+            continue
+        edges = body.cfg.out_edges(block)
+        weights = [context.guess.shares[edge] for edge in edges]
+        if (found := context.facts.hint_branches.find(context.function, body, block)) is not None:
+            hint, slot = found
+            belief, weights = _lost_belief(hint), hint.weights(slot)
+        elif context.reason[block] in _NO_BELIEF or context.is_guard(block):
+            continue
+        else:
+            belief = _belief(context, block)
+        if run.is_exact or _is_told_by_samples(body, block, run):
+            # In file order, so that the body of an `if` comes first even if it was inverted.
+            slots = sorted(zip(body.cfg.successors.of(block), weights, edges, strict=True))
+            outcomes = [_Outcome(context.label(to), weight, counts[e]) for to, weight, e in slots]
+            yield _Test(body.terminator(block), key, belief, outcomes)
+
+
+def _selects(context: CheckContext, run: Measurement, seen: Counter[object]) -> Iterator[_Test]:
+    """Yield the hinted selects. A small `if` has often become one, and taken its hint along."""
+    body = context.body
+    selects = [i for i in run.instruction_weights if body.opcode[i] == Op.SELECT]
+    hinted = lower_hints(body).select_weights if selects else {}
+    for select in selects:
+        in_ir = parse_branch_weights(body.metadata(select, Attachment.PROF))
+        is_hint = in_ir is not None and (in_ir.is_hint or context.guess.entry_count is None)
+        weights = hinted.get(select, in_ir.weights if in_ir is not None and is_hint else [])
+        if len(weights) == 2 and any(weights):
+            outcomes = list(
+                map(_Outcome, _SELECT_OUTCOMES, weights, run.instruction_weights[select])
+            )
+            yield _Test(select, _source_test(context, select, seen), _HINT, outcomes)
+
+
+def _judge(
+    context: CheckContext, test: int, belief: _Belief, outcomes: Sequence[_Outcome]
+) -> _Verdict | None:
+    """Return how a belief fared, or None for code that is all a library's and guesses in one."""
+    where = context.finding(belief.code, test, "", 0)
+    inner = nearest_location(context.function, context.body, test)
+    if inner is not None and where.location is not None and is_library(inner):
+        if belief.code != _HINT.code or is_library(where.location):
+            return None
+        holder = f"{belief.holder} that is inlined from {inner.file.rpartition('/')[2]}"
+        belief = _Belief(belief.code, holder, "Build with the profile, which overrides it")
+    return _verdict(belief, where, outcomes)
+
+
+def _is_wrong(verdict: _Verdict, hits: int, misses: int, min_count: float, max_count: int) -> bool:
+    total = hits + misses
+    if misses <= hits or misses / total - verdict.believed_misses < _MIN_GAP:
+        return False
+    if verdict.belief.code == _HINT.code:
+        return total >= min_count
+    least = max(min_count * _GUESS_COUNT_FACTOR, _GUESS_HEAT * max_count)
+    return total >= least and misses >= _GUESS_MISS_SHARE * total
+
+
+def _usual_cold_calls(
+    context: CheckContext, counts: list[int]
+) -> Iterator[tuple[_Belief, Finding]]:
+    """Yield the cold calls that code makes as a matter of course, which contradict no branch."""
+    loops = context.cfg.loops()
+    for block, runs in enumerate(counts):
         start = 0 if loops.innermost[block] == NONE else loops.header[loops.innermost[block]]
         if 2 * runs <= counts[start] or "cold" in context.function.attributes:
-            return
+            continue
         for call in _cold_calls(context.body, block):
             belief = _cold_belief(context.body, call)
             message = (
@@ -174,10 +202,10 @@ class Contradictions:
             )
             finding = context.finding(belief.code, call, message, runs)
             if finding.location is None or not is_library(finding.location):
-                self._cold_calls.append((belief, finding))
+                yield belief, finding
 
 
-def _verdict(belief: _Belief, where: Finding, ways: Sequence[_Way]) -> _Verdict | None:
+def _verdict(belief: _Belief, where: Finding, ways: Sequence[_Outcome]) -> _Verdict | None:
     """Return None if the belief expects every way alike. Cases of a switch may share a way."""
     likeliest = max(way.weight for way in ways)
     expected = {way.name for way in ways if way.weight >= _FAVOURED_SHARE * likeliest}
@@ -203,9 +231,10 @@ def _verdict(belief: _Belief, where: Finding, ways: Sequence[_Way]) -> _Verdict 
 
 def _source_test(context: CheckContext, instruction: int, seen: Counter[object]) -> object:
     """Return a key that the copies of one test share. A macro's tests all have one position."""
-    location = location_near(context.body, instruction)
+    location = nearest_location(context.function, context.body, instruction)
     if location is None:
-        return context.function.module, context.function.name, instruction
+        module = context.function.module
+        return None if module is None else module.path, context.function.name, instruction
     seen[location] += 1
     own = own_location(location) or location
     places = [(at.directory, at.file, at.line, at.column) for at in (own, location)]
@@ -267,8 +296,18 @@ def _describe(worst: _Verdict, total: int, misses: int, copies: int) -> Finding:
         believed, taken = 1 - believed, total - misses
     over = f" over {copies} copies" if copies > 1 else ""
     message = (
-        f"{worst.belief.holder} gives {percent(believed)} to {worst.way}, but the run went there "
-        f"{percent(taken / total)} of the time ({taken:,} of {total:,}{over}). "
+        f"{worst.belief.holder} gives {format_share(believed)} to {worst.way}, but the "
+        f"run went there {format_share(taken / total)} of the time ({taken:,} of {total:,}{over}). "
         f"{worst.belief.remedy}."
     )
     return worst.where._replace(message=message, cost=misses)
+
+
+CHECK = Check(
+    {
+        "wrong-hint": "the run contradicts __builtin_expect, [[likely]] or cold",
+        "wrong-guess": "the run contradicts one of LLVM's heuristics",
+    },
+    _inspect,
+    _conclude,
+)

@@ -14,7 +14,7 @@ from collections.abc import Iterable
 from blockfreq.analysis.views import Analysis
 from blockfreq.audit.check.lost_hints import LostHint
 from blockfreq.ir.body import Body
-from blockfreq.ir.debug import Location
+from blockfreq.ir.debug import Location, inline_frames
 from blockfreq.ir.module import Function
 from blockfreq.program.lines import weigh_lines
 from blockfreq.program.summary import block_runs
@@ -93,10 +93,7 @@ def _ways(body: Body, block: int) -> list[set[object]]:
     for way in body.cfg.successors.of(block):
         marks: set[object] = {_INLINED_SUFFIX.sub("", body.label(way))}
         for instruction in body.instructions(way):
-            location = body.location(instruction)
-            while location is not None:
-                marks.add(_position(location))
-                location = location.inlined_at
+            marks.update(map(_position, inline_frames(body.location(instruction))))
         ways.append(marks)
     return ways
 

@@ -16,15 +16,18 @@ from collections.abc import Iterator
 from functools import cached_property
 from typing import NamedTuple
 
-from blockfreq.audit.check.context import finding_at, location_near, percent
-from blockfreq.audit.finding import Finding
+from blockfreq.audit.finding import Finding, finding_at
 from blockfreq.ir.body import Body
 from blockfreq.ir.debug import Location
 from blockfreq.ir.demangle import demangle
 from blockfreq.ir.instructions import Instruction, Kind, Op, Value
 from blockfreq.ir.module import Function, Module
 from blockfreq.predict.expect import HINT_PREFIX, lower_hints
+from blockfreq.source.locations import nearest_location
 from blockfreq.source.ownership import is_library
+from blockfreq.support.formatting import format_share
+
+CODES = {"hint-lost": "a hint reaches no branch, so it has no effect"}
 
 _CASTS = (Op.ZEXT, Op.SEXT, Op.TRUNC, Op.FREEZE)
 _LONGEST_CHAIN = 32
@@ -41,7 +44,7 @@ class LostHint(NamedTuple):
 
     @property
     def location(self) -> Location | None:
-        return location_near(self.body, self.instruction)
+        return nearest_location(self.function, self.body, self.instruction)
 
     @property
     def remedy(self) -> str:
@@ -63,7 +66,7 @@ class LostHint(NamedTuple):
                 "lowers hints before it inlines, so the callers' tests are left to its guess"
             )
         if guessed is not None:
-            rare, instead = percent(1 - self.confidence), percent(1 - guessed)
+            rare, instead = format_share(1 - self.confidence), format_share(1 - guessed)
             cause += f". The unlikely way gets {instead}, where the hint says {rare}"
         message = f"{cause}. {self.remedy}."
         return finding_at(self.function, self.body, "hint-lost", self.instruction, message, cost)

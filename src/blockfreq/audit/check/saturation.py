@@ -12,11 +12,12 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from blockfreq.analysis.views import Analysis
-from blockfreq.audit.check.context import CheckContext, amount
+from blockfreq.audit.check.context import Check, CheckContext
 from blockfreq.audit.finding import Finding
 from blockfreq.frequency.frequencies import Flag
 from blockfreq.graph.adjacency import NONE
 from blockfreq.graph.reason import Reason
+from blockfreq.support.formatting import format_amount
 
 _RARE_WAYS = {
     Reason.NORETURN: "a call that never returns",
@@ -34,8 +35,10 @@ class _Cycle(NamedTuple):
     blocks: set[int]
 
 
-def check_saturation(context: CheckContext) -> Iterator[Finding]:
-    if context.guess.entry_count == 0:
+def _inspect(context: CheckContext) -> Iterator[Finding]:
+    run = context.measurement
+    is_measured = run is not None and run.block_counts is not None  # which replace the stand-ins
+    if is_measured or context.guess.entry_count == 0:
         return
     has_data = any(map(context.is_recorded, range(context.cfg.block_count)))
     flags = context.guess.frequencies.flags
@@ -63,25 +66,26 @@ def _endless_loops(context: CheckContext) -> Iterator[Finding]:
             remedy = "Profile a run that leaves it" if ways_out else "Read its counts as ratios"
         elif llvm_flags[header] & Flag.CAPPED and header in headers:
             blocks = set(loops.blocks(loops.innermost[header]))
-            trips = _trips(exact, _Cycle(header, blocks))
+            trips = exact.trip_counter().of_cycle(header, blocks)
             if not 2**31 < trips < math.inf:  # the flag is that of an endless cycle around it
                 continue
-            cause = f"makes {amount(trips)} trips by its weights, which is past LLVM's range"
+            cause = f"makes {format_amount(trips)} trips by its weights, which is past LLVM's range"
             remedy = "Use --solver exact"
         else:
             continue
         seen |= blocks
         runs = context.guess.frequencies.freq[header]
         message = (
-            f"The loop at {context.label(header)} {cause}. LLVM says that it runs {amount(runs)} "
-            f"times per call, which is a stand-in for infinity and no count. {remedy}."
+            f"The loop at {context.label(header)} {cause}. LLVM says that it runs "
+            f"{format_amount(runs)} times per call, which is a stand-in for infinity and no "
+            f"count. {remedy}."
         )
         first = context.body.first_instruction[header]
         yield context.finding("endless-loop", first, message, context.in_all(runs))
 
 
 def _reached_from(analysis: Analysis, start: int) -> set[int]:
-    cfg = analysis.body.cfg
+    cfg = analysis.graph.cfg
     reached, pending = {start}, [start]
     while pending:
         for edge in cfg.out_edges(pending.pop()):
@@ -109,7 +113,7 @@ def _guessed_exits(context: CheckContext) -> Iterator[Finding]:
 
     blamed: set[int] = set()
     for cycle in _cycles_that_grow(context, closed):
-        trips, free_trips = _trips(guessed, cycle), _trips(closed, cycle)
+        trips, free_trips = (each.trip_counter().of_cycle(*cycle) for each in (guessed, closed))
         is_limited = trips >= _LONG_TRIPS and free_trips > _TELLING_RATIO * trips
         holders = [block for block in sorted(cycle.blocks) if block in rare_edges]
         if is_limited and holders and any(map(context.is_recorded, cycle.blocks)):
@@ -153,29 +157,16 @@ def _cycles_that_grow(context: CheckContext, closed: Analysis) -> Iterator[_Cycl
         yield _Cycle(header, set(components.members.of(components.component[header])))
 
 
-def _trips(analysis: Analysis, cycle: _Cycle) -> float:
-    """Return the header's runs per entry to the cycle: NaN if it is entered never, or for ever."""
-    cfg, freq = analysis.body.cfg, analysis.frequencies.freq
-    sources = {source for block in cycle.blocks for source in cfg.predecessors().of(block)}
-    entries = (0 in cycle.blocks) + sum(
-        freq[source] * analysis.shares[edge]
-        for source in sorted(sources - cycle.blocks)
-        for edge in cfg.out_edges(source)
-        if cfg.target[edge] in cycle.blocks and analysis.shares[edge]
-    )
-    return freq[cycle.header] / entries if entries else math.nan
-
-
 def _describe_exit(
     context: CheckContext, header: int, holder: int, edge: int, trips: float, free_trips: float
 ) -> Finding:
-    by_data = "never ends" if math.isinf(free_trips) else f"makes {amount(free_trips)}"
+    by_data = "never ends" if math.isinf(free_trips) else f"makes {format_amount(free_trips)}"
     message = (
-        f"The loop at {context.label(header)} makes {amount(trips)} trips only because LLVM "
+        f"The loop at {context.label(header)} makes {format_amount(trips)} trips only because LLVM "
         f"guesses that {context.label(holder)} goes to {_RARE_WAYS[context.reason[holder]]} "
         f"({context.label(context.cfg.target[edge])}) once in "
-        f"{amount(1 / context.exact.shares[edge])} times; by its measured weights it {by_data}. "
-        f"Give {context.label(holder)} weights."
+        f"{format_amount(1 / context.exact.shares[edge])} times; by its measured weights "
+        f"it {by_data}. Give {context.label(holder)} weights."
     )
     return context.finding_at_end("guessed-exit", holder, message, context.runs(header))
 
@@ -194,11 +185,12 @@ def _overruled_exits(context: CheckContext) -> Iterator[Finding]:
         measured = context.exact.frequencies.freq[header]
         if believed > _TELLING_RATIO * measured > 0:
             message = (
-                f"LLVM says that the loop at {context.label(header)} runs {amount(believed)} times "
-                f"per call, because it puts a stand-in for the weight of the way from "
+                f"LLVM says that the loop at {context.label(header)} runs "
+                f"{format_amount(believed)} times per call, because it puts a stand-in for the "
+                "weight of the way from "
                 f"{context.label(block)} to `unreachable` ({context.label(cfg.target[starved[0]])})"
-                f"; by its measured weights it runs {amount(measured)} times. Use --solver exact, "
-                "and mark the call that ends that way `noreturn`."
+                f"; by its measured weights it runs {format_amount(measured)} times. Use "
+                "--solver exact, and mark the call that ends that way `noreturn`."
             )
             yield context.finding_at_end("guessed-exit", block, message, context.runs(header))
 
@@ -230,8 +222,18 @@ def _clamped(context: CheckContext) -> Iterator[Finding]:
         holder = 0 if is_entry_clamped else victim
         message = (
             f"The frequencies span more than 54 bits, so LLVM raises that of "
-            f"{context.label(holder)} to the stand-in 1, and counts {amount(by_integers(victim))} "
-            f"for {context.label(victim)} where the weights give {amount(context.runs(victim))}. "
-            "Use --solver exact for true counts."
+            f"{context.label(holder)} to the stand-in 1, and counts "
+            f"{format_amount(by_integers(victim))} for {context.label(victim)} where the weights "
+            f"give {format_amount(context.runs(victim))}. Use --solver exact for true counts."
         )
         yield context.finding_at_end("clamped-frequency", holder, message, error(victim))
+
+
+CHECK = Check(
+    {
+        "endless-loop": "a loop's count is LLVM's stand-in for infinity",
+        "guessed-exit": "a guessed way out, and not the data, limits a long measured loop",
+        "clamped-frequency": "counts rest on a frequency that LLVM raised to 1",
+    },
+    _inspect,
+)

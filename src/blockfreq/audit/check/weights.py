@@ -10,7 +10,7 @@ import math
 from collections.abc import Iterator
 from functools import cached_property
 
-from blockfreq.audit.check.context import CheckContext, amount, percent
+from blockfreq.audit.check.context import Check, CheckContext
 from blockfreq.audit.finding import Finding
 from blockfreq.graph.adjacency import NONE
 from blockfreq.graph.reason import Reason
@@ -18,6 +18,7 @@ from blockfreq.ir.body import Attachment, Metadata
 from blockfreq.ir.instructions import OPCODE_NAMES, Op
 from blockfreq.numeric.digits import U64_MAX
 from blockfreq.predict.metadata import parse_branch_weights
+from blockfreq.support.formatting import format_amount, format_share
 
 _BRANCHES = (Op.BR, Op.SWITCH, Op.INDIRECTBR)
 _CALLS = (Op.CALL, Op.INVOKE, Op.CALLBR)
@@ -30,9 +31,9 @@ _NOISE_DEVIATIONS = 3
 _REGENERATE = "Mend the pass or the tool that wrote them"
 
 
-def check_weights(context: CheckContext, min_count: float, is_sampled: bool) -> Iterator[Finding]:
-    """`is_sampled` says that the IR's own profile data came from samples."""
+def _inspect(context: CheckContext) -> Iterator[Finding]:
     body = context.body
+    min_count, is_sampled = context.facts.min_count, context.facts.has_sampled_weights
     counts = _Counts(context, min_count, is_sampled)
     for instruction in range(len(body.opcode)):
         opcode = int(body.opcode[instruction])
@@ -97,8 +98,9 @@ def _all_zero(context: CheckContext, instruction: int) -> Iterator[Finding]:
     if runs:
         per_call = " per call" if context.guess.entry_count is None else ""
         message = (
-            f"All weights here are 0, yet the block runs {amount(runs)} times{per_call}, so LLVM "
-            f"splits it evenly. {_REGENERATE}; scaling counts down must not round them all away."
+            f"All weights here are 0, yet the block runs {format_amount(runs)} times{per_call}, "
+            f"so LLVM splits it evenly. {_REGENERATE}; scaling counts down must not round them all "
+            "away."
         )
         yield context.finding("weights-zero", instruction, message, runs)
 
@@ -116,8 +118,8 @@ def _missing(context: CheckContext, branch: int, least_runs: float) -> Iterator[
         shares = context.guess.shares
         edge = max(cfg.out_edges(block), key=shares.__getitem__)
         message = (
-            f"This branch runs about {amount(runs)} times in a profiled function but has no "
-            f"weights, so LLVM guesses {percent(shares[edge])} for "
+            f"This branch runs about {format_amount(runs)} times in a profiled function but has no "
+            f"weights, so LLVM guesses {format_share(shares[edge])} for "
             f"{context.label(cfg.target[edge])}. "
             "`blockfreq blame` finds the pass that dropped them."
         )
@@ -169,7 +171,8 @@ class _Counts:
             runs, bound = calls, "at most "
         message = (
             f"{claim}, but by the entry count and the branch weights its block runs {bound}"
-            f"{amount(runs)} times. A pass that copies code or moves a branch must scale both."
+            f"{format_amount(runs)} times. A pass that copies code or moves a branch must "
+            "scale both."
         )
         yield context.finding(code, call, message, abs(count - runs))
 
@@ -203,3 +206,15 @@ class _Counts:
             if reason.is_guess and reason is not Reason.DEAD
         }
         return list(context.solve_with(tilted).frequencies.freq)
+
+
+CHECK = Check(
+    {
+        "weights-malformed": "!prof metadata has the wrong form, or the wrong number of weights",
+        "weights-zero": "all weights of a branch that runs are zero",
+        "weights-missing": "a branch that runs in a profiled function has no weights",
+        "call-count-mismatch": "a call's count contradicts that of its block",
+        "value-count-mismatch": "a value profile contradicts its own total, or its block's count",
+    },
+    _inspect,
+)

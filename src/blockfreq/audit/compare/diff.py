@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterator, Sequence
 
-from blockfreq.analysis.selection import matches, select_functions
+from blockfreq.analysis.selection import matching_patterns, require_matches, select_functions
 from blockfreq.audit.compare.changes import Change, Comparison
 from blockfreq.audit.compare.choices import choice_of
 from blockfreq.audit.compare.sites import CHOICE, RETURN, Site
@@ -18,7 +18,7 @@ from blockfreq.audit.compare.wording import (
     make_finding,
 )
 from blockfreq.audit.finding import Finding, Findings, Unjudged
-from blockfreq.support.errors import InvalidValueError, NotFoundError
+from blockfreq.support.errors import InvalidValueError
 
 ONLY_OLD = "only in the old version"
 ONLY_NEW = "only in the new version"
@@ -32,9 +32,7 @@ def diff_versions(
     old: Version, new: Version, patterns: Sequence[str], tolerance: float
 ) -> Findings:
     chosen = [f for version in (new, old) for f in select_functions(version.module, patterns)]
-    for pattern in patterns:
-        if not any(matches(function, pattern) for function in chosen):
-            raise NotFoundError(f"no function that the input defines matches {pattern!r}")
+    require_matches(patterns, {p for f in chosen for p in matching_patterns(f.name, patterns)})
     findings: list[Finding] = []
     causes: dict[str, str] = {}
     for name in dict.fromkeys(function.name for function in chosen):

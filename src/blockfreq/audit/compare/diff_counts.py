@@ -8,25 +8,18 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator, Sequence
-from fnmatch import fnmatchcase
-from typing import NamedTuple
 
+from blockfreq.analysis.selection import matching_patterns, require_matches
 from blockfreq.audit.compare.diff import ONLY_NEW, ONLY_OLD
 from blockfreq.audit.compare.versions import NEVER_RAN
 from blockfreq.audit.finding import Finding, Findings, Unjudged
-from blockfreq.profile.instrumented.profile import InstrumentedProfile
-from blockfreq.profile.measurement import Profile
-from blockfreq.profile.sample.profile import SampleProfile
-from blockfreq.support.errors import InvalidValueError, NotFoundError
+from blockfreq.profile.measurement import Profile, RawCounts
+from blockfreq.profile.names import split_name
+from blockfreq.support.errors import InvalidValueError
 
 OTHER_BUILD = "counted in builds with different graphs"
 
 _STANDARD_ERRORS = 3  # a change in samples of fewer is chance
-
-
-class _Counts(NamedTuple):
-    shape: int  # counts can be compared only where this is equal
-    by_place: dict[str, int]
 
 
 def diff_counts(old: Profile, new: Profile, patterns: Sequence[str], tolerance: float) -> Findings:
@@ -35,7 +28,7 @@ def diff_counts(old: Profile, new: Profile, patterns: Sequence[str], tolerance: 
             f"{old.path} and {new.path} are profiles of different kinds, which only their IR can "
             "relate. Name it with --ir"
         )
-    was, now = dict(_functions(old)), dict(_functions(new))
+    was, now = old.raw_counts(), new.raw_counts()
     if was.keys().isdisjoint(now):
         raise InvalidValueError(
             f"{old.path} and {new.path} are unrelated: they have no function in common. "
@@ -53,47 +46,21 @@ def diff_counts(old: Profile, new: Profile, patterns: Sequence[str], tolerance: 
 
 
 def _select(names: list[str], patterns: Sequence[str]) -> list[str]:
-    def is_match(name: str, pattern: str) -> bool:
-        plain = name.rpartition(";")[2]  # a static function has its file first
-        return pattern in (name, plain) or fnmatchcase(plain, pattern)
+    """Return the names that match, whole or by their symbol. No pattern means all."""
+    matched = {
+        name: matching_patterns(split_name(name)[1], patterns) | {name}.intersection(patterns)
+        for name in names
+    }
+    require_matches(patterns, set().union(*matched.values()), "in the profiles")
+    return [name for name in names if matched[name] or not patterns]
 
-    for pattern in patterns:
-        if not any(is_match(name, pattern) for name in names):
-            raise NotFoundError(f"no function in the profiles matches {pattern!r}")
-    return [name for name in names if not patterns or any(is_match(name, p) for p in patterns)]
 
-
-def _skip_reason(was: _Counts | None, now: _Counts | None) -> str:
+def _skip_reason(was: RawCounts | None, now: RawCounts | None) -> str:
     if was is None or now is None:
         return ONLY_NEW if was is None else ONLY_OLD
-    if was.shape != now.shape:
+    if was.checksum != now.checksum:
         return OTHER_BUILD
     return "" if any(was.by_place.values()) and any(now.by_place.values()) else NEVER_RAN
-
-
-def _functions(profile: Profile) -> Iterator[tuple[str, _Counts]]:
-    if isinstance(profile, InstrumentedProfile):
-        for record in sorted(profile.functions, key=lambda record: sum(record.counters)):
-            if not record.is_placeholder:  # and of several with one name, the hottest stays
-                counters = {f"counter {n}": count for n, count in enumerate(record.counters)}
-                yield record.name, _Counts(record.hash, counters)
-        return
-    assert isinstance(profile, SampleProfile)
-    for function in profile:
-        lines = {}
-        pending = [("", function)]
-        for context, samples in pending:  # which grows on the way
-            for line in samples.lines:
-                lines[f"{_line(line.offset, line.discriminator)}{context}"] = line.samples
-            pending += [
-                (f" of {callee.name}, inlined at {_line(offset, discriminator)}{context}", callee)
-                for offset, discriminator, callee in samples.inlined
-            ]
-        yield function.name, _Counts(0, lines)
-
-
-def _line(offset: int, discriminator: int) -> str:
-    return f"line +{offset}" + (f".{discriminator}" if discriminator else "")
 
 
 def _changes(
@@ -104,7 +71,7 @@ def _changes(
         old_count, new_count = was.get(place, 0), now.get(place, 0)
         before, after = old_count / old_total, new_count / new_total
         noise = 1 / old_total + 1 / new_total
-        if new.kind == "sample":
+        if not new.is_exact:
             pooled = (old_count + new_count) / (old_total + new_total)
             noise = _STANDARD_ERRORS * math.sqrt(pooled * (1 - pooled) * noise)
         if abs(after - before) > max(tolerance * before, noise):

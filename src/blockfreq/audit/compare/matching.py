@@ -16,7 +16,7 @@ from collections.abc import Callable, Hashable, Iterator
 from functools import cached_property
 
 from blockfreq.audit.compare.sites import CALL, CHOICE, RETURN, STORE, Site
-from blockfreq.ir.debug import Location
+from blockfreq.ir.debug import Location, inline_frames
 
 
 class Lookalikes:
@@ -73,11 +73,8 @@ def match_sites(old: list[Site], new: list[Site]) -> list[Match]:
 
 
 def _identity(site: Site) -> Hashable:
-    path = []
     location = None if site.kind == RETURN else site.location  # returns are merged all the time
-    while location is not None:
-        path.append(_place(location) or location.line)
-        location = location.inlined_at
+    path = [_place(frame) or frame.line for frame in inline_frames(location)]
     return site.kind, site.name, site.fingerprint, site.constants, *path
 
 

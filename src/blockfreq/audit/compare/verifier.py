@@ -7,7 +7,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-from blockfreq.analysis.selection import matches
+from blockfreq.analysis.selection import matching_patterns
 from blockfreq.audit.compare.changes import Change, Comparison
 from blockfreq.audit.compare.choices import choice_of
 from blockfreq.audit.compare.versions import NO_WEIGHTS, Version, compare, skip_reason
@@ -48,7 +48,7 @@ class PassVerifier:
         """Note what can be said of each function that is new, or has had no weights so far."""
         module = version.module
         for function in module if names is None else (module[n] for n in names if n in module):
-            wanted = {p for p in self.patterns if matches(function, p)}
+            wanted = matching_patterns(function.name, self.patterns)
             self.patterns_matched |= wanted
             is_open = self.skip_reasons.get(function.name, NO_WEIGHTS) == NO_WEIGHTS
             if is_open and (wanted or not self.patterns):

@@ -7,7 +7,8 @@ import operator
 from collections.abc import Hashable
 from typing import TYPE_CHECKING, NamedTuple
 
-from blockfreq.analysis.analyze import analyze, bind
+from blockfreq.analysis.analyze import analyze_function
+from blockfreq.analysis.options import Options
 from blockfreq.analysis.views import Analysis
 from blockfreq.audit.compare.changes import Comparison
 from blockfreq.audit.compare.sites import Behaviour
@@ -45,17 +46,14 @@ class Version:
         self, module: Module, profile: Profile | None = None, inference: str = "profi"
     ) -> None:
         self.module = module
-        self._profile = profile
-        self._inference = inference
+        self._options = Options((), profile, "exact", inference)
         self._analyses: dict[str, Analysis] = {}
         self._behaviours: dict[str, Behaviour] = {}
         self._keys: dict[str, StructuralKey] = {}
 
     def analysis(self, name: str) -> Analysis:
         if name not in self._analyses:
-            self._analyses[name] = analyze(
-                self.module[name], profile=self._profile, solver="exact", inference=self._inference
-            )
+            self._analyses[name] = analyze_function(self.module[name], self._options)
         return self._analyses[name]
 
     def behaviour(self, name: str) -> Behaviour | None:
@@ -64,12 +62,10 @@ class Version:
         return self._behaviours.get(name)
 
     def require_matching_profile(self) -> None:
-        """Without this, a profile of other code would pass for one in which nothing changed."""
-        if self._profile is None:
-            return
-        binding = bind(self._profile, self.module, self._inference)
-        if not any(binding.measure(f, f.read_body()).match == "matched" for f in self.module):
-            raise InputError(self._profile.path, binding.explain_no_match())
+        """Raise if the profile fits no function, which would look as if nothing had changed."""
+        _, profile, _, inference = self._options
+        if profile is not None and not profile.bind(self.module, inference).matches_any:
+            raise InputError(profile.path, profile.bind(self.module, inference).explain_no_match())
 
     def forget(self, name: str) -> None:
         """Free a function that has been compared. It is read again if a caller has inlined it."""

@@ -9,10 +9,10 @@ from blockfreq.audit.compare.changes import Change, Comparison
 from blockfreq.audit.compare.choices import choice_of
 from blockfreq.audit.compare.sites import CALL, CHOICE, DIVISION, STORE, Behaviour, Site
 from blockfreq.audit.finding import Finding
-from blockfreq.graph.adjacency import NONE
 from blockfreq.ir.debug import Location
 from blockfreq.ir.instructions import OPCODE_NAMES
-from blockfreq.source.ownership import own_location
+from blockfreq.source.locations import nearest_location, own_location
+from blockfreq.support.formatting import format_amount
 
 _MAX_EFFECTS = 3
 _MAX_WEIGHTS = 6
@@ -30,7 +30,8 @@ def make_finding(
         code,
         new.function.name,
         new.body.label(at.block),
-        next(filter(None, places), None) or _nearest_location(new, at.block),
+        next(filter(None, places), None)
+        or nearest_location(new.function, new.body, new.body.terminator(at.block)),
         f"{message[0].upper()}{message[1:]}.",
         cost=excess * entries,
         before=first.before,
@@ -102,24 +103,10 @@ def _opcode(site: Site, new: Behaviour) -> str:
     return "branch" if name == "br" else name
 
 
-def _nearest_location(new: Behaviour, block: int) -> Location | None:
-    """Merged code has no line of its own, so the code above it or the function stands in."""
-    while block != NONE:
-        if (location := new.body.branch_location(block)) is not None:
-            return location
-        block = new.cfg.dominators().parent[block]
-    source = new.function.read_subprogram()
-    if source is None or not source.line:
-        return None
-    return Location(source.file, source.directory, source.line, 0, 0, source, None)
-
-
 def _with_line(location: Location | None) -> Location | None:
     location = own_location(location)
     return location if location is not None and location.line else None
 
 
 def _number(value: float) -> str:
-    if math.isinf(value):
-        return "infinitely many"
-    return f"{value:,.0f}" if 1000 <= value < 1e15 else f"{value:.3g}"
+    return "infinitely many" if math.isinf(value) else format_amount(value)

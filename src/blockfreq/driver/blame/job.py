@@ -8,20 +8,23 @@ from collections.abc import Iterable, Sequence
 from itertools import chain
 from typing import TYPE_CHECKING, NamedTuple
 
-from blockfreq.analysis.selection import as_patterns
+from blockfreq.analysis.options import Options
+from blockfreq.analysis.selection import require_matches
 from blockfreq.audit.compare.changes import DEFAULT_TOLERANCE
 from blockfreq.audit.compare.verifier import PassVerifier
 from blockfreq.audit.compare.versions import Version, check_tolerance, read_version
 from blockfreq.audit.finding import Findings, merge_findings
 from blockfreq.driver.blame import dumps
 from blockfreq.driver.blame.bisect import search_passes
+from blockfreq.driver.diagnostics import Diagnostics
 from blockfreq.driver.inputs import Inputs
+from blockfreq.driver.task import ModuleContext
 from blockfreq.ir.containers import Part
 from blockfreq.ir.load import read_modules
-from blockfreq.support.errors import InputError, InvalidValueError, NotFoundError
-from blockfreq.support.files import StrPath, display_path
+from blockfreq.support.errors import InputError, InvalidValueError
+from blockfreq.support.files import display_path
 from blockfreq.toolchain.opt import Opt, functions_in
-from blockfreq.toolchain.sources import Build, as_words
+from blockfreq.toolchain.sources import Build
 
 if TYPE_CHECKING:
     from blockfreq.profile.measurement import Profile
@@ -40,49 +43,22 @@ class BlameOptions(NamedTuple):
     reproducers: str | None = None  # a directory
 
 
-def blame(
-    path: StrPath,
-    passes: str | None = None,
-    *,
-    profile: Profile | None = None,
-    inference: str = "profi",
-    functions: str | Sequence[str] = (),
-    tolerance: float = DEFAULT_TOLERANCE,
-    opt: str | None = None,
-    opt_flags: str | Sequence[str] = (),
-    reproducers: StrPath | None = None,
-    flags: str | Sequence[str] = (),
-    compiler: str | None = None,
-) -> Findings:
-    """Return the passes that drop or distort branch weights, costliest first.
-
-    With `passes`, such as "default<O2>", `opt` runs them on the IR or the source at `path`, to
-    which `profile` is applied first. Without, `path` is a directory or a log of opt's dumps.
-    `functions` are names or globs. A change of less than the share `tolerance` is no finding.
-    `reproducers` is a directory to write a small test case into for each finding.
-    """
-    patterns = as_patterns(functions)
-    folder = None if reproducers is None else os.fspath(reproducers)
-    request = BlameOptions(
-        passes, opt, as_words(opt_flags), profile, inference, patterns, tolerance, folder
-    )
-    for_samples = profile is not None and profile.kind == "sample"
-    return blame_paths([os.fspath(path)], request, Build(as_words(flags), compiler, for_samples))
-
-
 def blame_paths(paths: Sequence[str], request: BlameOptions, build: Build) -> Findings:
+    """Return the findings of all inputs, whatever their order."""
     check_tolerance(request.tolerance)
+    paths = sorted(paths)
     if request.passes is None:
         judges = [_blame_dumps(path, request) for path in paths]
     elif not request.passes.strip():
         raise InvalidValueError("the pipeline is empty; name passes, such as 'default<O2>'")
     else:
-        judges = [_blame_part(part, request) for part in Inputs(paths, build).parts()]
-    for pattern in request.patterns:
-        if not any(pattern in judge.patterns_matched for judge in judges):
-            raise NotFoundError(f"no function that the input defines matches {pattern!r}")
+        judges = [
+            _blame_part(part, request) for part in Inputs(paths, build, request.profile).parts()
+        ]
+    require_matches(request.patterns, {p for judge in judges for p in judge.patterns_matched})
     findings = merge_findings(judge.result() for judge in judges)
-    findings.warnings = [warning for judge in judges for warning in judge.warnings]
+    findings.warnings = [] if request.profile is None else list(request.profile.warnings)
+    findings.warnings += [warning for judge in judges for warning in judge.warnings]
     return findings
 
 
@@ -158,10 +134,10 @@ def _blame_part(part: Part | InputError, request: BlameOptions) -> PassVerifier:
 def _with_profile(part: Part, request: BlameOptions, opt: Opt) -> bytes:
     if request.profile is None:
         return part.ir
-    from blockfreq.analysis.annotate import annotate
+    from blockfreq.driver.annotate import annotate_module
 
     module = read_modules(opt.as_text(part.ir, part.name), part.name)[0]
     module.origin = part.origin
     Version(module, request.profile, inference=request.inference).require_matching_profile()
-    text = annotate(module, request.profile, inference=request.inference)
-    return text.encode("utf-8", "surrogateescape")
+    options = Options(profile=request.profile, inference=request.inference)
+    return annotate_module(ModuleContext(module, options, Diagnostics()))

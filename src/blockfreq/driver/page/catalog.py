@@ -5,12 +5,18 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from blockfreq.analysis.options import Diagnostics, Options, analyze_module, require_matches
-from blockfreq.analysis.selection import matches
-from blockfreq.audit.check.audit import MIN_COUNT, check_modules
+from blockfreq.analysis.selection import matching_patterns
+from blockfreq.audit.check.audit import MIN_COUNT, ModuleChecks, merge_checks
 from blockfreq.audit.finding import Finding
+from blockfreq.driver.audits import check_task
+from blockfreq.driver.context import Context
+from blockfreq.driver.diagnostics import Diagnostics
+from blockfreq.driver.hot import is_sampled
+from blockfreq.driver.task import ModuleContext
 from blockfreq.ir.module import Function, Module
-from blockfreq.program.costs import HotQuery, function_costs, group_surveys, is_sampled
+from blockfreq.program.costs import HotQuery, function_costs
+from blockfreq.program.linkage import ModuleSummary, summarize_module
+from blockfreq.program.summary import FunctionSummary
 from blockfreq.program.totals import FunctionTotal, solve_program
 from blockfreq.support.limits import MAX_PAGE_BLOCKS
 
@@ -34,29 +40,40 @@ class Catalog(NamedTuple):
     roots: list[str]  # what estimates take to be called once
 
 
-def take_catalog(
-    modules: Iterable[Module], settings: Options, roots: Sequence[str], diagnostics: Diagnostics
-) -> Catalog:
-    """Every function has its part in the call graph, but only those that match are listed."""
-    inputs = [module for module in modules if module.functions]
-    findings = check_modules(inputs, settings._replace(solver="llvm"), Diagnostics(), MIN_COUNT)
-    surveys, sizes = [], {}
-    for module in inputs:
-        for analysis in analyze_module(module, settings._replace(patterns=()), diagnostics):
-            surveys.append(function_costs(HotQuery(), is_sampled(settings), analysis))
-            sizes[analysis.function] = len(analysis)
-    program = solve_program(group_surveys(surveys)[0], roots)
-    diagnostics.warnings = (
-        program.warnings
-    )  # the others are of faulty weights, which are findings here
+class _ModuleEntries(NamedTuple):
+    module: Module
+    summary: ModuleSummary[FunctionSummary]
+    sizes: list[int]  # by function, in blocks
+    checks: ModuleChecks
+
+
+def take_catalog(context: Context, roots: Sequence[str]) -> Catalog:
+    """Return the functions that the options choose, with their parts in the whole program."""
+    modules = [each for each in context.summarize(_catalog_task, is_local=True) if each.sizes]
+    program = solve_program([each.summary for each in modules], roots)
+    for warning in program.warnings:
+        context.diagnostics.warn(warning)
     whole = sum(total.instructions for total in program.functions) or 1
     entries = []
     for total in program.functions:
-        function = inputs[total.module].functions[total.position]
-        entries.append(Entry(function, total, total.instructions / whole, sizes[function], []))
-    _attach(findings, entries)
-    paths = [module.path for module in inputs]
-    return Catalog(_matching(entries, settings, diagnostics), paths, program.roots)
+        module, _, sizes, _ = modules[total.module]
+        function, share = module.functions[total.position], total.instructions / whole
+        entries.append(Entry(function, total, share, sizes[total.position], []))
+    _attach(merge_checks([each.checks for each in modules], MIN_COUNT), entries)
+    if patterns := context.options.patterns:
+        entries = [entry for entry in entries if matching_patterns(entry.function.name, patterns)]
+    return Catalog(entries, [each.module.path for each in modules], program.roots)
+
+
+def _catalog_task(context: ModuleContext) -> _ModuleEntries:
+    module, options = context.module, context.options
+    by_llvm = ModuleContext(module, options._replace(solver="llvm"), Diagnostics())
+    summaries, sizes = [], []
+    for analysis in context.analyses(every=True):
+        summaries.append(function_costs(analysis, HotQuery(), is_sampled(options)).summary)
+        sizes.append(len(analysis))
+    checks = check_task(MIN_COUNT, by_llvm)
+    return _ModuleEntries(module, summarize_module(module, summaries), sizes, checks)
 
 
 def choose_entries(entries: Sequence[Entry], top: int | None) -> list[int]:
@@ -89,14 +106,3 @@ def _attach(findings: Iterable[Finding], entries: list[Entry]) -> None:
     for finding in findings:
         home = homes.get((finding.file, finding.function)) or homes[None, finding.function]
         home.findings.append(finding)
-
-
-def _matching(entries: list[Entry], settings: Options, diagnostics: Diagnostics) -> list[Entry]:
-    kept = []
-    for entry in entries:
-        matched = {pattern for pattern in settings.patterns if matches(entry.function, pattern)}
-        diagnostics.patterns_matched |= matched
-        if matched or not settings.patterns:
-            kept.append(entry)
-    require_matches(settings, diagnostics)
-    return kept

@@ -6,9 +6,11 @@ import os
 from collections.abc import Sequence
 from functools import partial
 
-from blockfreq.analysis.analyze import analyze
-from blockfreq.analysis.options import Diagnostics, Options
-from blockfreq.driver.page.catalog import Catalog, Entry, choose_entries
+from blockfreq.analysis.analyze import analyze_function
+from blockfreq.analysis.options import Options
+from blockfreq.driver.context import Context
+from blockfreq.driver.diagnostics import Diagnostic, Kind
+from blockfreq.driver.page.catalog import Catalog, Entry, choose_entries, take_catalog
 from blockfreq.graph.reason import Reason
 from blockfreq.ir.demangle import demangle, short_name
 from blockfreq.ir.module import Function
@@ -28,35 +30,37 @@ _MAX_ROOTS = 3  # that are named
 
 
 def gather_contents(
-    catalog: Catalog,
-    settings: Options,
-    top: int | None,
-    files: SourceFiles,
-    diagnostics: Diagnostics,
+    context: Context, roots: Sequence[str], top: int | None, files: SourceFiles
 ) -> Json:
-    """What the user should hear of the page is added to `diagnostics`."""
+    """Return the data of a page that shows the `top` hottest functions, or as many as fit."""
+    catalog = take_catalog(context, roots)
+    options, diagnostics = context.options, context.diagnostics
     entries = catalog.entries
     chosen = choose_entries(entries, top)
-    details = _read_details(entries, chosen, settings, files)
+    details = _read_details(entries, chosen, options, files)
     no_graph = "Graphviz failed to lay out this function."
     try:
         layouts = lay_out([detail.subject for detail in details.values()])
         if failures := layouts.count(None):
-            diagnostics.warnings.insert(0, f"Graphviz failed on {plural(failures, 'function')}")
+            diagnostics.warn(f"Graphviz failed on {plural(failures, 'function')}")
     except MissingExtraError as error:
         layouts = list[Layout | None]([None] * len(details))
         no_graph = f"This page has no graphs: {error}"
-        diagnostics.warnings.insert(0, f"the page has no graphs: {error}")
+        diagnostics.warn(f"the page has no graphs: {error}")
     packs = {
         place: pack(detail.describe(layout))
         for (place, detail), layout in zip(details.items(), layouts, strict=True)
     }
     listed = sorted({*chosen, *range(min(len(entries), MAX_PAGE_NAMES))})
+    left_out = _left_out(entries, chosen, len(listed))
+    if left_out:
+        diagnostics.items.append(Diagnostic(Kind.NOTE, left_out))
+    context.conclude(without=Kind.FUNCTION)  # the page has those as findings
     return {
         "title": _title(catalog.paths),
-        "about": _about(catalog, settings),
-        "leftOut": _left_out(entries, chosen, len(listed)),
-        "hasProfile": settings.profile is not None,
+        "about": _about(catalog, options),
+        "leftOut": left_out,
+        "hasProfile": options.profile is not None,
         "noGraph": no_graph,
         "scale": [short_percent(share) for share in (0, *STEPS)],
         "reasons": {reason.value: reason.explanation for reason in Reason},
@@ -67,9 +71,8 @@ def gather_contents(
 
 
 def _read_details(
-    entries: Sequence[Entry], chosen: list[int], settings: Options, files: SourceFiles
+    entries: Sequence[Entry], chosen: list[int], options: Options, files: SourceFiles
 ) -> dict[int, Detail]:
-    _, profile, solver, inference = settings
     places = {entries[place].function: place for place in chosen}
     exported = {f.name: place for f, place in reversed(places.items()) if not f.is_local}
 
@@ -78,10 +81,9 @@ def _read_details(
         return places.get(own) if own is not None and own.is_local else exported.get(name)
 
     details = {}
-    # A module at a time, since a profile is prepared anew for each.
-    for place in sorted(chosen, key=lambda place: entries[place].total.module):
+    for place in chosen:
         function = entries[place].function
-        analysis = analyze(function, profile=profile, solver=solver, inference=inference)
+        analysis = analyze_function(function, options)
         details[place] = Detail(analysis, entries[place].findings, files, partial(link, function))
     return details
 
@@ -137,16 +139,16 @@ def _title(paths: list[str]) -> str:
     return f"{first} and {plural(len(paths) - 1, 'more module')}" if len(paths) > 1 else first
 
 
-def _about(catalog: Catalog, settings: Options) -> str:
+def _about(catalog: Catalog, options: Options) -> str:
     facts = []
-    if settings.profile is not None:
-        facts.append(f"{settings.profile.kind} profile {os.path.basename(settings.profile.path)}")
+    if options.profile is not None:
+        facts.append(f"{options.profile.kind} profile {os.path.basename(options.profile.path)}")
     if catalog.roots and any(entry.total.is_estimate for entry in catalog.entries):
         names = [clip(demangle(root), _LEFT_OUT_NAME_LENGTH) for root in catalog.roots[:_MAX_ROOTS]]
         is_many = len(catalog.roots) > _MAX_ROOTS
         roots = f"each of {len(catalog.roots):,} functions" if is_many else ", ".join(names)
         facts.append(f"~ marks estimates from one call of {roots}")
-    return printable(" · ".join([*facts, f"solver {settings.solver}"]))
+    return printable(" · ".join([*facts, f"solver {options.solver}"]))
 
 
 def _left_out(entries: Sequence[Entry], chosen: list[int], listed: int) -> str:

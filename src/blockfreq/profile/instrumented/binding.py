@@ -12,11 +12,12 @@ from blockfreq.profile.instrumented.records import CALL_TARGETS, Record, Records
 from blockfreq.profile.instrumented.spelling import namesakes, profiled_spelling
 from blockfreq.profile.instrumented.values import hottest_first
 from blockfreq.profile.measurement import Binding, Match, Measurement
+from blockfreq.profile.names import split_name, static_names
 
 
 class InstrumentedBinding(Binding):
     def __init__(self, module: Module, records: Records, variant: Variant, path: str) -> None:
-        self._module = module
+        super().__init__(module)
         self._records = records
         self._path = path
         self._mode = Mode(
@@ -31,7 +32,7 @@ class InstrumentedBinding(Binding):
 
     def measure(self, function: Function, body: Body) -> Measurement:
         records = self._find(function)
-        if not records or not len(body.opcode):
+        if not records:
             return Measurement(Match.MISSING, self._explain_missing(function))
         plan = Instrumentation(
             self._baselines.view(function, body), "presplitcoroutine" in function.attributes
@@ -40,14 +41,17 @@ class InstrumentedBinding(Binding):
         by_hash = {record.hash: record for record in reversed(records)}
         record = next((by_hash[hashed] for hashed in hashes if hashed in by_hash), None)
         if record is None:
-            return Measurement(
+            stale = Measurement(
                 Match.STALE,
                 f"it was profiled with another control-flow graph (hash {records[0].hash:#x}, "
                 f"and here {hashes[0]:#x})",
             )
+            stale.max_count = max(max(each.counters, default=0) for each in records)
+            return stale
         if record.is_placeholder:
             return Measurement(Match.MISSING, "the profile only marks it as hot or warm")
         result = plan.measure(record.counters, self._mode, self._hazards)
+        result.is_exact = True
         calls, sites = plan.sites.indirect_calls, record.value_sites.get(CALL_TARGETS, [])
         if result.match is Match.MATCHED and len(calls) == len(sites):
             for call, site in zip(calls, sites, strict=True):
@@ -58,11 +62,11 @@ class InstrumentedBinding(Binding):
     def explain_no_match(self) -> str:
         remedy = "Give blockfreq the source file and the build's flags, in place of this IR"
         if any(
-            name.startswith(("llvm.instrprof.", "__llvm_profile")) for name in self._module.symbols
+            name.startswith(("llvm.instrprof.", "__llvm_profile")) for name in self.module.symbols
         ):
             return f"This IR is already instrumented, so its graphs have changed. {remedy}"
-        if any(self._find(function) for function in self._module):
-            if self._module.origin is not None:
+        if any(self._find(function) for function in self.module):
+            if self.module.origin is not None:
                 return (
                     "The profile has these functions, with other graphs. Give the build's compiler "
                     "and flags (without any, sources compile at -O2), or run `blockfreq record` "
@@ -79,7 +83,7 @@ class InstrumentedBinding(Binding):
                 "Counters from -fcs-profile-generate belong to the IR after inlining, and are not "
                 "read. Build with -fprofile-generate, or use `blockfreq record`"
             )
-        for function in self._module:
+        for function in self.module:
             if self._other_file(function) is not None:
                 return f"For {function.name}, {self._explain_missing(function)}"
         return (
@@ -89,9 +93,7 @@ class InstrumentedBinding(Binding):
 
     def _find(self, function: Function) -> list[Record]:
         symbol = _symbol(function)
-        # Before LLVM 18, a colon stood between a static function's file and its name.
-        names = [f"{self._file}{mark}{symbol}" for mark in ";:"] if function.is_local else [symbol]
-        for name in names:
+        for name in static_names(self._file, symbol) if function.is_local else (symbol,):
             records = [
                 found for found in self._records.find(name) if not found.is_context_sensitive
             ]
@@ -118,11 +120,12 @@ class InstrumentedBinding(Binding):
     def _name_targets(self, site: Site) -> list[tuple[str, int]]:
         """Targets that were not instrumented have no name, and are left out."""
         named = [(self._records.name_of(hashed), count) for hashed, count in hottest_first(site)]
-        return [
-            (name.removeprefix(f"{self._file};").removeprefix(f"{self._file}:"), count)
-            for name, count in named
-            if name is not None and count
-        ]
+        return [(self._local_name(name), count) for name, count in named if name and count]
+
+    def _local_name(self, name: str) -> str:
+        """Return the bare symbol for a static function of this module, and other names whole."""
+        file, symbol = split_name(name)
+        return symbol if file == self._file else name
 
 
 def _symbol(function: Function) -> str:

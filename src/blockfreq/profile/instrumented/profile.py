@@ -11,7 +11,8 @@ from blockfreq.ir.body import Metadata
 from blockfreq.ir.module import Module
 from blockfreq.profile.instrumented import indexed, raw, text
 from blockfreq.profile.instrumented.records import Record, Records, RecordTable, Variant
-from blockfreq.profile.measurement import Binding, Profile
+from blockfreq.profile.measurement import Binding, Profile, RawCounts
+from blockfreq.profile.stage import COUNTERS
 from blockfreq.profile.summary import Summary, summarize
 from blockfreq.support.errors import InputError
 from blockfreq.support.files import StrPath, replacing
@@ -30,6 +31,13 @@ class InstrumentedProfile(Profile):
     """The counters of a program that was built with `-fprofile-generate`."""
 
     kind = "instrumented"
+    stage = COUNTERS
+    is_exact = True
+    replaces_weights = True
+    stale_remedy = (  # small functions match at any stage, so a wrong one shows like this
+        "counters fit only the IR at the pass that placed them. Give the source with the build's "
+        "flags (the default is -O2), or run `blockfreq record` again if those have changed"
+    )
 
     def __init__(
         self, path: str, variant: Variant, records: Records, summary: Summary | None = None
@@ -54,7 +62,17 @@ class InstrumentedProfile(Profile):
     def summary_metadata(self) -> Metadata:
         return self.summary.metadata("InstrProf")
 
-    def bind(self, module: Module, inference: str = "profi") -> Binding:
+    def raw_counts(self) -> dict[str, RawCounts]:
+        """Of several records with one name, the hottest is given."""
+        return {
+            record.name: RawCounts(
+                record.hash, {f"counter {n}": count for n, count in enumerate(record.counters)}
+            )
+            for record in sorted(self.functions, key=lambda record: sum(record.counters))
+            if not record.is_placeholder
+        }
+
+    def _bind(self, module: Module, inference: str) -> Binding:
         from blockfreq.profile.instrumented.binding import InstrumentedBinding
 
         self._require_ir_level()

@@ -14,6 +14,7 @@ from itertools import takewhile
 
 from blockfreq.ir.module import Module
 from blockfreq.profile.instrumented.records import Records
+from blockfreq.profile.names import split_name
 
 
 def profiled_spelling(module: Module, records: Records) -> str:
@@ -50,7 +51,7 @@ def _statics(records: Records) -> dict[str, dict[str, set[str]]]:
     """By base name and then by path. `ntpath` knows both slashes, wherever the profile is from."""
     found: dict[str, dict[str, set[str]]] = defaultdict(lambda: defaultdict(set))
     for name in records.names():
-        path, _, symbol = name.rpartition(";" if ";" in name else ":")  # a colon before LLVM 18
+        path, symbol = split_name(name)
         if path:
             found[ntpath.basename(path)][path].add(symbol)
     return found

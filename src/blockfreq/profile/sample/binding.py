@@ -6,15 +6,15 @@ from functools import cached_property
 from typing import Final
 
 from blockfreq.ir.body import Body
+from blockfreq.ir.instructions import Op
 from blockfreq.ir.module import Function, Module
 from blockfreq.profile.measurement import Binding, Match, Measurement, Staleness
 from blockfreq.profile.sample.contents import Contents
 from blockfreq.profile.sample.inference.classic import infer_classic
 from blockfreq.profile.sample.inference.jumps import Inferred
-from blockfreq.profile.sample.inference.llvm2015 import infer_llvm2015
 from blockfreq.profile.sample.inference.profi import infer_profi
 from blockfreq.profile.sample.outlining import ModuleRecords
-from blockfreq.profile.sample.placement import Placement, place_samples, place_samples_2015
+from blockfreq.profile.sample.placement import Placement, place_samples
 from blockfreq.profile.sample.records import FunctionSamples
 from blockfreq.profile.sample.sites import Locator, first_line
 from blockfreq.profile.sample.weights import (
@@ -23,9 +23,7 @@ from blockfreq.profile.sample.weights import (
     has_weights,
     unlikely_edges,
 )
-from blockfreq.support.errors import InputError, InvalidValueError
-
-INFERENCES: Final = ("profi", "classic", "llvm2015")
+from blockfreq.support.errors import InputError
 
 _OPT_IN: Final = "use-sample-profile"
 _NO_SAMPLES: Final = -1  # as an entry count, it means "unknown" where 0 would mean "cold"
@@ -33,11 +31,10 @@ _ADD_LINES: Final = "Compile with -gline-tables-only or -g (rustc: -Cdebuginfo=1
 
 
 class SampleBinding(Binding):
-    def __init__(self, path: str, contents: Contents, module: Module, inference: str) -> None:
-        if inference not in INFERENCES:
-            raise InvalidValueError(
-                f"there is no inference named {inference!r}: choose from {', '.join(INFERENCES)}"
-            )
+    """What LLVM 22's `SampleProfileLoader::runOnFunction` does, but for the inference."""
+
+    def __init__(self, path: str, contents: Contents, module: Module) -> None:
+        super().__init__(module)
         if module.functions and not any(function.read_subprogram() for function in module):
             raise InputError(
                 module.path,
@@ -46,14 +43,10 @@ class SampleBinding(Binding):
             )
         self.path = path
         self.contents = contents
-        self.module = module
-        self.inference = inference
         self.locator = Locator(contents.spelling, contents.is_flow_sensitive)
         # Only -fprofile-sample-use adds the attribute. Where no function has it, nobody has opted
         # out, and whoever names a profile wants it applied.
-        self.needs_opt_in = inference != "llvm2015" and any(
-            _OPT_IN in function.attributes for function in module
-        )
+        self.needs_opt_in = any(_OPT_IN in function.attributes for function in module)
 
     @cached_property
     def records(self) -> ModuleRecords:
@@ -71,13 +64,13 @@ class SampleBinding(Binding):
     def measure(self, function: Function, body: Body) -> Measurement:
         if not self._has_opted_in(function):
             return Measurement(Match.MISSING, f'it lacks "{_OPT_IN}", which other functions have')
-        if self.inference == "llvm2015":
-            record = self.contents.functions.get(self.contents.spelling.key(function.name))
-        elif self.records.is_shadowed(function):
+        if self.records.is_shadowed(function):
             return Measurement(Match.MISSING, "without its suffix, its name is another function's")
-        else:
-            record = self.records.of(function)
+        return self._measure(function, body, self.records.of(function))
 
+    def _measure(
+        self, function: Function, body: Body, record: FunctionSamples | None
+    ) -> Measurement:
         if record is None or not record.total:
             measurement = Measurement(Match.MISSING, "the profile has no samples of it")
         elif not first_line(function):
@@ -105,11 +98,7 @@ class SampleBinding(Binding):
         return not self.needs_opt_in or _OPT_IN in function.attributes
 
     def _apply(self, function: Function, body: Body, record: FunctionSamples) -> Measurement:
-        if self.inference == "llvm2015":
-            placement = place_samples_2015(body, record, first_line(function))
-        else:
-            overlooked = self.records.overlooked.get(function, set())
-            placement = place_samples(body, record, self.locator, overlooked)
+        placement = self._place(function, body, record)
         measurement = _SampleMeasurement(self, function, body, record, placement)
         if placement.sampled.count(None) == len(placement.sampled):
             if measurement.staleness:
@@ -119,26 +108,31 @@ class SampleBinding(Binding):
 
         inferred = self._infer(body, placement.sampled, record.head)
         measurement.match = Match.MATCHED
-        measurement.calls = record.head if self.inference == "classic" else inferred.entry_count
+        measurement.calls = self._calls(record, inferred)
         measurement.block_counts = inferred.block_counts
         measurement.edge_counts = inferred.edge_counts
         measurement.entry_count = inferred.entry_count
-        as_in_2015 = self.inference == "llvm2015"
-        measurement.branch_weights = branch_weights(body, inferred, as_in_2015)
-        if not as_in_2015:
-            measurement.left_alone = {b for b in measurement.branch_weights if has_weights(body, b)}
+        self._weigh_branches(measurement, body, inferred)
         measurement.instruction_weights = call_weights(body, inferred, placement)
         for call, targets in placement.call_targets.items():
             named = [(self.readable_name(key), count) for key, count in targets.items()]
             measurement.call_targets[call] = sorted(named, key=lambda pair: (-pair[1], pair[0]))
         return measurement
 
+    def _place(self, function: Function, body: Body, record: FunctionSamples) -> Placement:
+        overlooked = self.records.overlooked.get(function, set())
+        return place_samples(body, record, self.locator, overlooked)
+
     def _infer(self, body: Body, sampled: list[int | None], head: int) -> Inferred:
-        if self.inference == "profi":
-            return infer_profi(body.cfg, sampled, head, unlikely_edges(body))
-        if self.inference == "classic":
-            return infer_classic(body.cfg, sampled, head)
-        return infer_llvm2015(body.cfg, sampled, head)
+        raise NotImplementedError
+
+    def _calls(self, record: FunctionSamples, inferred: Inferred) -> int:
+        return inferred.entry_count
+
+    def _weigh_branches(self, measurement: Measurement, body: Body, inferred: Inferred) -> None:
+        weights = branch_weights(body, inferred, (Op.BR, Op.SWITCH, Op.INDIRECTBR))
+        measurement.branch_weights = weights
+        measurement.left_alone = {block for block in weights if has_weights(body, block)}
 
     def _entry_count_without_samples(self, function: Function) -> int | None:
         """A function is cold, and not just unknown, if it was there to be sampled."""
@@ -152,8 +146,25 @@ class SampleBinding(Binding):
         return _NO_SAMPLES
 
 
+class ProfiBinding(SampleBinding):
+    """The loader with `-sample-profile-use-profi`, as clang runs it."""
+
+    def _infer(self, body: Body, sampled: list[int | None], head: int) -> Inferred:
+        return infer_profi(body.cfg, sampled, head, unlikely_edges(body))
+
+
+class ClassicBinding(SampleBinding):
+    """The loader with its own propagation, as opt runs it."""
+
+    def _infer(self, body: Body, sampled: list[int | None], head: int) -> Inferred:
+        return infer_classic(body.cfg, sampled, head)
+
+    def _calls(self, record: FunctionSamples, inferred: Inferred) -> int:
+        return record.head  # its entry count is one more
+
+
 class _SampleMeasurement(Measurement):
-    """Of a function that has a record. It holds on to what the search for drift needs."""
+    """Of a function that has a record. It holds on to what the search for staleness needs."""
 
     def __init__(
         self,

@@ -6,11 +6,15 @@ from collections.abc import Iterator
 
 from blockfreq.ir.body import Metadata
 from blockfreq.ir.module import Module
-from blockfreq.profile.measurement import Binding, Profile
-from blockfreq.profile.sample.binding import SampleBinding
+from blockfreq.profile.measurement import Binding, Profile, RawCounts
+from blockfreq.profile.sample.binding import ClassicBinding, ProfiBinding
+from blockfreq.profile.sample.binding_2015 import Binding2015
 from blockfreq.profile.sample.contents import Contents
 from blockfreq.profile.sample.records import FunctionSamples
+from blockfreq.profile.stage import SAMPLES
 from blockfreq.support.errors import InputError, NotFoundError
+
+_LOADERS = {"profi": ProfiBinding, "classic": ClassicBinding, "llvm2015": Binding2015}
 
 
 class SampleProfile(Profile):
@@ -20,6 +24,7 @@ class SampleProfile(Profile):
     """
 
     kind = "sample"
+    stage = SAMPLES
 
     def __init__(self, path: str, contents: Contents) -> None:
         self.path = path
@@ -40,14 +45,17 @@ class SampleProfile(Profile):
             )
         return SampleProfile(f"{self.path}, {other.path}", ours.plus(theirs))
 
-    def bind(self, module: Module, inference: str = "profi") -> Binding:
+    def raw_counts(self) -> dict[str, RawCounts]:
+        return {function.name: RawCounts(0, _samples_by_line(function)) for function in self}
+
+    def _bind(self, module: Module, inference: str) -> Binding:
         if self._contents.has_probes:
             raise InputError(
                 self.path,
                 "is a pseudo-probe profile, and only profiles of source lines can be applied. "
                 "Sample a binary that was built without -fpseudo-probe-for-profiling",
             )
-        return SampleBinding(self.path, self._contents, module, inference)
+        return _LOADERS[inference](self.path, self._contents, module)
 
     def summary_metadata(self) -> Metadata:
         return self._contents.summarize().metadata("SampleProfile", self._contents.is_partial)
@@ -73,3 +81,20 @@ class SampleProfile(Profile):
 
     def __repr__(self) -> str:
         return f"<SampleProfile {self.path!r}: {len(self)} functions>"
+
+
+def _samples_by_line(function: FunctionSamples) -> dict[str, int]:
+    lines = {}
+    pending = [("", function)]
+    for context, samples in pending:  # which grows on the way
+        for line in samples.lines:
+            lines[f"{_line(line.offset, line.discriminator)}{context}"] = line.samples
+        pending += [
+            (f" of {callee.name}, inlined at {_line(offset, discriminator)}{context}", callee)
+            for offset, discriminator, callee in samples.inlined
+        ]
+    return lines
+
+
+def _line(offset: int, discriminator: int) -> str:
+    return f"line +{offset}" + (f".{discriminator}" if discriminator else "")

@@ -7,7 +7,7 @@ from typing import final
 from mypy_extensions import i64
 
 from blockfreq.ir.body import Body
-from blockfreq.ir.debug import Location
+from blockfreq.ir.debug import Location, inline_frames
 from blockfreq.ir.instructions import Kind, Op
 from blockfreq.ir.module import Function
 from blockfreq.profile.sample.names import Spelling
@@ -69,9 +69,7 @@ class Locator:
             return function
         if not function.callees:
             return None
-        frames = [location]
-        while (call := frames[-1].inlined_at) is not None:
-            frames.append(call)
+        frames = list(inline_frames(location))
         record: FunctionSamples | None = function
         call = frames.pop()
         while frames and record is not None:

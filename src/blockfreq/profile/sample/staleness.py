@@ -22,7 +22,7 @@ from collections.abc import Callable, Iterator
 from typing import Final, NamedTuple
 
 from blockfreq.ir.body import Body
-from blockfreq.ir.debug import Location, Subprogram
+from blockfreq.ir.debug import Location, Subprogram, inline_frames
 from blockfreq.ir.module import Function
 from blockfreq.profile.measurement import Staleness
 from blockfreq.profile.sample.records import MAX_OFFSET, FunctionSamples, offset_of
@@ -138,11 +138,7 @@ def _survey(
     sources: dict[FunctionSamples, _Source] = {}
     for block in range(body.cfg.block_count):
         for instruction in body.instructions(block):
-            frames = []
-            frame = body.location(instruction)
-            while frame is not None:
-                frames.append(frame)
-                frame = frame.inlined_at
+            frames = list(inline_frames(body.location(instruction)))
             copy: FunctionSamples | None = record
             while frames and copy is not None and (origin := frames[-1].subprogram) is not None:
                 site = locator.inlining_site(frames.pop())

@@ -23,16 +23,17 @@ def unlikely_edges(body: Body) -> vec[bool]:
     return unlikely
 
 
-def branch_weights(body: Body, inferred: Inferred, as_in_2015: bool) -> dict[int, list[int]]:
-    """Return the weights of each branch that has some count, by block."""
+def branch_weights(
+    body: Body, inferred: Inferred, opcodes: tuple[int, ...]
+) -> dict[int, list[int]]:
+    """Return the weights of each branch that has one of these opcodes and some count, by block."""
     first_edge = body.cfg.first_edge
     weights: dict[int, list[int]] = {}
     for block in range(body.cfg.block_count):
         start, end = first_edge[block], first_edge[block + 1]
         if end - start < 2 or not any(inferred.edge_counts[start:end]):
             continue
-        opcode = i64(body.opcode[body.terminator(block)])
-        if opcode in (Op.BR, Op.SWITCH) or (opcode == Op.INDIRECTBR and not as_in_2015):
+        if int(body.opcode[body.terminator(block)]) in opcodes:
             weights[block] = inferred.edge_weights[start:end]
     return weights
 

@@ -127,7 +127,7 @@ def _badge(area: Rectangle, findings: int) -> str:
 
 
 def _arrow(sketch: Sketch, arrow: Arrow, route: Route) -> str:
-    label = sketch.analysis.body.label
+    label = sketch.analysis.graph.label
     ends = clip(f"{label(arrow.source)} → {label(arrow.target)}", _TOOLTIP_LENGTH)
     tooltip = f"{ends}: {short_percent(arrow.probability)}; {arrow.reason.explanation}"
     start, *controls = (f"{x:.0f} {y:.0f}" for x, y in route.curve)

@@ -49,7 +49,7 @@ def prune(sketch: Sketch, most_blocks: int, wanted: Collection[int] = ()) -> Exc
 
 
 def _affordable(sketch: Sketch, arrows: list[Arrow], budget: int) -> list[Arrow]:
-    rank = sketch.analysis.body.cfg.order().rank
+    rank = sketch.analysis.graph.cfg.order().rank
     row = [0] * len(rank)  # by block: the longest way down to it
     from_above: dict[int, int] = {}  # by block: the arrow that ends that way
     for index in sorted(range(len(arrows)), key=lambda index: rank[arrows[index].source]):

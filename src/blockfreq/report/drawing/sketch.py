@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from blockfreq.analysis.views import Analysis, Block, Loop
 from blockfreq.graph.reason import Reason
+from blockfreq.ir.body import Body
 from blockfreq.ir.demangle import short_name
 from blockfreq.ir.instructions import Op
 from blockfreq.report.drawing.colours import level_of
@@ -76,7 +77,7 @@ class Sketch:
         """What the numbers in the boxes are."""
         measurement = self.analysis.measurement
         if measurement is not None and self.analysis.is_measured:
-            return "measured counts" if measurement.sampled is None else "counts from samples"
+            return "measured counts" if measurement.is_exact else "counts from samples"
         is_guess = any(reason.is_guess for reason in self.analysis.probabilities.reason)
         return "estimated runs per call" if is_guess else "runs per call"
 
@@ -91,11 +92,11 @@ class Sketch:
 
     def box(self, block: int) -> Box:
         caption = self.captions.get(block) or self._usual_caption(block)
-        return Box(self.analysis.body.label(block), caption, *self.heat(self.amounts[block]))
+        return Box(self.analysis.graph.label(block), caption, *self.heat(self.amounts[block]))
 
     def arrows(self, block: int) -> list[Arrow]:
         """Return the ways out of a block, in the order of their first edges."""
-        cfg = self.analysis.body.cfg
+        cfg = self.analysis.graph.cfg
         rank = cfg.order().rank
         by_target: dict[int, list[int]] = {}
         for edge in cfg.out_edges(block):
@@ -111,7 +112,7 @@ class Sketch:
 
     def outlines(self, blocks: Sequence[int]) -> list[LoopCluster]:
         """Return the loops around any of `blocks`, each straight before those inside it."""
-        loops = self.analysis.body.cfg.loops()
+        loops = self.analysis.graph.cfg.loops()
         outlined = list(range(loops.count))  # by loop: itself, or the deepest outline around it
         for loop in range(loops.count):
             if loops.depth[loop] > _DEEPEST_OUTLINE:
@@ -147,7 +148,9 @@ class Sketch:
         location = Block(self.analysis, block).location
         if location is not None:
             return str(location).rpartition("/")[2]
-        body = self.analysis.body
+        body = self.analysis.graph
+        if not isinstance(body, Body):
+            return ""
         for instruction in body.instructions(block):
             if body.opcode[instruction] in (Op.CALL, Op.INVOKE):
                 callee = body.callee_name(instruction)

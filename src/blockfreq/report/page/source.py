@@ -14,7 +14,7 @@ from typing import TypeAlias
 from librt import vecs  # spelled so, it does not mark this module for compiling
 
 from blockfreq.ir.body import Body
-from blockfreq.ir.debug import Location
+from blockfreq.ir.debug import Location, inline_frames, start_of
 from blockfreq.ir.instructions import Op
 from blockfreq.program.lines import weigh_lines
 from blockfreq.report.drawing.sketch import Sketch
@@ -47,7 +47,7 @@ class SourceExcerpt:
         self._own_lines: list[_Line] = []  # those that are the function's, and not inlined into it
         furthest: dict[_File, Location] = {}
         if own is not None and own.line:
-            start = Location(own.file, own.directory, own.line, 0, 0, own, None)
+            start = start_of(own)
             self._own_lines.append(_line_of(start))
             self._blocks[_line_of(start)] = {0: None}
             furthest[own.directory, own.file] = start
@@ -135,10 +135,7 @@ class SourceExcerpt:
 
 def _frames(location: Location | None) -> Iterator[Location]:
     """Yield a location and the calls that it was inlined through, less those without a line."""
-    while location is not None:
-        if location.line > 0:
-            yield location
-        location = location.inlined_at
+    return (frame for frame in inline_frames(location) if frame.line > 0)
 
 
 def _line_of(location: Location) -> _Line:

@@ -1,4 +1,4 @@
-"""`record` for Python callers."""
+"""`record`: from sources to the profile of one run."""
 
 from __future__ import annotations
 

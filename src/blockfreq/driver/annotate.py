@@ -2,37 +2,19 @@
 
 from __future__ import annotations
 
-import warnings
-
-from blockfreq.analysis.options import Diagnostics, Options
-from blockfreq.analysis.selection import select_functions
+from blockfreq.driver.task import ModuleContext
 from blockfreq.ir.body import Attachment
-from blockfreq.ir.module import Module
 from blockfreq.ir.text.body import TextBody
 from blockfreq.ir.text.reader import TextFunction, TextModule
 from blockfreq.ir.text.splice import Splicer
 from blockfreq.profile.instrumented.baseline import Baselines, Weights, present_weights
-from blockfreq.profile.measurement import Match, Measurement, Profile
+from blockfreq.profile.measurement import Match, Measurement
 from blockfreq.support.errors import InputError, InvalidValueError
 
 
-def annotate(module: Module, profile: Profile, *, inference: str = "profi") -> str:
-    """Return the module's text, with only its profile metadata changed.
-
-    Bytes that are not UTF-8 come back as with `errors="surrogateescape"`, and line endings as
-    they are, so write the result with that and `newline=""`. A profile that fits no function
-    gives a warning.
-    """
-    diagnostics = Diagnostics()
-    text = annotate_module(module, Options(profile=profile, inference=inference), diagnostics)
-    if diagnostics.functions and diagnostics.no_match_advice:
-        warnings.warn(diagnostics.no_match_advice, stacklevel=2)
-    return text.decode("utf-8", "surrogateescape")
-
-
-def annotate_module(module: Module, settings: Options, diagnostics: Diagnostics) -> bytes:
-    """Return the file's new content, and keep the diagnostics."""
-    profile = settings.profile
+def annotate_module(context: ModuleContext) -> bytes:
+    """Return the new content of the module's file."""
+    module, diagnostics, profile = context.module, context.diagnostics, context.options.profile
     if profile is None:
         raise InvalidValueError("annotate needs a profile; name one with --profile")
     if not isinstance(module, TextModule):
@@ -41,30 +23,29 @@ def annotate_module(module: Module, settings: Options, diagnostics: Diagnostics)
             "only textual IR can be annotated, and this is bitcode. Get the text with "
             "`llvm-dis FILE.bc -o FILE.ll`, or compile with `-S -emit-llvm`",
         )
-    binding = profile.bind(module, settings.inference)
+    binding = profile.bind(module, context.options.inference)
     baselines = Baselines(module)
     splicer = Splicer(module)
     splicer.set_profile_summary(profile.summary_metadata())
-    for function in select_functions(module, settings.patterns):
+    for function in context.functions():
         assert isinstance(function, TextFunction)
         body = function.read_body()
         measurement = binding.measure(function, body)
-        diagnostics.count(function, body, measurement, settings.patterns)
+        diagnostics.count(function, body, measurement)
         if measurement.entry_count is not None:
             splicer.attach_to_function(function, ("function_entry_count", measurement.entry_count))
         if measurement.match is Match.MATCHED:
             weights = _new_weights(body, measurement)
-            if profile.kind == "instrumented":
+            if profile.replaces_weights:
                 weights = _over_baseline(weights, function, body, baselines, splicer)
             elif baselines.is_overwritten(function) and _keeps_other_weights(body, measurement):
-                diagnostics.warnings.append(
+                diagnostics.warn_of(
+                    function,
                     f"{function.name} keeps the weights of an earlier profile, as it does in "
-                    "LLVM. Annotate the IR as it was before"
+                    "LLVM. Annotate the IR as it was before",
                 )
             for (instruction, kind), node in weights.items():
                 splicer.attach(body, instruction, kind, node)
-    if not diagnostics.profile_matches[Match.MATCHED]:
-        diagnostics.no_match_advice = binding.explain_no_match()
     return splicer.finish()
 
 

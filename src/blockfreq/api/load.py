@@ -1,0 +1,106 @@
+"""`load`, `load_all` and `load_profile`: from files to modules and profiles."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING, Protocol, runtime_checkable
+
+from blockfreq.api.arguments import (
+    check_profile,
+)
+from blockfreq.driver.inputs import Inputs, modules_in_memory, sole_module
+from blockfreq.driver.workers import Workers
+from blockfreq.ir.module import Module
+from blockfreq.profile.stage import COUNTERS, SAMPLES
+from blockfreq.support.errors import InvalidValueError
+from blockfreq.support.files import StrPath, display_path
+from blockfreq.toolchain.sources import Build, as_words
+
+if TYPE_CHECKING:
+    from concurrent.futures import Executor
+
+    from blockfreq.profile.measurement import Profile
+
+
+@runtime_checkable
+class LlvmliteModule(Protocol):
+    """What `llvmlite.ir.Module` and `llvmlite.binding.ModuleRef` share. Both print as IR."""
+
+    name: str
+    triple: str
+    data_layout: str
+
+
+def load(
+    source: StrPath | bytes | bytearray | memoryview | LlvmliteModule,
+    *,
+    flags: str | Sequence[str] = (),
+    compiler: str | None = None,
+    for_samples: bool = False,
+    profile: Profile | None = None,
+) -> Module:
+    """Index the module in textual IR, bitcode, an object or an archive. `-` is standard input.
+
+    `source` is a path, or the IR itself: bytes, a module of llvmlite's, or a string that has
+    several lines or starts with `define`.
+
+    A body is read when it is first analysed, so that is when a fault inside it is reported.
+
+    A C, C++ or Rust source is compiled with `flags`, as far as the pass that `profile` belongs
+    to. Without one, that is where counters are placed, or with `for_samples` that of samples.
+    """
+    if isinstance(source, os.PathLike) or (isinstance(source, str) and not _is_ir_text(source)):
+        modules = load_all(
+            source, flags=flags, compiler=compiler, for_samples=for_samples, profile=profile
+        )
+        return sole_module(modules, display_path(source))
+    name, content = _in_memory(source)
+    return sole_module(modules_in_memory(content, name), name)
+
+
+def _is_ir_text(text: str) -> bool:
+    return "\n" in text or text.lstrip().startswith("define ")
+
+
+def _in_memory(source: object) -> tuple[str, bytes]:
+    """Return a name for messages, and the content."""
+    if isinstance(source, bytes | bytearray | memoryview):
+        return "<bytes>", bytes(source)
+    if isinstance(source, str):
+        return "<string>", source.encode("utf-8", "surrogateescape")
+    if isinstance(source, LlvmliteModule):
+        return f"<llvmlite {source.name}>" if source.name else "<llvmlite>", str(source).encode()
+    raise TypeError(f"load takes a path, IR as text or bytes, or an llvmlite module: {source!r}")
+
+
+def load_all(
+    *paths: StrPath,
+    flags: str | Sequence[str] = (),
+    compiler: str | None = None,
+    for_samples: bool = False,
+    profile: Profile | None = None,
+    executor: Executor | None = None,
+) -> Iterator[Module]:
+    """Yield each module in these files, directories, archives and objects, one at a time.
+
+    A file without IR is skipped inside a directory or an archive, and is an error otherwise.
+    Sources and a `compile_commands.json` are compiled, as by `load`. A function that is given the
+    result, such as `check` or `hot`, uses this `profile` by default, and works on the `executor`.
+    """
+    if profile is not None:
+        check_profile(profile)
+    build = Build(as_words(flags), compiler, SAMPLES if for_samples else COUNTERS)
+    return Inputs(paths, build, profile, Workers(executor=executor))
+
+
+def load_profile(*paths: StrPath) -> Profile:
+    """Read an instrumented or a sampled profile. Several of one kind add up.
+
+    A directory stands for the `.profraw` files in it, as `-fprofile-generate=DIR` leaves them.
+    """
+    from blockfreq.profile.load import read_profiles
+
+    if not paths:
+        raise InvalidValueError("load_profile needs the path of a profile")
+    return read_profiles(paths)

@@ -1,0 +1,16 @@
+"""Which functions a profile lets an audit judge."""
+
+from __future__ import annotations
+
+from blockfreq.profile.measurement import Match, Measurement
+
+
+def why_unmeasured(measurement: Measurement) -> str | None:
+    """Return why a function's counts say nothing of its branches, or None if they do."""
+    if measurement.match is Match.MISSING:
+        return "not in the profile"
+    if measurement.match is Match.STALE or measurement.misfits or measurement.staleness:
+        return "the profile does not fit"
+    if measurement.edge_counts is None or not any(measurement.block_counts or ()):
+        return "never ran"
+    return None

@@ -1,0 +1,123 @@
+"""One job: its options, its inputs and its diagnostics. The command and Python both build one."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Generator, Iterable, Iterator
+from contextlib import closing
+from functools import partial
+from itertools import islice
+from typing import TypeVar
+
+from blockfreq.analysis.options import Options
+from blockfreq.analysis.selection import require_matches
+from blockfreq.driver.batch import FileResult
+from blockfreq.driver.diagnostics import Diagnostic, Diagnostics, Kind, warnings_in
+from blockfreq.driver.inputs import Inputs
+from blockfreq.driver.listener import Listener
+from blockfreq.driver.task import ModuleContext, Task
+from blockfreq.driver.workers import resume, run_parts
+from blockfreq.ir.load import read_part
+from blockfreq.ir.module import Module
+from blockfreq.support.errors import BlockfreqError, InputError
+from blockfreq.support.formatting import plural
+
+T = TypeVar("T")
+
+
+class Context:
+    """Runs one task over all modules, with `stream` or `summarize`, and then `conclude`s.
+
+    `Inputs` bring their own workers and listener, and a profile if the options have none.
+    """
+
+    def __init__(self, modules: Iterable[Module], options: Options) -> None:
+        self._modules = modules
+        self._inputs = inputs = modules if isinstance(modules, Inputs) else None
+        self._listener = Listener() if inputs is None else inputs.listener
+        if inputs is not None and options.profile is None:
+            options = options._replace(profile=inputs.profile)
+        self.options = options
+        self.diagnostics = Diagnostics()
+
+    @property
+    def is_heard(self) -> bool:
+        """Whether anyone listens to the diagnostics."""
+        return type(self._listener) is not Listener
+
+    def stream(self, task: Task[T], *, is_local: bool = False) -> Generator[T, None, None]:
+        """Yield the task's values in the order of the input. Close this, so that workers stop.
+
+        A task whose values do not pickle `is_local`. Raises if a pattern matches no function.
+        """
+        try:
+            if self._inputs is None or self._inputs.is_started or is_local:
+                yield from self._run_here(self._modules, task)
+            else:
+                yield from self._run_files(self._inputs, task)
+        finally:
+            self._listener.stop_progress()
+        require_matches(self.options.patterns, self.diagnostics.patterns_matched)
+
+    def summarize(self, task: Callable[[ModuleContext], T], *, is_local: bool = False) -> list[T]:
+        """Return the task's summary of each module, in an order that the input's cannot change."""
+        summaries = list(self.stream(partial(_with_order, task), is_local=is_local))
+        summaries.sort(key=lambda pair: pair[0])
+        self.diagnostics.items.sort(key=lambda item: file_order(item.file))
+        return [summary for _, summary in summaries]
+
+    def conclude(self, without: Kind | None = None) -> list[str]:
+        """Tell the listener all diagnostics but those of one kind, and return the warnings."""
+        said = [item for item in self.diagnostics.report(self.options) if item.kind is not without]
+        if self._inputs is not None and self._inputs.skipped:
+            files = plural(self._inputs.skipped, "file")
+            said.insert(0, Diagnostic(Kind.NOTE, f"skipped {files} without LLVM IR"))
+        self._listener.tell(said)
+        return warnings_in(said)
+
+    def _run_here(self, modules: Iterable[Module], task: Task[T]) -> Iterator[T]:
+        for module in modules:
+            yield from task(ModuleContext(module, self.options, self.diagnostics, self._progress))
+
+    def _run_files(self, inputs: Inputs, task: Task[T]) -> Iterator[T]:
+        parts = inputs.parts()
+        first = list(islice(parts, 2))
+        if len(first) != 1 or inputs.workers.are_given:
+            parts = resume(first, parts)
+            results = run_parts(parts, task, self.options, inputs.workers, self._listener)
+            with closing(results):
+                yield from self._gather(results)
+        elif isinstance(first[0], InputError):
+            raise first[0]
+        else:  # nothing else would finish after a fault, so the values need not be held back
+            yield from self._run_here(read_part(first[0]), task)
+
+    def _gather(self, results: Iterable[FileResult[T]]) -> Iterator[T]:
+        is_good = set[bool]()
+        for result in results:
+            is_good.add(result.error is None)
+            if result.error is not None:
+                self._listener.bad_file(result.error)
+            self.diagnostics.add(result.diagnostics)
+            self._progress()
+            yield from result.values
+        if is_good == {False}:
+            raise BlockfreqError("no input could be read")
+
+    def _progress(self) -> None:
+        if (inputs := self._inputs) is not None:
+            self._listener.progress(
+                inputs.files_read, inputs.file_count, self.diagnostics.functions
+            )
+
+
+def file_order(path: str) -> str:
+    """Return the key by which modules are merged. An archive's members keep their own order."""
+    return path.partition("(")[0] if path.endswith(")") else path
+
+
+def _with_order(
+    task: Callable[[ModuleContext], T], context: ModuleContext
+) -> Iterator[tuple[tuple[str, str], T]]:
+    module = context.module
+    is_in_memory = module.path.startswith("<")  # so that its path tells it from no other
+    yield (file_order(module.path), module.source_filename if is_in_memory else ""), task(context)

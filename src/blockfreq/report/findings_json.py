@@ -1,0 +1,42 @@
+"""An audit's findings as JSON."""
+
+from __future__ import annotations
+
+from blockfreq.audit.finding import Finding, Findings, Unjudged
+from blockfreq.report.json import dump_json, finite
+from blockfreq.report.terminal import Style
+
+
+def render(findings: Findings, style: Style) -> bytes:
+    return dump_json(findings=list(map(finding_fields, findings)), summary=summary_fields(findings))
+
+
+def finding_fields(finding: Finding) -> dict[str, object]:
+    fields: dict[str, object] = {
+        "code": finding.code,
+        "function": finding.function,
+        "block": finding.block,
+        "location": None if finding.location is None else str(finding.location),
+        "message": finding.message,
+        "cost": finite(finding.cost),
+        "pass": finding.pass_name,
+        "file": finding.file,
+    }
+    if finding.before is not None and finding.after is not None:
+        fields |= {"before": finite(finding.before), "after": finite(finding.after)}
+    if finding.reproducer is not None:
+        fields["reproducer"] = finding.reproducer
+    return fields
+
+
+def summary_fields(findings: Findings) -> dict[str, object]:
+    coverage = coverage_fields(findings.judged, findings.not_judged)
+    return {"findings": len(findings), "hidden": findings.hidden, **coverage}
+
+
+def coverage_fields(judged: int, not_judged: list[Unjudged]) -> dict[str, object]:
+    return {
+        "judged": judged,
+        "not_judged": len(not_judged),
+        "not_judged_functions": [function._asdict() for function in not_judged],
+    }

@@ -1,0 +1,61 @@
+"""An audit's findings as a compiler's diagnostics."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+
+from blockfreq.audit.finding import Finding, Findings, Unjudged
+from blockfreq.ir.demangle import demangle
+from blockfreq.report.terminal import DIM, YELLOW, Style
+from blockfreq.support.formatting import format_amount, plural, printable
+
+_MAX_NAMES = 3  # of the functions that share a cause for not being judged
+
+
+def render(findings: Findings, style: Style) -> bytes:
+    lines = [line for finding in findings for line in _diagnostic(finding, style)]
+    lines += wrap_lines(_summary_lines(findings), style)
+    return "".join(f"{line}\n" for line in lines).encode()
+
+
+def wrap_lines(lines: list[str], style: Style, ink: str = "") -> list[str]:
+    return [part for line in lines for part in style.wrap(printable(line), ink, "    ")]
+
+
+def _function_name(symbol: str) -> str:
+    name = demangle(symbol, parameters=False)
+    return f"@{symbol}" if name == symbol else name
+
+
+def _diagnostic(finding: Finding, style: Style) -> list[str]:
+    """The first line is in the form that editors and CI logs know from compilers."""
+    block = "" if finding.block is None else f", block %{finding.block}"
+    cost = format_amount(finding.cost)
+    first, *rest = wrap_lines(
+        [f"{finding.place}: warning: {finding.message} [{finding.code}]"], style
+    )
+    where = f"    in {_function_name(finding.function)}{block}; executions affected: {cost}"
+    first = first.replace("warning:", style.paint("warning:", YELLOW), 1)
+    case = [] if finding.reproducer is None else [f"    reproducer: {finding.reproducer}"]
+    return [first, *rest, *wrap_lines([where, *case], style, DIM)]
+
+
+def _summary_lines(findings: Findings) -> list[str]:
+    found = plural(len(findings), "finding") if findings else "no findings"
+    found += f" ({findings.hidden:,} more hidden)" if findings.hidden else ""
+    first, *causes = coverage_lines(findings.judged, findings.not_judged)
+    return [f"{found}; {first}", *causes]
+
+
+def coverage_lines(judged: int, not_judged: list[Unjudged]) -> list[str]:
+    line = f"{plural(judged, 'function')} judged"
+    if not not_judged:
+        return [line]
+    lines = [f"{line}, {len(not_judged):,} not judged"]
+    names_by_cause = defaultdict(list)
+    for function, cause in not_judged:
+        names_by_cause[cause].append(_function_name(function))
+    for cause, names in names_by_cause.items():
+        more = f" and {len(names) - _MAX_NAMES:,} more" if len(names) > _MAX_NAMES else ""
+        lines.append(f"    {cause}: {', '.join(names[:_MAX_NAMES])}{more}")
+    return lines

@@ -1,0 +1,42 @@
+"""Reading the IR that a compiler printed under the options of dump_flags.py."""
+
+from __future__ import annotations
+
+import os
+import re
+from pathlib import Path
+
+from blockfreq.ir.containers import Part
+from blockfreq.ir.origin import Origin
+from blockfreq.support.errors import ToolError
+
+_FIRST_PASS = b"ForceFunctionAttrsPass"
+_BANNER = re.compile(rb"^(?:; )?\*\*\* IR Dump Before (\w+) on \[module\] \*\*\*\n", re.MULTILINE)
+
+
+def read_dump_folder(folder: str) -> bytes:
+    """Return the dumps in a folder, as they would stand on standard error."""
+    return b"".join(dump.read_bytes() for dump in Path(folder).glob("*-before.ll"))
+
+
+def split_dumps(dumps: bytes, path: str) -> list[Part]:
+    """Return the modules of the source at `path`: one, unless rustc cut a crate into several."""
+    _, *parts = _BANNER.split(dumps)
+    texts = list(zip(parts[::2], parts[1::2], strict=True))
+    early = {
+        _module_id(text): text
+        for name, text in texts
+        if name == _FIRST_PASS and b"@llvm.expect." in text
+    }
+    late = sorted(text for name, text in texts if name != _FIRST_PASS)
+    if not late:
+        raise ToolError(
+            "the compiler never reached its profile pass; leave out any flag that turns off "
+            "LLVM's passes, and for a sample profile also -O0"
+        )
+    source = os.path.abspath(path)
+    return [Part(path, text, Origin(source, early.get(_module_id(text)))) for text in late]
+
+
+def _module_id(text: bytes) -> bytes:
+    return text[: text.find(b"\n")]
