@@ -1,16 +1,22 @@
-"""What a profile of either kind says about one function."""
+"""What a profile of any kind says about one function."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
 from enum import StrEnum
 from functools import cached_property
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from blockfreq.ir.body import Body, Metadata
 from blockfreq.ir.debug import Location
+from blockfreq.ir.demangle import demangle
 from blockfreq.ir.module import Function, Module
 from blockfreq.profile.stage import Stage
+from blockfreq.support.errors import InputError
+from blockfreq.support.formatting import format_share, plural
+
+if TYPE_CHECKING:
+    from blockfreq.profile.perf.times import Times
 
 
 class Match(StrEnum):
@@ -35,6 +41,23 @@ def describe_staleness(signs: Sequence[Staleness]) -> str:
     return "; ".join(sign.message for sign in signs[:2])
 
 
+class Salvage(NamedTuple):
+    """How much of a stale record was fitted to a function's new code. The fit is a guess."""
+
+    old_name: str | None  # if the function was renamed
+    calls_matched: int
+    calls: int  # the record's call sites, by which it is lined up with the code
+    recovered: float = 0.0  # the share of its samples that found a place
+
+    def describe(self) -> str:
+        """Return a clause for people."""
+        origin = "" if self.old_name is None else f" from {demangle(self.old_name)}"
+        return (
+            f"salvaged{origin}: {format_share(self.recovered)} of its samples recovered, "
+            f"{self.calls_matched:,} of {plural(self.calls, 'call site')} matched"
+        )
+
+
 class Measurement:
     """True counts for people, and beside them the metadata that LLVM 22 would write.
 
@@ -51,6 +74,9 @@ class Measurement:
         self.block_counts: list[int] | None = None  # by block
         self.edge_counts: list[int] | None = None  # by edge
         self.call_targets: dict[int, list[tuple[str, int]]] = {}  # by indirect call, hottest first
+        self.estimated: set[int] = set()  # blocks whose edge counts only follow LLVM's guess
+        self.salvage: Salvage | None = None  # if the counts are those of an older version
+        self.time: list[float] | None = None  # by block, in samples, where nothing was counted
 
         self.entry_count: int | None = None  # for `function_entry_count`; -1 means "no samples"
         self.branch_weights: dict[int, list[int]] = {}  # by block, 32-bit, one per edge
@@ -105,7 +131,7 @@ class Binding:
 class Profile:
     """The counts of real runs, instrumented or sampled."""
 
-    kind = ""  # "instrumented" or "sample"; for people, since our own code asks what it needs
+    kind = ""  # such as "instrumented"; for people, since our own code asks what it needs
     path = ""
     warnings: Sequence[str] = ()  # a sentence for each part of the files that was left out
 
@@ -113,6 +139,23 @@ class Profile:
     is_exact = False  # it counts executions; samples have a meaning only as ratios
     replaces_weights = False  # LLVM writes it over the weights that a branch already has
     stale_remedy = ""  # for when it fits some functions, and is stale for others
+    counts_as_written = False  # it counts the source's own conditions, in IR that no pass has seen
+    times: Times | None = None  # if it measures time, in which case it counts nothing
+
+    @property
+    def measures_time(self) -> bool:
+        """Whether it says where the time went, and not how often anything ran."""
+        return self.times is not None
+
+    def require_counts(self, command: str) -> None:
+        """Raise `InputError` if the profile cannot say how often a branch went each way."""
+        if self.measures_time:
+            raise InputError(
+                self.path,
+                f"its samples measure time, and `{command}` needs to know how often each branch "
+                "went each way. See the time with `hot` or `view`. For counts, record branch "
+                "stacks with `perf record -b`, or use `blockfreq record`",
+            )
 
     def bind(self, module: Module, inference: str = "profi") -> Binding:
         """Return the module's binding of this profile, which is made on first use.

@@ -1,0 +1,1 @@
+"""What `perf record` saw: its text, and time on functions, lines and blocks."""

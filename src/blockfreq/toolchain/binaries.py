@@ -1,0 +1,81 @@
+"""Reading a linked program's symbols and source lines, with llvm-nm and llvm-symbolizer."""
+
+from __future__ import annotations
+
+import json
+import os
+import re
+from collections.abc import Iterable
+from typing import Any
+
+from blockfreq.ir.debug import Location, Subprogram
+from blockfreq.profile.binary import Binary, Segment, Symbol
+from blockfreq.support.errors import InputError
+from blockfreq.support.files import open_input
+from blockfreq.toolchain.find import find_tool
+from blockfreq.toolchain.process import run_tool
+
+OFFLINE = {"DEBUGINFOD_URLS": ""}  # or the tools would ask a server for what a file lacks
+
+_FUNCTION = re.compile(r"^([0-9a-f]+) ([0-9a-f]+) [TtWwi] (.+)$", re.MULTILINE)
+
+
+def read_binary(path: str) -> Binary:
+    """Return the build id, the layout and the functions of an ELF program or library."""
+    from elftools.elf.elffile import ELFFile
+    from elftools.elf.segments import NoteSegment
+
+    with open_input(path) as file:
+        try:
+            headers = list(ELFFile(file).iter_segments())
+            notes = [n for h in headers if isinstance(h, NoteSegment) for n in h.iter_notes()]
+        except Exception as error:  # the library has no one class for what damage makes it raise
+            raise InputError(path, f"is no ELF program, or is damaged: {error}") from error
+    segments = [
+        Segment(header["p_offset"], header["p_filesz"], header["p_vaddr"])
+        for header in headers
+        if header["p_type"] == "PT_LOAD"
+    ]
+    build_id = next((note["n_desc"] for note in notes if note["n_type"] == "NT_GNU_BUILD_ID"), "")
+    command = [find_tool("llvm-nm"), "--defined-only", "--print-size", os.path.abspath(path)]
+    listing = os.fsdecode(run_tool(command, doing=f"to read {path}").stdout)
+    symbols = [
+        Symbol(int(address, 16), int(size, 16), name)
+        for address, size, name in _FUNCTION.findall(listing)
+    ]
+    return Binary(path, build_id, segments, sorted(symbol for symbol in symbols if symbol.size))
+
+
+def symbolize(path: str, addresses: Iterable[int]) -> dict[int, Location | None]:
+    """Return the source of the instruction at each address, with the calls that inlined it.
+
+    A subprogram's `name` is its symbol, or its plain name where the program has only line tables.
+    """
+    wanted = sorted(set(addresses))
+    command = [find_tool("llvm-symbolizer"), f"--obj={os.path.abspath(path)}"]
+    answers = run_tool(
+        [*command, "--output-style=JSON", "--inlines", "--no-demangle"],
+        doing=f"to read {path}",
+        input="".join(f"{address:#x}\n" for address in wanted).encode(),
+        environment=OFFLINE,
+    ).stdout.splitlines()
+    known: dict[Location, Location] = {}
+    return {
+        address: _location(json.loads(answer).get("Symbol", []), known)
+        for address, answer in zip(wanted, answers, strict=True)
+    }
+
+
+def _location(frames: list[dict[str, Any]], known: dict[Location, Location]) -> Location | None:
+    """Chain frames that come innermost first. Equal locations are one object, as from a reader."""
+    location = None
+    for frame in reversed(frames):
+        file, line = frame["FileName"], frame["Line"]
+        if line or os.path.dirname(file):  # or else it comes from the symbol table
+            home = frame["StartFileName"] or file
+            source = Subprogram(frame["FunctionName"], "", frame["StartLine"], home, "")
+            new = Location(
+                file, "", line, frame["Column"], frame["Discriminator"], source, location
+            )
+            location = known.setdefault(new, new)
+    return location
