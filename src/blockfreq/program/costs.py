@@ -6,7 +6,7 @@ can reach the top of the whole program, and the rest are dropped at once.
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Final, NamedTuple
 
 from librt.vecs import vec
@@ -17,6 +17,7 @@ from blockfreq.analysis.views import Analysis
 from blockfreq.graph.adjacency import NONE
 from blockfreq.ir.block_graph import BlockGraph
 from blockfreq.ir.debug import Location, start_of
+from blockfreq.ir.inline_tree import InlineTree
 from blockfreq.ir.module import Module
 from blockfreq.program.lines import weigh_lines
 from blockfreq.program.linkage import ModuleSummary, summarize_module
@@ -67,6 +68,13 @@ def module_costs(module: Module, functions: Iterable[FunctionCosts]) -> ModuleCo
 
 def function_costs(analysis: Analysis, query: HotQuery, is_sampled: bool) -> FunctionCosts:
     """Return a function's part in the call graph, and those of its regions that `query` ranks."""
+    return function_costs_by(analysis, [query], is_sampled)[0]
+
+
+def function_costs_by(
+    analysis: Analysis, queries: Sequence[HotQuery], is_sampled: bool
+) -> list[FunctionCosts]:
+    """Return `function_costs` for each query, and do the work that they share once."""
     cfg = analysis.graph.cfg
     calls = recorded_calls(analysis, is_sampled)
     runs = block_runs(analysis, calls)
@@ -76,15 +84,27 @@ def function_costs(analysis: Analysis, query: HotQuery, is_sampled: bool) -> Fun
         entries = 1.0 if calls is None else float(calls)
         trips = TripCounter(cfg, runs, analysis.shares, counts, entries).of_loops()
     summary = summarize_function(analysis, calls, runs, cap_guessed_trips(analysis, runs, trips))
+    return [
+        FunctionCosts(summary, _regions(analysis, summary, runs, trips, query)) for query in queries
+    ]
+
+
+def _regions(
+    analysis: Analysis,
+    summary: FunctionSummary,
+    runs: vec[float],
+    trips: list[float],
+    query: HotQuery,
+) -> list[RegionCost]:
     if query.patterns and not matching_patterns(analysis.name, query.patterns):
-        return FunctionCosts(summary, [])
+        return []
     if query.by == "function":
-        return FunctionCosts(summary, [_whole(analysis, summary)])
+        return [_whole(analysis, summary)]
     if query.by == "loop":
-        return FunctionCosts(summary, _loops(analysis, runs, trips, query.top))
+        return _loops(analysis, runs, trips, query.top)
     if query.by == "block":
-        return FunctionCosts(summary, _blocks(analysis, runs, query.top))
-    return FunctionCosts(summary, _lines(analysis, runs))
+        return _blocks(analysis, runs, query.top)
+    return _lines(analysis, runs)
 
 
 def _whole(analysis: Analysis, summary: FunctionSummary) -> RegionCost:
@@ -128,9 +148,10 @@ def _loops(
         if loops.parent[loop] != NONE:
             whole[loops.parent[loop]] += whole[loop]
     regions = []
+    calls = InlineTree()
     for loop in _hottest(whole, top):
         header = loops.header[loop]
-        label, location = graph.label(header), loop_location(graph, loop)
+        label, location = graph.label(header), loop_location(graph, loop, calls)
         regions.append(
             RegionCost(label, location, runs[header], whole[loop], own[loop], trips[loop] or None)
         )

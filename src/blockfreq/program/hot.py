@@ -10,7 +10,7 @@ from typing import NamedTuple, overload
 from blockfreq.ir.debug import Location
 from blockfreq.ir.demangle import demangle
 from blockfreq.program.costs import HotQuery, ModuleCosts, RegionCost
-from blockfreq.program.totals import FunctionTotal, solve_program
+from blockfreq.program.totals import FunctionTotal, Program, solve_program
 from blockfreq.support.errors import InvalidValueError
 
 _HEAT = attrgetter("instructions")
@@ -74,6 +74,15 @@ def rank_spots(
 ) -> HotSpots:
     """Return the hottest regions of a program, once each function's calls are known."""
     program = solve_program([module.summary for module in modules], roots)
+    ranked = rank_regions(program, modules, query)
+    if query.by == "line" and program.functions and not ranked:
+        raise InvalidValueError("the IR has no source lines; compile with -g or -gline-tables-only")
+    whole = sum(function.instructions for function in program.functions)
+    return HotSpots(ranked, query.by, whole, program.roots, is_sampled, program.warnings)
+
+
+def rank_regions(program: Program, modules: Sequence[ModuleCosts], query: HotQuery) -> list[Spot]:
+    """Return the regions of a solved program as spots, hottest first."""
     whole = sum(function.instructions for function in program.functions)
     spots: Iterable[Spot] = (
         _scale(region, function, modules[function.module].summary.path, whole)
@@ -83,14 +92,10 @@ def rank_spots(
     if query.by == "line":
         spots = _merge_lines(spots)
     if query.top is None:
-        ranked = sorted(spots, key=_HEAT, reverse=True)
-    else:
-        from heapq import nlargest
+        return sorted(spots, key=_HEAT, reverse=True)
+    from heapq import nlargest
 
-        ranked = nlargest(query.top, spots, key=_HEAT)
-    if query.by == "line" and program.functions and not ranked:
-        raise InvalidValueError("the IR has no source lines; compile with -g or -gline-tables-only")
-    return HotSpots(ranked, query.by, whole, program.roots, is_sampled, program.warnings)
+    return nlargest(query.top, spots, key=_HEAT)
 
 
 def _scale(region: RegionCost, function: FunctionTotal, file: str, whole: float) -> Spot:

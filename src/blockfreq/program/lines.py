@@ -2,11 +2,14 @@
 
 A line runs as often as the hottest block that has code from it, summed over the calls that it was
 inlined through. Inlined code counts at its own line, and again at each call on the way out. A call
-that left no instruction of its own runs as often as the first block of what was inlined there.
+that left no instruction of its own runs as often as the first block of what was inlined there. The
+first line of a function runs at least once for each call, though rustc puts only clean-ups on it.
 
 Two instructions have misleading lines. A phi has that of its variable's declaration, so it is left
 out. The jump that ends an arm has that of its brace, as in `} else if (x) {`, so it gives a line
 its runs only if nothing else does.
+
+Time is linear in the instructions and the inlined calls, however deep these are.
 
 Known flaw: unrolling and vectorising copy a line without saying so, and then its runs are those of
 one copy. Its instructions stay right.
@@ -20,12 +23,13 @@ from librt.vecs import vec
 from mypy_extensions import i64
 
 from blockfreq.ir.body import Body
-from blockfreq.ir.debug import Location, inline_frames
+from blockfreq.ir.debug import Location
 from blockfreq.ir.instructions import Op
 
 # The identity of the call that a line was inlined through, its file, and its number. Readers make
 # each such call once, and identity is cheaper than comparing a chain of them.
 _Key: TypeAlias = tuple[int, str, int]
+_SourceLine: TypeAlias = tuple[str, str, int]  # a directory, a file and a number
 
 
 @final
@@ -42,28 +46,77 @@ class Line:
 
 def weigh_lines(body: Body, runs: vec[float]) -> list[Line]:
     """Return the lines that have live code, given how often each block runs."""
-    copies = _weigh_copies(body, runs)
-    lines: dict[tuple[str, str, int], Line] = {}
-    for copy in copies:
-        frames: dict[tuple[str, str, int], Location] = {}  # a recursive call still counts once
-        for frame in inline_frames(copy.location):
-            if frame.line:
-                frames.setdefault((frame.directory, frame.file, frame.line), frame)
-        for key, location in frames.items():
+    calls: dict[int, _Call] = {}
+    outermost = _Call(None, runs[0])
+    lines: dict[_SourceLine, Line] = {}
+    for copy in _weigh_copies(body, runs, calls):
+        location = copy.location
+        call = outermost if location.inlined_at is None else calls[id(location.inlined_at)]
+        call.instructions += copy.own_instructions
+        if location.line:
+            key = _source_line(location)
             if key not in lines:
                 lines[key] = Line(location)
             line = lines[key]
-            line.instructions += copy.own_instructions
-            if location is copy.location:
-                line.runs += copy.runs
-                line.own_instructions += copy.own_instructions
+            line.runs += max(copy.runs, call.runs) if _is_first_line(location) else copy.runs
+            line.own_instructions += copy.own_instructions
+            call.copies.append((line, copy.own_instructions))
+    for call in calls.values():
+        assert call.location is not None
+        site = call.location.inlined_at
+        call.line = lines.get(_source_line(call.location))
+        (outermost if site is None else calls[id(site)]).callees.append(call)
+    _add_instructions(outermost)
     return list(lines.values())
 
 
-def _weigh_copies(body: Body, runs: vec[float]) -> list[Line]:
-    """Return a `Line` for each line and each chain of calls that it was inlined through."""
+@final
+class _Call:
+    """An inlined call, or with no location the function itself."""
+
+    def __init__(self, location: Location | None, runs: float) -> None:
+        self.location = location
+        self.runs = runs
+        self.line: Line | None = None
+        self.instructions = 0.0  # its own at first, and then with its callees'
+        self.copies: list[tuple[Line, float]] = []  # its lines, and their instructions
+        self.callees: list[_Call] = []
+
+
+def _add_instructions(outermost: _Call) -> None:
+    """Count each instruction once at every line of its chain, also under a recursive call."""
+    open_calls: dict[Line | None, int] = {}  # by line: how many calls around this one are there
+    path = [outermost]
+    while path:
+        call = path[-1]
+        if call.callees:
+            callee = call.callees.pop()
+            open_calls[callee.line] = open_calls.get(callee.line, 0) + 1
+            path.append(callee)
+            continue
+        for line, instructions in call.copies:
+            if not open_calls.get(line):
+                line.instructions += instructions
+        path.pop()
+        if path:
+            path[-1].instructions += call.instructions
+            open_calls[call.line] -= 1
+            if call.line is not None and not open_calls[call.line]:
+                call.line.instructions += call.instructions
+
+
+def _source_line(location: Location) -> _SourceLine:
+    return location.directory, location.file, location.line
+
+
+def _is_first_line(location: Location) -> bool:
+    source = location.subprogram
+    return source is not None and source.line == location.line and source.file == location.file
+
+
+def _weigh_copies(body: Body, runs: vec[float], calls: dict[int, _Call]) -> list[Line]:
+    """Return a `Line` for each line and chain of inlined calls, and add these to `calls`, by id."""
     copies: dict[_Key, Line] = {}
-    entered: dict[int, Location] = {}
     for block in body.cfg.order().blocks:
         amount = runs[block]
         instruction: i64 = body.first_instruction[block]
@@ -76,8 +129,8 @@ def _weigh_copies(body: Body, runs: vec[float]) -> list[Line]:
             is_jump = opcode == Op.BR and body.cfg.out_degree(block) == 1
             _copy_at(copies, location, amount, is_jump).own_instructions += amount
             call = location.inlined_at
-            while call is not None and id(call) not in entered:
-                entered[id(call)] = call
+            while call is not None and id(call) not in calls:
+                calls[id(call)] = _Call(call, amount)
                 _copy_at(copies, call, amount, False)
                 call = call.inlined_at
     return list(copies.values())

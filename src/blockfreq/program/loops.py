@@ -16,6 +16,7 @@ from blockfreq.analysis.views import Analysis
 from blockfreq.graph.adjacency import NONE
 from blockfreq.ir.block_graph import BlockGraph
 from blockfreq.ir.debug import Location, inline_frames
+from blockfreq.ir.inline_tree import InlineTree
 
 ENDLESS_TRIPS: Final = 4096.0
 
@@ -47,18 +48,20 @@ def cap_guessed_trips(analysis: Analysis, runs: vec[float], trips: list[float]) 
     return min(scale) < 1.0
 
 
-def loop_location(graph: BlockGraph, loop: i64) -> Location | None:
-    """A header often starts with inlined code. The loop is in the frame that holds all of it."""
+def loop_location(graph: BlockGraph, loop: i64, calls: InlineTree) -> Location | None:
+    """Return a loop's line in the frame that holds all of it, as a header may begin inlined."""
     loops = graph.cfg.loops()
     header = loops.header[loop]
     latches = [b for b in graph.cfg.predecessors().of(header) if loops.contains(loop, b)]
     ends = [graph.block_location(header), *[graph.branch_location(latch) for latch in latches]]
     inside = [graph.block_location(block) for block in loops.own_blocks().of(loop)]
-    chains = [list(inline_frames(place))[::-1] for place in ends + inside if place is not None]
-    if not chains:
+    places = [place for place in ends + inside if place is not None]
+    if not places:
         return None
-    depth = 0
-    while all(len(chain) > depth + 1 and chain[depth] is chains[0][depth] for chain in chains):
-        depth += 1
-    frames = [chain[depth] for chain in chains[: max(1, len(ends) - ends.count(None))]]
+    call = calls.common_call(places)
+    frames = [_frame_in(call, place) for place in places[: max(1, len(ends) - ends.count(None))]]
     return min(frames, key=lambda frame: (frame.line == 0, frame.line))
+
+
+def _frame_in(call: Location | None, location: Location) -> Location:
+    return next(frame for frame in inline_frames(location) if frame.inlined_at is call)

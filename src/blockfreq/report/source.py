@@ -24,9 +24,9 @@ from blockfreq.support.formatting import format_amount, format_frequency, plural
 
 _NO_LINES = "no source lines here; compile with -g or -gline-tables-only"
 _SIDES = ">>><<"
-_SPARE = (3, 2)  # a narrow terminal goes without the bar, and then without the guess
+_OPTIONAL_COLUMNS = (3, 2)  # a narrow terminal drops the bar, and then the guess
 _MIN_TEXT = 24
-_LONGEST_GAP = 30  # lines without code that are still shown between two that have some
+_MAX_GAP = 30  # lines without code that are still shown between two that have some
 
 
 def make_format(options: FormatOptions) -> Format:
@@ -96,7 +96,7 @@ class _Listing:
         indent = text[: len(text) - len(text.lstrip())]
         for successor in self._branches.successors(file, number) if line else ():
             self._inks |= {(len(rows), 1): CYAN, (len(rows), 2): CYAN}
-            rows.append(["", successor.odds, successor.guessed_odds, "", "|"])
+            rows.append(["", successor.probability, successor.guessed_probability, "", "|"])
             self._texts.append((f"{indent}  {successor.text}", CYAN))
 
     def _amounts(self, line: Line | None) -> list[str]:
@@ -108,7 +108,7 @@ class _Listing:
         return [f"{line.runs:,.0f}", "" if guessed is None else format_amount(guessed)]
 
     def _lay_out(self) -> list[str]:
-        """The text is not a column, since it is cut at its end, and has no need of padding."""
+        """Return the rows as lines. The source text is no column: it is cut, and never padded."""
         style = self._style
         used = self._fit_margin(style.width) if style.width else 0
         margins = align(self._rows, _SIDES, style._replace(width=None), self._inks)
@@ -121,7 +121,7 @@ class _Listing:
 
     def _fit_margin(self, width: int) -> int:
         """Drop columns while the numbers crowd out the source. Return the cells that they take."""
-        for column in _SPARE:
+        for column in _OPTIONAL_COLUMNS:
             if self._margin() > max(width // 2, width - _MIN_TEXT):
                 for row in self._rows:
                     row[column] = ""
@@ -134,7 +134,7 @@ class _Listing:
 def _group_lines(
     lines: list[Line], own: Subprogram | None
 ) -> dict[tuple[Subprogram | None, str], dict[int, Line]]:
-    """Group by source function, `own` first, and by file, of which an #include makes several."""
+    """Return the lines by source function, `own` first, and by file, as an #include adds one."""
     last = max((line.location.line for line in lines if line.location.subprogram == own), default=0)
     sections: dict[tuple[Subprogram | None, str], dict[int, Line]] = {}
     for line in sorted(lines, key=lambda line: line.location.subprogram != own):
@@ -150,7 +150,7 @@ def _lines_to_show(source: Subprogram | None, file: str, lines: dict[int, Line])
     start = [source.line] if source is not None and source.file == file and source.line else []
     shown: list[int] = []
     for number in sorted({*start, *lines}):
-        is_near = shown and number - shown[-1] <= _LONGEST_GAP
+        is_near = shown and number - shown[-1] <= _MAX_GAP
         shown += range(shown[-1] + 1 if is_near else number, number + 1)
     return shown
 

@@ -7,34 +7,38 @@ those are kept that decide where the user's code goes on, such as the test of an
 from __future__ import annotations
 
 from collections import Counter
+from itertools import islice
 from typing import NamedTuple
 
 from blockfreq.analysis.views import Analysis
 from blockfreq.graph.reason import Reason
 from blockfreq.ir.debug import Location, Subprogram, inline_frames
+from blockfreq.ir.inline_tree import FrameFinder
 from blockfreq.ir.instructions import Op
 from blockfreq.source.ownership import is_library
 from blockfreq.support.formatting import format_probability, printable
 
 _NOTABLE_UNWINDING = 0.001  # every call that may throw is a branch, and few are worth a row
+_MAX_FRAMES = 64  # of a successor's start, that are searched for the branch's own function
 
 
 class Successor(NamedTuple):
     """The edges from one branch to one block."""
 
-    odds: str
-    guessed_odds: str
+    probability: str
+    guessed_probability: str
     text: str
 
 
 class Branches:
-    """`guess` is the same function without its profile, if it has one."""
+    """The branches by source line. `guess` is the function without its profile, if it has one."""
 
     def __init__(self, analysis: Analysis, guess: Analysis | None, own: Subprogram | None) -> None:
         self.left_out = 0
         self._analysis = analysis
         self._guess = guess
         self._own = own
+        self._user_frames = FrameFinder(lambda f: f.inlined_at is None or not self.is_library(f))
         # Unrolling and inlining copy a branch, so those that read alike are counted.
         self._by_line: dict[tuple[str, int], Counter[tuple[Successor, ...]]] = {}
         for block in analysis.body.cfg.order().blocks:
@@ -72,23 +76,22 @@ class Branches:
             why += f", in {printable(location.subprogram.name.partition('<')[0])}"
         targets[0] += f"  ({why})" if self._guess is None else f"  (guess: {why})"
         successors = tuple(
-            Successor(*self._odds(block, edges), f"-> {target}")
+            Successor(*self._probabilities(block, edges), f"-> {target}")
             for target, edges in zip(targets, edges_by_target.values(), strict=True)
         )
         self._by_line.setdefault((branch.file, branch.line), Counter())[successors] += 1
 
-    def _odds(self, block: int, edges: list[int]) -> tuple[str, str]:
-        def odds(analysis: Analysis) -> str:
+    def _probabilities(self, block: int, edges: list[int]) -> tuple[str, str]:
+        def spell(analysis: Analysis) -> str:
             return format_probability(min(1.0, sum(analysis.shares[edge] for edge in edges)))
 
         if self._guess is None:
-            return odds(self._analysis), ""
+            return spell(self._analysis), ""
         was_reached = self._analysis.probabilities.reason[block] is Reason.PROFILE
-        return odds(self._analysis) if was_reached else "-", odds(self._guess)
+        return spell(self._analysis) if was_reached else "-", spell(self._guess)
 
     def _outside_libraries(self, location: Location) -> Location:
-        frames = list(inline_frames(location))
-        return next((frame for frame in frames if not self.is_library(frame)), frames[-1])
+        return self._user_frames.find(location) or location
 
     def _stays_on_one_line(self, branch: Location, targets: list[int]) -> bool:
         starts = (self._start(branch, target) for target in targets)
@@ -97,7 +100,8 @@ class Branches:
     def _start(self, branch: Location, block: int) -> Location | None:
         """Return where a block starts: if it can be, as seen from the branch's own function."""
         start = self._analysis.body.block_location(block)
-        frame = next((f for f in inline_frames(start) if f.subprogram == branch.subprogram), None)
+        frames = islice(inline_frames(start), _MAX_FRAMES)
+        frame = next((frame for frame in frames if frame.subprogram == branch.subprogram), None)
         return frame if frame and frame.line else start and self._outside_libraries(start)
 
     def _describe_target(self, branch: Location, block: int) -> str:
