@@ -27,7 +27,7 @@ from support.tools import CASES, ROOT, needs, run
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 FENCED = re.compile(r"(?ms)^```(\w*)\n(.*?)^```$")
-NOT_RUN = {"sh", "text", "sql"}  # tests/report/test_tables.py runs the SQL
+NOT_RUN = {"sh", "text", "sql", "yaml", "c"}  # tests/report/test_tables.py runs the SQL
 # The pages say `blockfreq` and `opt`, and the one that is meant may have another name on PATH.
 PRELUDE = f"""set -o pipefail
 blockfreq() {{ {shlex.quote(sys.executable)} -m blockfreq "$@"; }}

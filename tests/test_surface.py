@@ -182,7 +182,7 @@ def test_the_command_is_in_the_manual():
 @pytest.mark.parametrize(
     ("kind", "names", "pages"),
     [
-        ("codes", set(CODES), ["check.md", "blame.md"]),
+        ("codes", set(CODES), ["check.md", "blame.md", "ci.md"]),
         ("reasons", set(bf.Reason), ["algorithms.md"]),
         ("block_flags", set(FLAG_NAMES[-1]), ["algorithms.md"]),
     ],

@@ -32,6 +32,7 @@ if TYPE_CHECKING:
     from blockfreq.api.audits import score as score
     from blockfreq.api.blame import blame as blame
     from blockfreq.api.diff import diff as diff
+    from blockfreq.api.gate import gate as gate
     from blockfreq.api.hot import HotSpots as HotSpots
     from blockfreq.api.hot import hot as hot
     from blockfreq.api.load import load as load
@@ -113,6 +114,7 @@ _HOMES = {
     "count_scale": "numeric.weights",
     "diff": "api.diff",
     "downscale_weights": "numeric.weights",
+    "gate": "api.gate",
     "hot": "api.hot",
     "load": "api.load",
     "load_all": "api.load",

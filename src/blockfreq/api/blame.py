@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 from blockfreq.api.arguments import as_paths, checked_options
 from blockfreq.audit.compare.changes import DEFAULT_TOLERANCE
 from blockfreq.audit.finding import Findings
+from blockfreq.audit.gate.accept import finish_audit
 from blockfreq.driver.blame.job import BlameOptions, blame_paths
 from blockfreq.support.files import StrPath
 from blockfreq.toolchain.sources import Build, as_words
@@ -43,4 +44,5 @@ def blame(
     options = BlameOptions(
         passes, opt, as_words(opt_flags), profile, inference, patterns, tolerance, folder
     )
-    return blame_paths(as_paths(path), options, Build(as_words(flags), compiler))
+    findings = blame_paths(as_paths(path), options, Build(as_words(flags), compiler))
+    return finish_audit(findings, "blame")

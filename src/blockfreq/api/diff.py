@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from blockfreq.api.arguments import checked_options
 from blockfreq.audit.compare.changes import DEFAULT_TOLERANCE
 from blockfreq.audit.finding import Findings
+from blockfreq.audit.gate.accept import finish_audit
 from blockfreq.driver.diff import diff_inputs
 from blockfreq.ir.module import Module
 from blockfreq.support.files import StrPath
@@ -38,4 +39,5 @@ def diff(
     """
     profiles = profile if isinstance(profile, tuple) else (profile, profile)
     options = checked_options(functions, profiles[0], "exact", inference)
-    return diff_inputs(old, new, ir, profiles, options, Build(as_words(flags), compiler), tolerance)
+    build = Build(as_words(flags), compiler)
+    return finish_audit(diff_inputs(old, new, ir, profiles, options, build, tolerance), "diff")

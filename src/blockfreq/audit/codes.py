@@ -10,6 +10,14 @@ CHECK_CODES: Final = {
     **lost_hints.CODES,
 }
 
+DIFF_CODES: Final = ("hotter", "colder", "weights-dropped")
+
+# Findings about the whole job, which say that the audit saw too little.
+JOB_CODES: Final = {
+    "profile-unmatched": "the profile fits no function at all",
+    "too-few-judged": "a smaller share of the functions was judged than --min-judged asks for",
+}
+
 # What each code means, for `--help` and for SARIF's rules.
 CODES: Final[dict[str, str]] = {
     # diff
@@ -20,4 +28,5 @@ CODES: Final[dict[str, str]] = {
     # blame
     "weights-distorted": "a pass left weights by which an effect runs more or less often",
     **CHECK_CODES,
+    **JOB_CODES,
 }

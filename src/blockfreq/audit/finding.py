@@ -15,7 +15,7 @@ class Finding(NamedTuple):
     """One thing that is wrong with a profile, or with what the compiler believes of it."""
 
     code: str  # a stable name for its kind, such as "weights-dropped"
-    function: str
+    function: str  # "" for a finding about the whole job
     block: str | None
     location: Location | None  # in the user's source
     message: str  # whole sentences, with both numbers and the remedy
@@ -38,7 +38,7 @@ class Finding(NamedTuple):
             return f"{self.location}{column}"
         if self.file is not None:
             return self.file if self.line is None else f"{self.file}:{self.line}"
-        return f"@{self.function}"
+        return f"@{self.function}" if self.function else "blockfreq"
 
 
 def finding_at(
@@ -78,6 +78,9 @@ class Findings(list[Finding]):
         super().__init__(sorted(findings, key=lambda finding: -finding.cost))
         self.judged = judged
         self.not_judged = list(not_judged)
+        self.audit = ""  # the command that made them, such as "check"
+        self.accepted: list[Finding] = []  # those that a `blockfreq: accept` comment has silenced
+        self.known: list[Finding] = []  # those that a baseline holds
         self.hidden = 0  # how many more findings the user's thresholds have left out
         self.warnings: list[str] = []  # what the command prints beside the findings
 

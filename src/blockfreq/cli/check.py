@@ -15,7 +15,7 @@ from blockfreq.cli.inputs import read_inputs
 def configure(parser: ArgumentParser) -> None:
     options.add_inputs(parser)
     options.add_analysis_options(parser, solver=None)
-    add_finding_options(parser, CHECK_CODES)
+    add_finding_options(parser, (*CHECK_CODES, "profile-unmatched"))
     parser.add_argument(
         "--min-count",
         type=non_negative,

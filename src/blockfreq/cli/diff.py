@@ -6,6 +6,7 @@ from argparse import ArgumentParser, Namespace
 
 from blockfreq.api.diff import diff
 from blockfreq.api.load import load_profile
+from blockfreq.audit.codes import DIFF_CODES
 from blockfreq.audit.compare.changes import DEFAULT_TOLERANCE
 from blockfreq.cli import options
 from blockfreq.cli.console import warn
@@ -27,7 +28,7 @@ def configure(parser: ArgumentParser) -> None:
         "--new-profile", metavar="FILE", help="the profile for NEW, if --profile is for OLD alone"
     )
     add_tolerance(parser)
-    add_finding_options(parser, ("hotter", "colder", "weights-dropped"))
+    add_finding_options(parser, DIFF_CODES)
 
 
 def add_tolerance(parser: ArgumentParser) -> None:

@@ -6,6 +6,7 @@ import math
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from collections.abc import Iterable
 
+from blockfreq.api.gate import gate
 from blockfreq.audit.codes import CODES
 from blockfreq.audit.finding import Findings
 from blockfreq.cli import options
@@ -33,21 +34,38 @@ def add_finding_options(parser: ArgumentParser, codes: Iterable[str]) -> None:
         metavar="N",
         help="hide the findings that affect fewer than N executions",
     )
-    parser.epilog = "codes:\n" + "\n".join(f"  {code:22}{CODES[code]}" for code in codes)
+    parser.add_argument(
+        "--baseline",
+        metavar="FILE",
+        help="report only the findings that this earlier JSON report does not hold",
+    )
+    parser.add_argument(
+        "--min-judged",
+        type=_share,
+        default=0.0,
+        metavar="SHARE",
+        help="fail if less than this share of the functions was judged, as in 0.8 or 80%%",
+    )
+    lines = (f"  {code:22}{CODES[code]}" for code in (*codes, "too-few-judged"))
+    parser.epilog = "\n".join(("codes:", *lines))
 
 
 def report_findings(findings: Findings, arguments: Namespace) -> int:
-    """Write the findings that pass the user's thresholds, and return the exit status."""
-    shown = apply_thresholds(findings, arguments)
-    shown.hidden = len(findings) - len(shown)
+    """Write the findings that fail the user's gate, and return the exit status."""
+    failing = apply_gate(findings, arguments)
     style = output_style(arguments.output)
-    write_output(arguments.output, FORMATS[arguments.format](shown, style))
-    return EXIT_FINDINGS if shown else 0
+    write_output(arguments.output, FORMATS[arguments.format](failing, style))
+    return EXIT_FINDINGS if failing else 0
 
 
-def apply_thresholds(findings: Findings, arguments: Namespace) -> Findings:
-    kept = (f for f in findings if f.code not in arguments.ignore and f.cost >= arguments.min_cost)
-    return Findings(kept, findings.judged, findings.not_judged)
+def apply_gate(findings: Findings, arguments: Namespace) -> Findings:
+    return gate(
+        findings,
+        baseline=arguments.baseline,
+        min_judged=arguments.min_judged,
+        ignore=arguments.ignore,
+        min_cost=arguments.min_cost,
+    )
 
 
 def non_negative(word: str) -> float:
@@ -58,6 +76,13 @@ def non_negative(word: str) -> float:
     if not 0 <= number < math.inf:
         raise ArgumentTypeError(f"{word!r} is not a number of 0 or more")
     return number
+
+
+def _share(word: str) -> float:
+    share = non_negative(word.removesuffix("%")) / (100 if word.endswith("%") else 1)
+    if share > 1:
+        raise ArgumentTypeError(f"{word!r} is no share; write one as 0.8 or 80%")
+    return share
 
 
 def _codes(word: str) -> list[str]:

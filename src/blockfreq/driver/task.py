@@ -50,7 +50,8 @@ class ModuleContext:
         has_any = diagnostics.functions > functions_before
         if profile is not None and has_any and not diagnostics.profile_matches["matched"]:
             binding = profile.bind(self.module, inference)
-            diagnostics.no_match_advice[self.module.path] = binding.explain_no_match()
+            if not (patterns and binding.matches_any):
+                diagnostics.no_match_advice[self.module.path] = binding.explain_no_match()
 
     def analyses(self, every: bool = False) -> Iterator[Analysis]:
         """Yield the analysis of each of `functions` in turn, and keep the diagnostics."""

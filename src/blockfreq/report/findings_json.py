@@ -3,12 +3,32 @@
 from __future__ import annotations
 
 from blockfreq.audit.finding import Finding, Findings, Unjudged
+from blockfreq.audit.gate.anchors import anchor_of, fingerprints
 from blockfreq.report.json import dump_json, finite
 from blockfreq.report.terminal import Style
+from blockfreq.source.files import SourceFiles
 
 
 def render(findings: Findings, style: Style) -> bytes:
-    return dump_json(findings=list(map(finding_fields, findings)), summary=summary_fields(findings))
+    return dump_json(**report_fields(findings))
+
+
+def report_fields(findings: Findings) -> dict[str, object]:
+    """Return all that a report needs to serve as a baseline."""
+    listed, files = [*findings, *findings.known], SourceFiles()
+    anchors = [anchor_of(finding, files) for finding in listed]
+    rows = [
+        {**finding_fields(finding), "fingerprint": name, "anchor": anchor._asdict()}
+        for finding, name, anchor in zip(
+            listed, fingerprints(listed, anchors), anchors, strict=True
+        )
+    ]
+    return {
+        "command": findings.audit,
+        "findings": rows[: len(findings)],
+        "known": rows[len(findings) :],
+        "summary": summary_fields(findings),
+    }
 
 
 def finding_fields(finding: Finding) -> dict[str, object]:
@@ -31,7 +51,13 @@ def finding_fields(finding: Finding) -> dict[str, object]:
 
 def summary_fields(findings: Findings) -> dict[str, object]:
     coverage = coverage_fields(findings.judged, findings.not_judged)
-    return {"findings": len(findings), "hidden": findings.hidden, **coverage}
+    return {
+        "findings": len(findings),
+        "hidden": findings.hidden,
+        "known": len(findings.known),
+        "accepted": len(findings.accepted),
+        **coverage,
+    }
 
 
 def coverage_fields(judged: int, not_judged: list[Unjudged]) -> dict[str, object]:

@@ -37,12 +37,19 @@ def _diagnostic(finding: Finding, style: Style) -> list[str]:
     where = f"    in {_function_name(finding.function)}{block}; executions affected: {cost}"
     first = first.replace("warning:", style.paint("warning:", YELLOW), 1)
     case = [] if finding.reproducer is None else [f"    reproducer: {finding.reproducer}"]
-    return [first, *rest, *wrap_lines([where, *case], style, DIM)]
+    return [first, *rest, *wrap_lines([where, *case] if finding.function else [], style, DIM)]
 
 
 def _summary_lines(findings: Findings) -> list[str]:
-    found = plural(len(findings), "finding") if findings else "no findings"
-    found += f" ({findings.hidden:,} more hidden)" if findings.hidden else ""
+    noun = "new finding" if findings.known else "finding"
+    found = plural(len(findings), noun) if findings else f"no {noun}s"
+    left_out = {
+        "more hidden": findings.hidden,
+        "in the baseline": len(findings.known),
+        "accepted": len(findings.accepted),
+    }
+    if others := [f"{count:,} {state}" for state, count in left_out.items() if count]:
+        found += f" ({', '.join(others)})"
     first, *causes = coverage_lines(findings.judged, findings.not_judged)
     return [f"{found}; {first}", *causes]
 

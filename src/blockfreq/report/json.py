@@ -4,20 +4,19 @@ from __future__ import annotations
 
 import json
 import math
-from typing import Final
 
 from mypy_extensions import i64
 
 from blockfreq.analysis.views import FLAG_NAMES, Analysis
 from blockfreq.report.columns import block_columns, edge_columns
 from blockfreq.report.format import Format, FormatOptions, joining
-
-SCHEMA: Final = 1
+from blockfreq.support.version import JSON_SCHEMA
 
 
 def dump_json(**fields: object) -> bytes:
     """Return a whole report: one object with the schema's number. Infinity has no place in it."""
-    return json.dumps({"schema": SCHEMA, **fields}, indent=1, allow_nan=False).encode() + b"\n"
+    report = {"schema": JSON_SCHEMA, **fields}
+    return json.dumps(report, indent=1, allow_nan=False).encode() + b"\n"
 
 
 def finite(value: float) -> float | None:
@@ -26,7 +25,7 @@ def finite(value: float) -> float | None:
 
 
 def make_format(options: FormatOptions) -> Format:
-    opening = b'{"schema": %d, "functions": [\n' % SCHEMA
+    opening = b'{"schema": %d, "functions": [\n' % JSON_SCHEMA
     return Format(render_json, joining(opening, b",\n", b"\n]}\n"))
 
 

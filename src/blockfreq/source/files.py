@@ -47,7 +47,8 @@ class SourceFiles:
         recorded = os.path.join(location.directory, location.file)
         fallback: SourceFile | None = None
         for path in self._candidates(recorded, location.file, ir_folder):
-            file = _read(path, checksum)
+            # The IR's names were read as UTF-8, which the locale's encoding may not be.
+            file = _read(os.fsdecode(path.encode(errors="surrogateescape")), checksum)
             if file is not None and not file.note:
                 return file
             fallback = fallback or file

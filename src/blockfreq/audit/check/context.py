@@ -41,8 +41,17 @@ class CheckContext(Beliefs):
         super().__init__(analysis)
         self.facts = facts
         self.measurement = measurement = analysis.measurement
-        self.skip_reason = None if measurement is None else why_unmeasured(measurement)
+        self.skip_reason = (
+            self._why_no_run() if measurement is None else why_unmeasured(measurement)
+        )
         self.run = None if self.skip_reason else measurement  # if its counts can be trusted
+
+    def _why_no_run(self) -> str | None:
+        """Return what cannot be judged without a profile, or None if the IR holds one."""
+        blocks = range(self.cfg.block_count)
+        if self.guess.entry_count is not None or any(map(self.is_recorded, blocks)):
+            return None
+        return "no profile to hold hints and guesses against"
 
     def reject_run(self) -> None:
         """Keep later checks from a profile that has been found not to fit, which is a verdict."""

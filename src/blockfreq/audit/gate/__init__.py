@@ -1,0 +1,1 @@
+"""Which of an audit's findings should fail a build: those that are new, and not accepted."""
