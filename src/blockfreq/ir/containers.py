@@ -34,6 +34,7 @@ HOW_TO_GET_IR: Final = (
 
 # Bare, and in the wrapper of Apple's targets. The reader is not imported just to ask.
 BITCODE_MAGICS: Final = (b"BC\xc0\xde", b"\xde\xc0\x17\x0b")
+_BITCODE_WITHOUT_PRODUCER: Final = b"BC\xc0\xde\x21"  # its first block is a module
 _ELF_MAGIC: Final = b"\x7fELF"
 # From -ffat-lto-objects, and from -fembed-bitcode or rustc. An object may have both.
 _ELF_SECTIONS: Final = (b".llvm.lto\0", b".llvmbc\0")
@@ -136,9 +137,19 @@ def _parts(file: BinaryIO, name: str, folder: str, expect_ir: bool, depth: int) 
     elif head.startswith(_OTHER_OBJECTS):
         yield None
     elif head.startswith(BITCODE_MAGICS) or expect_ir or _starts_as_text_ir(file):
-        yield Part(name, _read(file, 0, file.seek(0, os.SEEK_END)))
+        content = _read(file, 0, file.seek(0, os.SEEK_END))
+        yield None if _is_summary(content, name) else Part(name, content)
     else:
         yield None
+
+
+def _is_summary(content: bytes, name: str) -> bool:
+    """ThinLTO leaves bitcode files beside the objects that hold summaries, and no IR."""
+    if not content.startswith(_BITCODE_WITHOUT_PRODUCER):
+        return False
+    from blockfreq.ir.bitcode.reader import is_summary
+
+    return is_summary(content, name)
 
 
 def _archive_parts(file: BinaryIO, name: str, folder: str, depth: int) -> Iterator[Found]:

@@ -26,6 +26,7 @@ _TOP_LEVEL_WIDTH: Final = 2
 _PRODUCER: Final = 1
 _EPOCH: Final = 2
 _STRING_TABLE: Final = 1
+_SUMMARY_BLOCK: Final = 20
 
 
 def read_bitcode(data: bytes, path: str) -> list[Module]:
@@ -45,11 +46,39 @@ def read_bitcode(data: bytes, path: str) -> list[Module]:
             is_complete = True
         elif top.inner_id == BlockId.STRING_TABLE:
             strings = _string_table(top.enter())
-            modules += [_read_module(block, strings) for block in waiting]
+            modules += _without_copies([_read_module(block, strings) for block in waiting])
             waiting.clear()
     if not is_complete or any(_needs_strings(block) for block in waiting):
         raise _cut_off(stream)
     return modules + [_read_module(block, b"") for block in waiting]
+
+
+def is_summary(data: bytes, path: str) -> bool:
+    """Tell whether a file that begins with a module is an index or a thin-link file of ThinLTO."""
+    block = _top_level_blocks(Stream(data, path))[0].enter()
+    has_summary = False
+    while (code := block.next()) != END:
+        if code == BLOCK and block.inner_id == BlockId.TYPES:
+            return False
+        has_summary = has_summary or (code == BLOCK and block.inner_id == _SUMMARY_BLOCK)
+    return has_summary
+
+
+def _without_copies(modules: list[Module]) -> list[Module]:
+    """Drop the copies of virtual functions in the second module of a split LTO unit.
+
+    That module holds the vtables, and any function that must stay with them.
+    """
+    if len(modules) != 2:
+        return modules
+    first, second = modules
+    flags = [flag[1:] for flag in second.read_named_metadata("llvm.module.flags")]
+    if ("EnableSplitLTOUnit", 1) not in flags or first.source_filename != second.source_filename:
+        return modules
+    for function in second.functions:
+        function.is_declaration = function.linkage == "available_externally"
+    second.functions = [function for function in second.functions if not function.is_declaration]
+    return modules if second.functions else [first]
 
 
 def _top_level_blocks(stream: Stream) -> list[Cursor]:
