@@ -47,7 +47,9 @@ class Inputs(Iterator[Module]):
     ) -> None:
         """A `profile` decides the stage that sources are compiled to."""
         build = build or Build()
-        self._build = build if profile is None else build._replace(stage=profile.stage)
+        if profile is not None:
+            build = build._replace(stage=profile.stage, has_profile=True)
+        self._build = build
         self.profile = profile
         self.workers = workers or Workers()
         self.listener = listener or Listener()

@@ -169,3 +169,13 @@ def scratch_folder() -> Iterator[Path]:
         if folder is not None:
             with uninterrupted():
                 folder.cleanup()
+
+
+def resolve(directory: str, path: str) -> str:
+    """Return the absolute name of what `path` opens from `directory`.
+
+    Links among its folders are followed, since `..` leads out of a link's target. A file that is
+    itself a link keeps its name.
+    """
+    folder, name = os.path.split(os.path.join(directory, path))
+    return os.path.join(os.path.realpath(folder), name)

@@ -11,13 +11,14 @@ from functools import partial
 from tempfile import TemporaryDirectory
 
 from blockfreq.ir.containers import Part
+from blockfreq.ir.text.relocate import relocate_files
 from blockfreq.profile.stage import Stage
 from blockfreq.support.errors import InputError, ToolError
-from blockfreq.toolchain.commands import compile_command, compiler_for, llvm_options
+from blockfreq.toolchain import rust
+from blockfreq.toolchain.commands import compile_command, compiler_for, llvm_options, run_compiler
 from blockfreq.toolchain.dump_flags import DUMPS_TO_FILES_SINCE, dump_options
 from blockfreq.toolchain.dumps import read_dump_folder, split_dumps
 from blockfreq.toolchain.find import llvm_version
-from blockfreq.toolchain.process import run_tool
 from blockfreq.toolchain.sources import RUST, Build, Unit
 from blockfreq.toolchain.units import for_each_unit
 
@@ -31,7 +32,10 @@ def capture_ir(units: Sequence[Unit], build: Build) -> Iterator[Sequence[Part | 
 
 def _capture(build: Build, unit: Unit) -> Sequence[Part | InputError]:
     try:
-        return split_dumps(_dump(build, unit), unit.full_path)
+        dumps = _dump(build, unit)
+        if unit.directory is not None:
+            dumps = relocate_files(dumps, unit.directory)
+        return split_dumps(dumps, unit.full_path)
     except InputError as error:
         return [error]
     except ToolError as error:
@@ -42,10 +46,15 @@ def _dump(build: Build, unit: Unit) -> bytes:
     """Return the modules that the compiler prints, each under its banner."""
     command = compile_command(unit, build)
     version = llvm_version(command[0])
+    environment = None
+    if unit.language == RUST and not build.has_profile:  # these flags also sway what it inlines
+        unstable = rust.small_function_flags(command)
+        command += unstable
+        environment = rust.UNSTABLE_OPTIONS if unstable else None
     with TemporaryDirectory(prefix="blockfreq-") as scratch:
         options = llvm_options(unit, *dump_options(build.stage, version, scratch))
         command += [*_stage_flags(unit, build.stage, scratch), *options]
-        result = run_tool(command, doing="to compile it", directory=unit.directory)
+        result = run_compiler(unit, command, "to compile it", environment)
         return read_dump_folder(scratch) if version >= DUMPS_TO_FILES_SINCE else result.stderr
 
 

@@ -1,7 +1,6 @@
 """The compiler's command line: one for recording and for capturing IR, so that both see the same.
 
-Our defaults come first, so that the user's flags override them. Flags that would write into the
-user's tree, stop the compiler early, or apply some other profile are left out.
+Our defaults come first, so that the user's flags override them.
 """
 
 from __future__ import annotations
@@ -9,37 +8,30 @@ from __future__ import annotations
 import os
 import re
 import shutil
-from collections.abc import Iterable, Iterator
+from collections.abc import Mapping
+from subprocess import CompletedProcess
 
 from blockfreq.support.errors import InputError, ToolError
-from blockfreq.support.files import read_bytes
-from blockfreq.toolchain.arguments import expand_flag_files
+from blockfreq.toolchain import rust
+from blockfreq.toolchain.arguments import clang_options, expand_flag_files, rust_options
 from blockfreq.toolchain.find import find_tool, llvm_version
-from blockfreq.toolchain.sources import CXX, RUST, Build, Unit
+from blockfreq.toolchain.flags import (
+    Option,
+    kept_by_clang,
+    kept_by_rustc,
+    language_option,
+    without_precompiled_headers,
+)
+from blockfreq.toolchain.process import run_tool
+from blockfreq.toolchain.sources import CXX, RUST, Build, Unit, language_named
 
-_CLANG = re.compile(r"clang(\+\+)?(-\d+)?")
-_LEFT_OUT_WITH_VALUE = frozenset(
-    ["-o", "--output", "-MF", "-MT", "-MQ", "-MJ", "--serialize-diagnostics", "--out-dir", "--emit"]
-)
-_LEFT_OUT = re.compile(
-    r"""-[cSE] | -emit-llvm | -fsyntax-only | -o(?!bj).+ | --(output|out-dir|emit)=.* | --
-    | -M{1,2}D? | -M[PG] | -M[FTQJ].+ | -Wp,-M.* | --?save-(temps|stats).* | -ftime-trace.*
-    | --write-(user-)?dependencies | -fmodule-output.* | -fproc-stat-report.*
-    | -f(save-)?optimization-record.* | --?coverage | -f(test-coverage|coverage-m.*|profile-arcs)
-    | -f(cs-)?profile-(instr-|sample-)?(generate|use)(=.*)? | -fauto-profile.*
-    | -Cprofile-(generate|use).*""",
-    re.VERBOSE,
-)
-_RUST_MAIN = re.compile(rb"\bfn\s+main\b|\bno_main\b|::main\s*;")
+_UNKNOWN_FLAG = re.compile(r"error: (?:unknown argument:?|unsupported option) '([^']*)'")
 
 
 def compiler_for(unit: Unit, build: Build) -> str:
     """Return the compiler that the user names, or the database's own clang, or else PATH's."""
     name = {RUST: "rustc", CXX: "clang++"}.get(unit.language or "", "clang")
-    given = build.compiler
-    if given is None and unit.compiler and _CLANG.fullmatch(os.path.basename(unit.compiler)):
-        given = shutil.which(unit.compiler)
-    compiler = find_tool(name, given, "--compiler")
+    compiler = find_tool(name, build.compiler or _own_clang(unit), "--compiler")
     if not llvm_version(compiler):
         raise ToolError(
             f"{compiler} does not report an LLVM version, and {unit.full_path} needs {name}; "
@@ -54,30 +46,59 @@ def compile_command(unit: Unit, build: Build) -> list[str]:
     """Return the command for a unit, less its output and the flag that asks for a profile."""
     if not os.path.isfile(unit.full_path):
         raise InputError(unit.full_path, "there is no such source file")
-    flags = user_flags(unit, build)
+    compiler = compiler_for(unit, build)
     # A leading dash or `@` would make the name a flag or a file of flags.
     path = os.path.join(".", unit.path) if unit.path.startswith(("-", "@")) else unit.path
     if unit.language == RUST:
-        ours = _rust_defaults(unit, flags)
-        return [compiler_for(unit, build), *ours, *flags, "-Cdebuginfo=line-tables-only", path]
+        flags = kept_by_rustc(rust_options([*build.flags], "."))
+        ours = rust.default_flags(compiler, path, flags)
+        return [compiler, *ours, *flags, "-Cdebuginfo=line-tables-only", path]
+    flags = [word for option in own_options(unit) + given_options(unit, build) for word in option]
     # A database of an instrumented build says all about that build, even by having no -O flag.
     is_whole = any(flag.startswith("-fprofile-generate") for flag in unit.flags)
     ours = ["-gline-tables-only", "-gcolumn-info", "-fno-discard-value-names"]
     ours += ["-w", "-Qunused-arguments", "-fno-crash-diagnostics", "-fno-color-diagnostics"]
     if unit.directory is None and os.path.isabs(path):
         ours.append("-fdebug-compilation-dir=.")  # or clang cuts off what the path shares with ours
-    return [compiler_for(unit, build), *([] if is_whole else ["-O2"]), *flags, *ours, "-c", path]
+    return [compiler, *([] if is_whole else ["-O2"]), *flags, *ours, "-c", path]
 
 
-def user_flags(unit: Unit, build: Build) -> list[str]:
+def run_compiler(
+    unit: Unit, command: list[str], doing: str, environment: Mapping[str, str] | None = None
+) -> CompletedProcess[bytes]:
+    """Run a command in the unit's directory, as `run_tool` does."""
+    try:
+        return run_tool(command, doing=doing, directory=unit.directory, environment=environment)
+    except ToolError as error:
+        unknown = [flag for flag in _UNKNOWN_FLAG.findall(str(error)) if flag in unit.flags]
+        if not unknown:
+            raise
+        raise ToolError(
+            f"{error}\nThe database has flags for another compiler: {' '.join(unknown)}. Configure "
+            "the build with CC=clang CXX=clang++, or take them out of the database."
+        ) from error
+
+
+def own_options(unit: Unit) -> list[Option]:
+    """Return the options that we keep of a database's entry."""
+    return list(kept_by_clang(clang_options([*unit.flags])))
+
+
+def given_options(unit: Unit, build: Build) -> list[Option]:
     """C and C++ sources share one list of flags, so each takes only its own `-std`."""
-    given = build.flags if unit.language == RUST else expand_flag_files([*build.flags], ".")
-    shared = [
-        flag
-        for flag in given
-        if not flag.startswith("-std=") or ("++" in flag) == (unit.language == CXX)
+    options = without_precompiled_headers(kept_by_clang(_given(build)), ".", {})
+    is_cxx = compiled_as(unit, build) == CXX
+    return [
+        option
+        for option in options
+        if not option[0].startswith(("-std=", "--std")) or ("++" in option[-1]) == is_cxx
     ]
-    return [*_harmless(unit.flags), *_harmless(shared)]
+
+
+def compiled_as(unit: Unit, build: Build) -> str | None:
+    """Return a unit's language, which the user may have overruled with `-x`."""
+    names = [name for option in _given(build) if (name := language_option(option))]
+    return (language_named(names[-1]) if names else None) or unit.language
 
 
 def llvm_options(unit: Unit, *options: str) -> list[str]:
@@ -87,31 +108,16 @@ def llvm_options(unit: Unit, *options: str) -> list[str]:
     return [word for option in options for word in ("-mllvm", option)]
 
 
-def _harmless(flags: Iterable[str]) -> Iterator[str]:
-    words = iter(flags)
-    for word in words:
-        if word in ("-C", "--codegen") and (value := next(words, "")):
-            word = f"-C{value}"
-        if word in _LEFT_OUT_WITH_VALUE:
-            next(words, None)
-        elif word in ("-Xclang", "-Xlinker", "-Xassembler", "-Xpreprocessor", "-mllvm"):
-            yield word
-            yield next(words, "")
-        elif not _LEFT_OUT.fullmatch(word):
-            yield word
+def _given(build: Build) -> list[Option]:
+    return clang_options(expand_flag_files([*build.flags], "."))
 
 
-def _rust_defaults(unit: Unit, flags: list[str]) -> list[str]:
-    """rustc refuses some flags twice, so each of ours yields to the user's."""
-    stem = os.path.splitext(os.path.basename(unit.path))[0]
-    defaults: dict[tuple[str, ...], str] = {
-        ("-O", "-Copt-level"): "-O",
-        ("--edition",): "--edition=2021",
-        ("-Ccodegen-units",): "-Ccodegen-units=1",
-        ("--cap-lints",): "--cap-lints=allow",
-    }
-    if re.search(r"[^\w-]", stem):
-        defaults["--crate-name",] = "--crate-name=" + re.sub(r"\W", "_", stem)
-    if not _RUST_MAIN.search(read_bytes(unit.full_path)):
-        defaults["--crate-type", "--test"] = "--crate-type=lib"
-    return [ours for names, ours in defaults.items() if not any(f.startswith(names) for f in flags)]
+def _own_clang(unit: Unit) -> str | None:
+    """Return the entry's compiler if it is a clang. On another machine, its namesake stands in."""
+    if unit.compiler is None:
+        return None
+    path = shutil.which(unit.compiler)
+    name = os.path.basename(unit.compiler)
+    if path is None and re.search(r"clang(\+\+)?-\d+$", name):
+        path = shutil.which(name)
+    return path if path and llvm_version(path) else None

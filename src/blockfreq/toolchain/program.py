@@ -9,7 +9,16 @@ from pathlib import Path
 
 from blockfreq.support.errors import InvalidValueError, ToolError
 from blockfreq.toolchain import runtime
-from blockfreq.toolchain.commands import compile_command, compiler_for, llvm_options, user_flags
+from blockfreq.toolchain.commands import (
+    compile_command,
+    compiled_as,
+    compiler_for,
+    given_options,
+    llvm_options,
+    own_options,
+    run_compiler,
+)
+from blockfreq.toolchain.flags import anchored, is_linked_too, is_position_dependent, names_target
 from blockfreq.toolchain.process import run_tool
 from blockfreq.toolchain.sources import CXX, RUST, Build, Unit
 from blockfreq.toolchain.units import for_each_unit
@@ -20,8 +29,6 @@ _UNCACHED = "-do-counter-promotion=false"
 _ATOMIC = "-instrprof-atomic-counter-update-all"
 _STARTS_THREADS = re.compile(rb"pthread_create|thrd_create|_M_start_thread|__kmpc_fork|GOMP_para")
 _MAIN = re.compile(rb"^(int\s+)?main\s*\(", re.MULTILINE)
-# Of a database's flags, which are for compiling, those that the link needs too.
-_LINKED_TOO = re.compile(r"-pthread|-fopenmp.*|-fsanitize=.*|-stdlib=.*|-m32|-flto.*|--sysroot=.*")
 
 
 def build_program(units: Sequence[Unit], build: Build, scratch: Path) -> Path:
@@ -53,7 +60,7 @@ def _build_rust(units: Sequence[Unit], build: Build, program: Path, options: lis
     if "--crate-type=lib" in command:
         raise InvalidValueError(f"{unit.full_path} has no `fn main`, so there is nothing to run")
     command += ["-Cprofile-generate", *llvm_options(unit, *options), "-o", str(program)]
-    run_tool(command, doing=f"to compile {unit.full_path}", directory=unit.directory)
+    run_compiler(unit, command, f"to compile {unit.full_path}")
 
 
 def _build_with_clang(
@@ -65,20 +72,33 @@ def _build_with_clang(
     def compile_unit(unit: Unit) -> None:
         command = [*compile_command(unit, build), "-fprofile-generate", "-o", objects[unit]]
         command += llvm_options(unit, *options) if unit.language else []
-        run_tool(command, doing=f"to compile {unit.full_path}", directory=unit.directory)
+        run_compiler(unit, command, f"to compile {unit.full_path}")
 
     list(for_each_unit(compile_unit, units))
-    leader = next((unit for unit in units if unit.language == CXX), units[0])
+    _link(units, build, list(objects.values()), program)
+
+
+def _link(units: Sequence[Unit], build: Build, objects: list[str], program: Path) -> None:
+    leader = next((unit for unit in units if compiled_as(unit, build) == CXX), units[0])
     linker = [compiler_for(leader, build), "-Qunused-arguments"]
-    linker += ["--driver-mode=g++"] if leader.language == CXX else []
-    flags = [flag for unit in units for flag in unit.flags if _LINKED_TOO.fullmatch(flag)]
-    flags = [*dict.fromkeys(flags), *user_flags(leader._replace(flags=()), build)]
-    support = str(scratch / "runtime.o")
-    target = [flag for flag in flags if flag == "-m32" or flag.startswith("--target=")]
+    linker += ["--driver-mode=g++"] if compiled_as(leader, build) == CXX else []
+    given = given_options(leader, build)
+    own = {unit: own_options(unit) for unit in units}
+    options = dict.fromkeys(
+        anchored(option, unit.directory or ".")
+        for unit in units
+        for option in own[unit]
+        if is_linked_too(option)
+    )
+    flags = [word for option in (*options, *given) for word in option]
+    if any(is_position_dependent(own[unit] + given) for unit in units):
+        flags.append("-no-pie")
+    support = str(program.parent.parent / "runtime.o")
+    target = [word for option in (*options, *given) if names_target(option) for word in option]
     run_tool([*linker, *target, "-fPIC", "-c", "-xc", "-", "-o", support], input=runtime.SOURCE)
     ours = [*runtime.LINK_FLAGS, "-fprofile-generate", "-lm", "-o", os.fspath(program)]
     try:
-        run_tool([*linker, *objects.values(), support, *flags, *ours], doing="to link the program")
+        run_tool([*linker, *objects, support, *flags, *ours], doing="to link the program")
     except ToolError as error:
         raise ToolError(f"{error}\n{_link_remedy(str(error))}") from error
 

@@ -11,14 +11,19 @@ from typing import NamedTuple
 
 from blockfreq.profile.stage import COUNTERS, Stage
 from blockfreq.support.errors import InvalidValueError
-from blockfreq.support.files import StrPath
+from blockfreq.support.files import StrPath, resolve
 
 C, CXX, RUST = "C", "C++", "Rust"
 
 _LANGUAGES = {
     **dict.fromkeys((".c", ".i", ".m"), C),
     **dict.fromkeys((".cpp", ".cc", ".cxx", ".c++", ".cp", ".C", ".CPP", ".ii", ".mm"), CXX),
+    **dict.fromkeys((".cppm", ".ccm", ".cxxm", ".c++m"), CXX),  # interfaces of modules
     ".rs": RUST,
+}
+_NAMED_LANGUAGES = {
+    **dict.fromkeys(("c", "cpp-output", "objective-c"), C),
+    **dict.fromkeys(("c++", "c++-cpp-output", "c++-module", "objective-c++"), CXX),
 }
 
 
@@ -28,6 +33,7 @@ class Build(NamedTuple):
     flags: tuple[str, ...] = ()
     compiler: str | None = None  # in place of the one on PATH
     stage: Stage = COUNTERS
+    has_profile: bool = False  # then the code must be just what the profiled build compiled
 
 
 class Unit(NamedTuple):
@@ -42,9 +48,7 @@ class Unit(NamedTuple):
     @property
     def full_path(self) -> str:
         """The path as seen from our own working directory."""
-        if self.directory is None:
-            return self.path
-        return os.path.normpath(os.path.join(self.directory, self.path))
+        return self.path if self.directory is None else resolve(self.directory, self.path)
 
 
 def as_words(words: str | Sequence[StrPath]) -> tuple[str, ...]:
@@ -61,6 +65,11 @@ def as_words(words: str | Sequence[StrPath]) -> tuple[str, ...]:
 
 def language_of(path: str) -> str | None:
     return _LANGUAGES.get(os.path.splitext(path)[1])
+
+
+def language_named(name: str) -> str | None:
+    """Return the language that clang's `-x NAME` selects, if it is one that we analyse."""
+    return _NAMED_LANGUAGES.get(name)
 
 
 def is_database(path: str) -> bool:

@@ -91,7 +91,7 @@ class Splicer:
                 is_long = place == 1 if is_wide else tag in _WIDE_TAGS
                 items.append(f"i64 {item}" if is_long else f"i32 {item}")
             elif isinstance(item, str):
-                items.append(f'!"{_escape(item)}"')
+                items.append(f'!"{escape(item)}"')
             elif isinstance(item, tuple):
                 items.append(self.add(item, is_wide or node[1:2] == ("ProfileSummary",)))
             else:
@@ -164,7 +164,7 @@ def _is_same(read: object, wanted: object) -> bool:
     return read == wanted
 
 
-def _escape(text: str) -> str:
+def escape(text: str) -> str:
     if text.isascii() and text.isidentifier():
         return text
     return "".join(
