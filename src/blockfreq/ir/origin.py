@@ -8,3 +8,4 @@ from typing import NamedTuple
 class Origin(NamedTuple):
     source: str  # an absolute path
     front_end: bytes | None  # the textual IR before any pass, if it has `llvm.expect` hints
+    instrumented: bytes | None = None  # the IR with its counters, if its compiler is unknown to us

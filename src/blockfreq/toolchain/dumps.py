@@ -10,13 +10,14 @@ from blockfreq.ir.containers import Part
 from blockfreq.ir.origin import Origin
 from blockfreq.support.errors import ToolError
 
-_FIRST_PASS = b"ForceFunctionAttrsPass"
-_BANNER = re.compile(rb"^(?:; )?\*\*\* IR Dump Before (\w+) on \[module\] \*\*\*\n", re.MULTILINE)
+_FIRST_PASS = b"Before ForceFunctionAttrsPass"
+_BANNER = re.compile(rb"^(?:; )?\*\*\* IR Dump (\w+ \w+) on \[module\] \*\*\*\n", re.MULTILINE)
 
 
 def read_dump_folder(folder: str) -> bytes:
     """Return the dumps in a folder, as they would stand on standard error."""
-    return b"".join(dump.read_bytes() for dump in Path(folder).glob("*-before.ll"))
+    dumps = (*Path(folder).glob("*-before.ll"), *Path(folder).glob("*-after.ll"))
+    return b"".join(dump.read_bytes() for dump in dumps)
 
 
 def split_dumps(dumps: bytes, path: str) -> list[Part]:
@@ -28,14 +29,20 @@ def split_dumps(dumps: bytes, path: str) -> list[Part]:
         for name, text in texts
         if name == _FIRST_PASS and b"@llvm.expect." in text
     }
-    late = sorted(text for name, text in texts if name != _FIRST_PASS)
+    late = sorted(
+        text for name, text in texts if name.startswith(b"Before") and name != _FIRST_PASS
+    )
+    counted = {_module_id(text): text for name, text in texts if name.startswith(b"After")}
     if not late:
         raise ToolError(
             "the compiler never reached its profile pass; leave out any flag that turns off "
             "LLVM's passes, and for a sample profile also -O0"
         )
     source = os.path.abspath(path)
-    return [Part(path, text, Origin(source, early.get(_module_id(text)))) for text in late]
+    return [
+        Part(path, text, Origin(source, early.get(_module_id(text)), counted.get(_module_id(text))))
+        for text in late
+    ]
 
 
 def _module_id(text: bytes) -> bytes:

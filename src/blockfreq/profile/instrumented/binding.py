@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+from functools import partial
+
 from blockfreq.ir.body import Body
 from blockfreq.ir.module import Function, Module
 from blockfreq.profile.instrumented.baseline import Baselines
 from blockfreq.profile.instrumented.before_18 import is_from_old_compiler
 from blockfreq.profile.instrumented.flow_violations import FlowViolations
 from blockfreq.profile.instrumented.measure import Instrumentation, Mode
+from blockfreq.profile.instrumented.newer_compiler import PlacementCheck
 from blockfreq.profile.instrumented.records import CALL_TARGETS, Record, Records, Site, Variant
 from blockfreq.profile.instrumented.spelling import namesakes, profiled_spelling
 from blockfreq.profile.instrumented.values import hottest_first
@@ -29,6 +32,7 @@ class InstrumentedBinding(Binding):
         self._file = profiled_spelling(module, records)
         self._baselines = Baselines(module)
         self._hazards = FlowViolations(module)
+        self._placements = PlacementCheck(module)
 
     def measure(self, function: Function, body: Body) -> Measurement:
         records = self._find(function)
@@ -50,7 +54,8 @@ class InstrumentedBinding(Binding):
             return stale
         if record.is_placeholder:
             return Measurement(Match.MISSING, "the profile only marks it as hot or warm")
-        result = plan.measure(record.counters, self._mode, self._hazards)
+        doubt = partial(self._placements.doubt, function)
+        result = plan.measure(record.counters, self._mode, self._hazards, doubt)
         result.is_exact = True
         calls, sites = plan.sites.indirect_calls, record.value_sites.get(CALL_TARGETS, [])
         if result.match is Match.MATCHED and len(calls) == len(sites):
@@ -65,6 +70,8 @@ class InstrumentedBinding(Binding):
             name.startswith(("llvm.instrprof.", "__llvm_profile")) for name in self.module.symbols
         ):
             return f"This IR is already instrumented, so its graphs have changed. {remedy}"
+        if self._placements.refusal is not None:
+            return f"The profile has these functions, but {self._placements.refusal}"
         if any(self._find(function) for function in self.module):
             if self.module.origin is not None:
                 return (

@@ -8,6 +8,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import Final, NamedTuple, final
 
 from mypy_extensions import i64
@@ -72,7 +73,14 @@ class Instrumentation:
             for compares in range(sites.memory_compares, -1, -1)
         ]
 
-    def measure(self, counters: list[int], mode: Mode, hazards: FlowViolations) -> Measurement:
+    def measure(
+        self,
+        counters: list[int],
+        mode: Mode,
+        hazards: FlowViolations,
+        doubt: Callable[[Placement], str | None],
+    ) -> Measurement:
+        """`doubt` gives any reason to think that the compiler placed the counters otherwise."""
         body = self._body
         old_header_weights = read_header_weights(body)
         guess = predict(body, self._hint_weights or None)
@@ -85,6 +93,10 @@ class Instrumentation:
             )
         if not any(counters):
             return _never_run(body)
+        if reason := doubt(placement):
+            stale = Measurement(Match.STALE, reason)
+            stale.max_count = max(counters)
+            return stale
 
         counts = Counts(placement, counters)
         result = Measurement(Match.MATCHED)
