@@ -9,6 +9,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from blockfreq.ir.debug import Location
+from blockfreq.support.files import note_input
 from blockfreq.support.limits import MAX_SOURCE_BYTES
 
 _HASH_BY_DIGITS = {32: "md5", 40: "sha1", 64: "sha256"}
@@ -74,6 +75,7 @@ def _checksum(location: Location) -> str:
 def _read(path: str, checksum: str) -> SourceFile | None:
     if not os.path.isfile(path):  # nor may the IR make us wait on a pipe or a device
         return None
+    note_input(path)
     try:
         if os.path.getsize(path) > MAX_SOURCE_BYTES:
             return SourceFile(path, [], f"{path} is over {MAX_SOURCE_BYTES >> 20} MB, so not shown")

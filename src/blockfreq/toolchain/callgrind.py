@@ -5,18 +5,17 @@ from __future__ import annotations
 import os
 import re
 import shutil
-import subprocess
 import sys
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Final, NamedTuple
 
 from blockfreq.profile.callgrind.counts import ObjectCounts, add_up
 from blockfreq.profile.callgrind.reader import read_callgrind
 from blockfreq.support.errors import ToolError
+from blockfreq.support.files import scratch_folder
 from blockfreq.toolchain.find import find_tool
-from blockfreq.toolchain.process import describe_exit, run_tool, starting, tool_failure
+from blockfreq.toolchain.process import describe_exit, run_tool, run_workload, tool_failure
 
 _OPTIONS: Final = (
     "--tool=callgrind",
@@ -62,8 +61,8 @@ def run_callgrind(
     valgrind = find_tool("valgrind")
     program = _find_program(command[0], directory)
     variables = {**os.environ, **(environment or {})}
-    with TemporaryDirectory(prefix="blockfreq-") as folder:
-        scratch = Path(folder).resolve()
+    with scratch_folder() as folder:
+        scratch = folder.resolve()
         originals: dict[str, str] = {}
         if _version(valgrind) < _FIRST_TO_READ_DWARF_5:
             program, originals = _hide_debug_info(program, scratch / "copies", variables)
@@ -75,15 +74,14 @@ def run_callgrind(
             f"--log-file={escaped}/%p.log",
         ]
         sys.stderr.flush()
-        with starting(valgrind):
-            status = subprocess.run(
-                [valgrind, *options, program, *command[1:]],
-                input=input,
-                stdout=2 if output is None else output,
-                stderr=output,
-                cwd=directory,
-                env=variables,
-            ).returncode
+        status = run_workload(
+            [valgrind, *options, program, *command[1:]],
+            input=input,
+            directory=directory,
+            environment=variables,
+            stdout=2 if output is None else output,
+            stderr=output,
+        )
         files = sorted(path for path in scratch.glob("*.counts*") if path.stat().st_size)
         if status < 0 or not files:
             log = b"".join(path.read_bytes() for path in sorted(scratch.glob("*.log")))

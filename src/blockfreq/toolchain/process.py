@@ -63,6 +63,8 @@ def run_workload(
     a server is stopped, so the first is left to the program, and counts as ours only if the
     program does not then exit of its own accord.
     """
+    for word in command:  # a file that the user names for the program may be its input
+        note_input(os.path.join(directory or "", word))
     options = {"stdout": stdout, "stderr": stderr, "cwd": directory, "env": _added(environment)}
     with _standard_input(input) as stdin, running(command, stdin=stdin, **options) as process:
         with catching([signal.SIGINT]) as interrupts:

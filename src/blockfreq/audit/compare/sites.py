@@ -16,6 +16,7 @@ from blockfreq.ir.body import Attachment
 from blockfreq.ir.debug import Location
 from blockfreq.ir.instructions import Kind, Op, Type, Value
 from blockfreq.predict.metadata import parse_branch_weights
+from blockfreq.support.errors import InputError
 
 CALL: Final = "call"
 STORE: Final = "store"
@@ -208,6 +209,11 @@ class Behaviour:
         outcomes: list[Hashable] = [not is_opposite, is_opposite]
         if self.body.opcode[instruction] != Op.BR:
             outcomes = ["default", *(str(case.number) for case in cases)]
+            if len(set(outcomes)) < len(outcomes):
+                assert self.function.module is not None
+                twice = next(case for n, case in enumerate(outcomes) if case in outcomes[:n])
+                cause = f"a switch of @{self.function.name} has the case {twice} twice"
+                raise InputError(self.function.module.path, cause, self.body.line(instruction))
             outcomes = outcomes if cases else [str(slot) for slot in range(len(edges))]
         return self._fork(block, fingerprint, outcomes)
 

@@ -4,14 +4,12 @@ from __future__ import annotations
 
 import os
 import re
-import sys
 from collections.abc import Iterable, Iterator
-from contextlib import nullcontext
 from typing import NamedTuple
 
 from blockfreq.audit.compare.verifier import PROFILE_LOADERS
 from blockfreq.support.errors import InputError
-from blockfreq.support.files import STANDARD_STREAM, display_path, read_bytes
+from blockfreq.support.files import display_path, open_input, read_bytes
 
 HOW_TO_DUMP = (
     "make them with `opt -print-before-pass-number=1 -print-after-all -print-module-scope "
@@ -83,12 +81,8 @@ def read_directory(folder: str) -> Iterator[Dump]:
 
 def read_log_file(path: str) -> Iterator[Dump]:
     """A log can be gigabytes long, so only one dump is held at a time."""
-    name = display_path(path)
-    try:
-        with nullcontext(sys.stdin.buffer) if path == STANDARD_STREAM else open(path, "rb") as file:
-            yield from read_log(file, name)
-    except OSError as error:
-        raise InputError(name, f"cannot be read: {error.strerror}") from error
+    with open_input(path) as file:
+        yield from read_log(file, display_path(path))
 
 
 def read_log(lines: Iterable[bytes], path: str) -> Iterator[Dump]:

@@ -6,15 +6,17 @@ import json
 import os
 import re
 import shutil
-import subprocess
 import sys
 from collections.abc import Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from importlib.util import find_spec
+from subprocess import DEVNULL, PIPE, TimeoutExpired
 from typing import Any, TypeAlias
 
+from blockfreq.support.children import running
 from blockfreq.support.errors import MissingExtraError
 from blockfreq.support.limits import MAX_LAYOUT_SECONDS
+from blockfreq.support.threads import map_in_threads
 
 Placed: TypeAlias = dict[str, Any]  # a graph in Graphviz's JSON
 
@@ -36,10 +38,10 @@ def find_graphviz() -> list[str]:
 
 def place_graphs(graphs: Sequence[str]) -> list[Placed | None]:
     """Lay out graphs, each one line of DOT. None stands for one that Graphviz failed on."""
-    command = find_graphviz()
-    with ThreadPoolExecutor(min(_MAX_PROCESSES, os.cpu_count() or 1)) as pool:
-        batches = pool.map(lambda batch: _place_batch(command, batch), _batches(graphs))
-        return [placed for batch in batches for placed in batch]
+    processes = min(_MAX_PROCESSES, os.cpu_count() or 1)
+    place = partial(_place_batch, find_graphviz())
+    batches = map_in_threads(place, list(_batches(graphs)), processes)
+    return [placed for batch in batches for placed in batch]
 
 
 def _batches(graphs: Sequence[str]) -> Iterator[Sequence[str]]:
@@ -63,10 +65,9 @@ def _run(command: list[str], graphs: Sequence[str]) -> list[Placed]:
     """Return the layouts that were finished before any crash or timeout."""
     text = "".join(f"{graph}\n" for graph in graphs).encode()
     try:
-        output = subprocess.run(
-            command, input=text, capture_output=True, timeout=MAX_LAYOUT_SECONDS
-        ).stdout
-    except subprocess.TimeoutExpired as expired:
+        with running(command, stdin=PIPE, stdout=PIPE, stderr=DEVNULL) as process:
+            output, _ = process.communicate(text, MAX_LAYOUT_SECONDS)
+    except TimeoutExpired as expired:
         output = expired.stdout or b""
     placed: list[Placed] = []
     for document in re.split(rb"(?<=\n})", output)[:-1]:  # only a graph's own brace is not indented
