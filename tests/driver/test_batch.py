@@ -6,17 +6,18 @@ import os
 import signal
 import subprocess
 import sys
-import time
 import weakref
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
-from contextlib import suppress
 from multiprocessing import get_context
 from operator import attrgetter
 
+import psutil
 import pytest
 
 import blockfreq as bf
+from blockfreq.driver.executors import local_processes
 from blockfreq.report.llvm import render_llvm
+from support.processes import descendants, is_running, started, wait_until
 from support.random_ir import random_module
 from support.tools import CASES, blockfreq, needs, opt_printout
 
@@ -127,47 +128,46 @@ def test_modules_are_freed_along_the_way(build):
         gc.enable()
 
 
-def children(pid):
-    with open(f"/proc/{pid}/task/{pid}/children") as file:
-        return [int(word) for word in file.read().split()]
-
-
-def is_running(pid):
-    with suppress(FileNotFoundError, ProcessLookupError), open(f"/proc/{pid}/stat") as file:
-        return file.read().rpartition(") ")[2][0] not in "ZX"
-    return False
-
-
-def wait_until(condition):
-    deadline = time.monotonic() + 60
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.02)
-
-
-@pytest.mark.skipif(sys.platform != "linux", reason="looks for the workers in /proc")
-@pytest.mark.parametrize("accident", ["ctrl-c", "worker killed", "parent killed"])
-def test_no_worker_and_no_output_is_left(build, tmp_path, accident):
-    command = [sys.executable, "-m", "blockfreq", "show", "-j2", "-o", tmp_path / "out"]
-    process = subprocess.Popen(
-        [*command, *[build] * 2000], stderr=subprocess.PIPE, start_new_session=True
-    )
-    try:
-        wait_until(lambda: len(children(process.pid)) == 2)
-        workers = children(process.pid)
-        if accident == "ctrl-c":
-            os.killpg(process.pid, signal.SIGINT)
-        else:
-            os.kill(workers[0] if accident == "worker killed" else process.pid, signal.SIGKILL)
-        messages = process.communicate(timeout=60)[1]
-    finally:
-        process.kill()
-    wait_until(lambda: not any(map(is_running, workers)))
-    assert b"Traceback" not in messages
+@pytest.mark.parametrize(
+    ("target", "number", "status"),
+    [
+        ("group", signal.SIGINT, 130),
+        ("parent", signal.SIGTERM, 143),
+        ("group", signal.SIGHUP, 129),
+        ("worker", signal.SIGKILL, 2),
+        ("parent", signal.SIGKILL, -signal.SIGKILL),
+    ],
+)
+def test_no_worker_and_no_output_is_left(build, tmp_path, target, number, status):
+    with started("show", "-j2", "-o", tmp_path / "out", *[build] * 2000) as process:
+        wait_until(lambda: len(descendants(process)) == 2)
+        workers = descendants(process)
+        pids = {"group": -process.pid, "parent": process.pid, "worker": workers[0].pid}
+        os.kill(pids[target], number)
+        assert b"Traceback" not in process.communicate(timeout=60)[1]
+        wait_until(lambda: not any(map(is_running, workers)))
+    assert process.returncode == status
     assert not (tmp_path / "out").exists()
-    if accident != "parent killed":
-        assert process.returncode == (130 if accident == "ctrl-c" else 2)
-        assert not os.listdir(tmp_path)
+    assert status < 0 or not os.listdir(tmp_path)
+
+
+def test_a_worker_that_dies_halfway_through_its_result_is_noticed():
+    others = set(psutil.Process().children())
+    with local_processes(1) as (pool, _):
+        (worker,) = set(psutil.Process().children()) - others
+        result = pool.submit(bytes, 50_000_000)
+        (pipe,) = pool._busy
+        assert pipe.poll(120)  # it has begun to send more than any pipe holds
+        worker.kill()
+        with pytest.raises(bf.ToolError, match="worker process was killed"):
+            result.result()
+
+
+def test_a_workers_error_is_raised_and_the_pool_goes_on():
+    with local_processes(2) as (pool, _):
+        with pytest.raises(ZeroDivisionError):
+            pool.submit(divmod, 1, 0).result()
+        assert list(pool.map(abs, range(-9, 0))) == list(range(9, 0, -1))
 
 
 def test_a_long_run_shows_progress_on_a_terminal(build):
