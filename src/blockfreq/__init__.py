@@ -31,6 +31,12 @@ if TYPE_CHECKING:
     from blockfreq.api.audits import check as check
     from blockfreq.api.audits import score as score
     from blockfreq.api.blame import blame as blame
+    from blockfreq.api.captured import build as build
+    from blockfreq.api.captured import clean as clean
+    from blockfreq.api.captured import diff_workloads as diff_workloads
+    from blockfreq.api.captured import load_build as load_build
+    from blockfreq.api.captured import load_workload as load_workload
+    from blockfreq.api.captured import run as run
     from blockfreq.api.diff import diff as diff
     from blockfreq.api.gate import gate as gate
     from blockfreq.api.hot import HotSpots as HotSpots
@@ -44,6 +50,7 @@ if TYPE_CHECKING:
     from blockfreq.audit.finding import Findings as Findings
     from blockfreq.audit.score import RuleScore as RuleScore
     from blockfreq.driver.batch import FileResult as FileResult
+    from blockfreq.driver.captured.outcome import Outcome as Outcome
     from blockfreq.graph.reason import Reason as Reason
     from blockfreq.ir.debug import Location as Location
     from blockfreq.ir.module import Function as Function
@@ -95,6 +102,7 @@ _HOMES = {
     "MissingExtraError": "support.errors",
     "Module": "ir.module",
     "NotFoundError": "support.errors",
+    "Outcome": "driver.captured.outcome",
     "Profile": "profile.measurement",
     "Reason": "graph.reason",
     "RuleScore": "audit.score",
@@ -110,17 +118,23 @@ _HOMES = {
     "analyze_one": "api.analyze",
     "annotate": "api.annotate",
     "blame": "api.blame",
+    "build": "api.captured",
     "check": "api.audits",
+    "clean": "api.captured",
     "count_scale": "numeric.weights",
     "diff": "api.diff",
+    "diff_workloads": "api.captured",
     "downscale_weights": "numeric.weights",
     "gate": "api.gate",
     "hot": "api.hot",
     "load": "api.load",
     "load_all": "api.load",
+    "load_build": "api.captured",
     "load_profile": "api.load",
+    "load_workload": "api.captured",
     "probability_remark": "numeric.weights",
     "record": "api.record",
+    "run": "api.captured",
     "scale_branch_weights": "numeric.weights",
     "scale_count": "numeric.weights",
     "scale_value_profile": "numeric.weights",

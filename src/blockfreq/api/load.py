@@ -81,16 +81,28 @@ def load_all(
     for_samples: bool = False,
     profile: Profile | None = None,
     executor: Executor | None = None,
+    run: str | Sequence[StrPath] | None = None,
 ) -> Iterator[Module]:
     """Yield each module in these files, directories, archives and objects, one at a time.
 
     A file without IR is skipped inside a directory or an archive, and is an error otherwise.
     Sources and a `compile_commands.json` are compiled, as by `load`. A function that is given the
     result, such as `check` or `hot`, uses this `profile` by default, and works on the `executor`.
+    With `run`, the sources are built and run with those arguments, and that is the profile.
     """
     if profile is not None:
         check_profile(profile)
     build = Build(as_words(flags), compiler, SAMPLES if for_samples else COUNTERS)
+    if run is not None:
+        import warnings
+
+        from blockfreq.toolchain.record import profile_of_run
+
+        if profile is not None or for_samples:
+            raise InvalidValueError("give either run or a profile")
+        profile, warning = profile_of_run([os.fspath(p) for p in paths], build, as_words(run))
+        if warning is not None:
+            warnings.warn(warning, stacklevel=2)
     return Inputs(paths, build, profile, Workers(executor=executor))
 
 

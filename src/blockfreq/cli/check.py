@@ -16,6 +16,7 @@ def configure(parser: ArgumentParser) -> None:
     options.add_inputs(parser)
     options.add_analysis_options(parser, solver=None)
     add_finding_options(parser, (*CHECK_CODES, "profile-unmatched"))
+    options.add_workers(parser)
     parser.add_argument(
         "--min-count",
         type=non_negative,

@@ -7,7 +7,8 @@ from argparse import Namespace
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from blockfreq.cli.console import Console
+from blockfreq.cli.console import Console, warn
+from blockfreq.cli.options import job_count
 from blockfreq.driver.inputs import Inputs
 from blockfreq.driver.workers import Workers
 from blockfreq.support.errors import InputError, InvalidValueError
@@ -24,20 +25,53 @@ def read_inputs(
     arguments: Namespace, console: Console | None = None, edits_ir: bool = False
 ) -> Inputs:
     """Return the files, with their profile, their workers, and a console to report to."""
+    if not arguments.files:
+        return read_captured(arguments, console)
+    if arguments.build is not None or arguments.workload:
+        raise InvalidValueError("--build and --workload are for a captured build; name no file")
     profile = read_profile(arguments, edits_ir)
     build = Build(compiler_flags(arguments), arguments.compiler)
-    workers = Workers(arguments.jobs, arguments.scheduler)
+    workers = Workers(arguments.jobs or 1, arguments.scheduler)
     return Inputs(arguments.files, build, profile, workers, console or Console())
+
+
+def read_captured(arguments: Namespace, console: Console | None = None) -> Inputs:
+    """Return the captured build, which knows its own flags and runs."""
+    from blockfreq.api.captured import load_build
+
+    if compiler_flags(arguments) or arguments.compiler:
+        raise InvalidValueError("flags and --compiler are for sources, and no file is named")
+    profile = read_profile(arguments)
+    inputs = load_build(arguments.build, workloads=arguments.workload, profile=profile)
+    assert isinstance(inputs, Inputs)
+    given = vars(arguments)
+    inputs.workers = Workers(given.get("jobs", 1) or job_count("auto"), given.get("scheduler"))
+    inputs.listener = console or Console()
+    return inputs
 
 
 def read_profile(arguments: Namespace, edits_ir: bool = False) -> Profile | None:
     """Return the sum of each `--profile`, once all the paths have been found to make sense."""
-    _check_paths(arguments, edits_ir)
+    check_paths(arguments, edits_ir)
+    if arguments.run_args is not None:
+        return run_sources(vars(arguments).get("files", []), arguments)
     if not arguments.profile:
         return None
     from blockfreq.api.load import load_profile
 
     return load_profile(*arguments.profile)
+
+
+def run_sources(sources: Sequence[str], arguments: Namespace) -> Profile:
+    """Return the profile that `--run` asks for."""
+    from blockfreq.toolchain.record import profile_of_run
+
+    if arguments.profile:
+        raise InvalidValueError("give either --run or --profile")
+    build = Build(compiler_flags(arguments), arguments.compiler)
+    profile, warning = profile_of_run(sources, build, as_words(arguments.run_args))
+    warn([warning] if warning else [])
+    return profile
 
 
 def compiler_flags(arguments: Namespace) -> tuple[str, ...]:
@@ -49,7 +83,7 @@ def split_flags(given: Sequence[str]) -> list[str]:
     return [word for words in given for word in as_words(words)]
 
 
-def _check_paths(arguments: Namespace, edits_ir: bool) -> None:
+def check_paths(arguments: Namespace, edits_ir: bool = False) -> None:
     """A slip in `-o` must not cost the user a source, or the profile of a long run."""
     given = vars(arguments)
     files = given.get("files", [])

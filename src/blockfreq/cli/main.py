@@ -24,6 +24,8 @@ from blockfreq.support.streams import secure_standard_streams
 from blockfreq.support.version import VERSION
 
 COMMANDS = {
+    "build": "run your own build with counters, and keep the IR that they fit",
+    "run": "run a workload on that build, and keep its counts",
     "show": "how likely each edge is and how often each block runs, and why",
     "hot": "which functions, loops, blocks or lines of the whole program are hottest",
     "vector": "how often each block of an innermost loop runs per iteration",
@@ -34,6 +36,8 @@ COMMANDS = {
     "blame": "which pass drops or distorts the profile",
     "score": "how well each of LLVM's rules predicts a real run",
     "view": "a heat map: one offline page of the whole program, or one function as DOT or SVG",
+    "save": "write a captured build's counts as a profile for -fprofile-use",
+    "clean": "remove a captured build, and each file that has counters",
     "completion": "print a script that completes commands and options in bash, zsh or fish",
 }
 
@@ -121,7 +125,7 @@ def _attach_flags(words: list[str]) -> list[str]:
     """argparse would take the value in `--flags -lm` for an option of ours."""
     attached: list[str] = []
     for word in words:
-        if attached[-1:] == ["--flags"]:
+        if attached and attached[-1] in ("--flags", "--run", "--drop-flag"):
             attached[-1] += f"={word}"
         else:
             attached.append(word)

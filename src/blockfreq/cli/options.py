@@ -12,13 +12,28 @@ from blockfreq.analysis.options import INFERENCES, SOLVERS
 def add_inputs(parser: ArgumentParser) -> None:
     parser.add_argument(
         "files",
-        nargs="+",
+        nargs="*",
         metavar="FILE",
         help="LLVM IR as text or bitcode, or an object, archive or directory that holds some; "
-        "a C, C++ or Rust source, or a compile_commands.json; - is standard input",
+        "a C, C++ or Rust source, or a compile_commands.json; - is standard input "
+        "(default: the captured build)",
     )
+    add_build(parser)
+    add_workloads(parser)
     add_compiler_options(parser)
     parser.set_defaults(jobs=1, scheduler=None)
+
+
+def add_build(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--build", metavar="DIR", help="the captured build (default: the nearest .blockfreq)"
+    )
+
+
+def add_workloads(parser: ArgumentParser, about: str = "only the runs of this workload") -> None:
+    parser.add_argument(
+        "--workload", action="append", default=[], metavar="NAME", help=f"{about}; may be repeated"
+    )
 
 
 def add_compiler_options(
@@ -49,6 +64,13 @@ def add_analysis_options(parser: ArgumentParser, solver: str | None = "llvm") ->
         default=[],
         metavar="FILE",
         help="an instrumented or sample profile; several are merged",
+    )
+    parser.add_argument(
+        "--run",
+        dest="run_args",
+        metavar="ARGS",
+        help="build the sources, run the program with these arguments ('' for none), and use "
+        "that profile",
     )
     parser.add_argument(
         "--inference",
@@ -118,17 +140,18 @@ def add_workers(parser: ArgumentParser) -> None:
     where.add_argument(
         "-j",
         "--jobs",
-        type=_job_count,
-        default=1,
+        type=job_count,
+        default=None,
         metavar="N",
-        help="share the files among N processes, or 'auto' for one per core (default: 1)",
+        help="share the files among N processes, or 'auto' for one per core "
+        "(default: 1 for named files, and auto for a captured build)",
     )
     where.add_argument(
         "--scheduler", metavar="ADDRESS", help="share the files among a Dask cluster's workers"
     )
 
 
-def _job_count(text: str) -> int:
+def job_count(text: str) -> int:
     if text == "auto":
         if hasattr(os, "sched_getaffinity"):
             return len(os.sched_getaffinity(0))

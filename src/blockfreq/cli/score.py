@@ -15,6 +15,7 @@ def configure(parser: ArgumentParser) -> None:
     options.add_inputs(parser)
     options.add_analysis_options(parser, solver=None)
     options.add_output_options(parser, FORMATS)
+    options.add_workers(parser)
 
 
 def run(arguments: Namespace) -> int:

@@ -71,6 +71,8 @@ class Context:
         if self._inputs is not None and self._inputs.skipped:
             files = plural(self._inputs.skipped, "file")
             said.insert(0, Diagnostic(Kind.NOTE, f"skipped {files} without LLVM IR"))
+        if self._inputs is not None:
+            said = [*self._inputs.diagnostics, *said]
         self._listener.tell(said)
         return warnings_in(said)
 

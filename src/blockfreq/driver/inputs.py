@@ -7,6 +7,7 @@ from collections.abc import Generator, Iterable, Iterator
 from itertools import groupby
 from typing import TYPE_CHECKING
 
+from blockfreq.driver.diagnostics import Diagnostic
 from blockfreq.driver.listener import Listener
 from blockfreq.driver.workers import Workers
 from blockfreq.ir.containers import (
@@ -60,15 +61,18 @@ class Inputs(Iterator[Module]):
         self.file_count = sum(1 if found is None else len(found) for _, found in self._listings)
         self.files_read = 0
         self.skipped = 0  # files and archive members without IR
+        self.diagnostics: list[Diagnostic] = []  # about the inputs as a whole
 
     def parts(self) -> Iterator[Part | InputError]:
         """Yield the parts that have IR, and an error in place of each that cannot be read.
 
         Like the modules, they can be taken only once.
         """
-        if self.is_started:
-            return
-        self.is_started = True
+        if not self.is_started:
+            self.is_started = True
+            yield from self._all_parts()
+
+    def _all_parts(self) -> Iterator[Part | InputError]:
         for are_sources, listings in groupby(self._listings, _is_source_file):
             yield from (self._compiled if are_sources else self._read)(listings)
 

@@ -9,3 +9,5 @@ class Origin(NamedTuple):
     source: str  # an absolute path
     front_end: bytes | None  # the textual IR before any pass, if it has `llvm.expect` hints
     instrumented: bytes | None = None  # the IR with its counters, if its compiler is unknown to us
+    unit: str = ""  # in a captured build, the key of its compilation
+    programs: tuple[str, ...] = ()  # and the executables and shared libraries that it is in

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import subprocess
 from collections.abc import Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -13,15 +12,18 @@ from blockfreq.profile.instrumented.profile import InstrumentedProfile
 from blockfreq.profile.load import read_profiles
 from blockfreq.support.errors import InputError, InvalidValueError, ToolError
 from blockfreq.support.files import STANDARD_STREAM
-from blockfreq.toolchain.process import describe_exit, starting
+from blockfreq.toolchain.process import describe_exit, run_workload
 from blockfreq.toolchain.program import build_program
 from blockfreq.toolchain.sources import Build, is_source
 from blockfreq.toolchain.units import list_units
+
+_STANDARD_ERROR = 2
 
 
 class Workload(NamedTuple):
     arguments: Sequence[str] = ()
     input: bytes | None = None  # None hands on our own standard input
+    stdout: int | None = None  # a descriptor; None hands on our own
 
 
 class Recording(NamedTuple):
@@ -61,6 +63,18 @@ def record_profile(
     return Recording(profile, f"{ending}; the profile is of that run" if status else None)
 
 
+def profile_of_run(sources: Sequence[str], build: Build, arguments: Sequence[str]) -> Recording:
+    """Record for a job whose own report goes to standard output, as `--run` asks."""
+    if not sources:
+        raise InvalidValueError(
+            "--run needs the program's sources; for a captured build, use `blockfreq run`"
+        )
+    for source in sources:
+        if not is_source(source):
+            raise InputError(source, "is no source, so --run cannot build it; give --profile")
+    return record_profile(sources, build, Workload(arguments, stdout=_STANDARD_ERROR), None, False)
+
+
 def _check_paths(sources: Sequence[str], output: str | None) -> None:
     """Refuse now what would otherwise fail only after a long run."""
     if not sources:
@@ -87,15 +101,9 @@ def _check_paths(sources: Sequence[str], output: str | None) -> None:
 
 def _run(program: Path, workload: Workload, scratch: Path) -> int:
     # With %m, all of the program's processes add their counts to one file, under a lock.
-    environment = {**os.environ, "LLVM_PROFILE_FILE": str(scratch / "%m.profraw")}
-    stdin = None if workload.input is None else subprocess.PIPE
-    with starting(program.name):
-        process = subprocess.Popen([program, *workload.arguments], stdin=stdin, env=environment)
-    try:
-        try:
-            process.communicate(workload.input)
-        except KeyboardInterrupt:  # the program got it too, and that is how a server is stopped
-            process.wait()
-    finally:
-        process.kill()
-    return process.returncode
+    return run_workload(
+        [program, *workload.arguments],
+        input=workload.input,
+        environment={"LLVM_PROFILE_FILE": str(scratch / "%m.profraw")},
+        stdout=workload.stdout,
+    )

@@ -33,9 +33,21 @@ def diff_versions(
 ) -> Findings:
     chosen = [f for version in (new, old) for f in select_functions(version.module, patterns)]
     require_matches(patterns, {p for f in chosen for p in matching_patterns(f.name, patterns)})
+    findings = diff_functions(old, new, [function.name for function in chosen], tolerance)
+    causes = {function.cause for function in findings.not_judged}
+    if not patterns and not findings.judged and causes <= {ONLY_OLD, ONLY_NEW, OTHER_CODE}:
+        shared = "only names" if OTHER_CODE in causes else "no function"
+        raise InvalidValueError(
+            f"{old.module.path} and {new.module.path} are unrelated: they have {shared} in common. "
+            "Give two versions of the same code"
+        )
+    return findings
+
+
+def diff_functions(old: Version, new: Version, names: Sequence[str], tolerance: float) -> Findings:
     findings: list[Finding] = []
     causes: dict[str, str] = {}
-    for name in dict.fromkeys(function.name for function in chosen):
+    for name in dict.fromkeys(names):
         if name not in old.module or name not in new.module:
             causes[name] = ONLY_OLD if name in old.module else ONLY_NEW
             continue
@@ -47,12 +59,6 @@ def diff_versions(
             findings += _findings(comparison)
         old.forget(name)
         new.forget(name)
-    if not patterns and set(causes.values()) <= {ONLY_OLD, ONLY_NEW, OTHER_CODE}:
-        shared = "only names" if OTHER_CODE in causes.values() else "no function"
-        raise InvalidValueError(
-            f"{old.module.path} and {new.module.path} are unrelated: they have {shared} in common. "
-            "Give two versions of the same code"
-        )
     skipped = [Unjudged(name, cause) for name, cause in causes.items() if cause]
     findings = [finding._replace(file=new.module.path) for finding in findings]
     return Findings(findings, len(causes) - len(skipped), skipped)

@@ -86,12 +86,16 @@ class InstrumentedProfile(Profile):
 
     def save(self, path: StrPath) -> None:
         """Write an indexed profile, for `clang -fprofile-use` or `rustc -Cprofile-use`."""
+        content = self.pack()
+        with replacing(path) as file:
+            file.write(content)
+
+    def pack(self) -> bytes:
         self._require_ir_level()
         summaries = [self.summary]
         if Variant.CONTEXT_SENSITIVE in self._variant:
             summaries.append(self._summarize(context_sensitive=True))
-        with replacing(path) as file:
-            file.write(indexed.pack_indexed(self.functions, self._variant, summaries))
+        return indexed.pack_indexed(self.functions, self._variant, summaries)
 
     def is_empty(self) -> bool:
         return next(self._records.names(), None) is None

@@ -79,9 +79,10 @@ _FIRST_VERSION_WITH: Final = {
 }
 
 
-def read_raw(data: bytes, path: str) -> tuple[Variant, RecordTable]:
+def read_raw(data: bytes, path: str, has_values: bool = True) -> tuple[Variant, RecordTable]:
+    """A file of continuous mode declares value sites, and has no values."""
     order, pointer = MAGICS[data[:8]]
-    reader = _Reader(Cursor(data, path, order), pointer)
+    reader = _Reader(Cursor(data, path, order), pointer, has_values)
     cursor = reader.cursor
     variants = set()
     while not cursor.at_end():
@@ -96,8 +97,9 @@ def read_raw(data: bytes, path: str) -> tuple[Variant, RecordTable]:
 
 
 class _Reader:
-    def __init__(self, cursor: Cursor, pointer: str) -> None:
+    def __init__(self, cursor: Cursor, pointer: str, has_values: bool) -> None:
         self.cursor = cursor
+        self.has_values = has_values
         self.pointer = pointer
         self.pointer_size = struct.calcsize(pointer)
         self.table = RecordTable()
@@ -135,7 +137,10 @@ class _Reader:
             counts = read_counters(counters, length)
             if not counts:
                 raise counters.error(f"the profile is damaged: {names[hashed]!r} has no counters")
-            value_sites = read_value_sites(cursor) if any(site_counts) else {}
+            if self.has_values:
+                value_sites = read_value_sites(cursor) if any(site_counts) else {}
+            else:
+                value_sites = _empty_sites(site_counts, cursor.order)
             _name_addresses(value_sites.get(CALL_TARGETS, []), function_at.get)
             _name_addresses(value_sites.get(VTABLES, []), vtable_at)
             self.table.add(Record(names[hashed], graph_hash, counts, value_sites), cursor.path)
@@ -198,6 +203,11 @@ class _Reader:
             return vtables[index][2] if index >= 0 and address < vtables[index][1] else None
 
         return vtable_at
+
+
+def _empty_sites(site_counts: bytes, order: str) -> dict[int, list[Site]]:
+    counts = struct.unpack(f"{order}{len(site_counts) // 2}H", site_counts)
+    return {kind: [{} for _ in range(count)] for kind, count in enumerate(counts) if count}
 
 
 def _counter_reader(variant: Variant) -> Callable[[Cursor, int], list[int]]:

@@ -1,0 +1,97 @@
+"""`build`: capturing the user's own build."""
+
+from __future__ import annotations
+
+import os
+import shlex
+from collections.abc import Iterator, Sequence
+
+from blockfreq.driver.captured import outputs
+from blockfreq.driver.captured.index import Command
+from blockfreq.driver.captured.outcome import (
+    Outcome,
+    describe_contents,
+    stale_warnings,
+    uncaptured_warnings,
+    unoptimized_warnings,
+)
+from blockfreq.driver.captured.pruning import without_superseded
+from blockfreq.driver.captured.session import Session
+from blockfreq.driver.captured.store import FOLDER_NAME, Store, nearest_store
+from blockfreq.support.errors import InvalidValueError, ToolError
+from blockfreq.support.files import StrPath
+from blockfreq.toolchain.wrapper.dispatch import NO_CLANG
+from blockfreq.toolchain.wrapper.environment import find_clang
+from blockfreq.toolchain.wrapper.jobs import JobRecord
+from blockfreq.toolchain.wrapper.refusals import refused_flags
+
+_MAX_DIAGNOSED_FAILURES = (
+    4  # the last ones, since earlier ones may be probes that were meant to fail
+)
+_NOTHING_CAPTURED = (
+    "nothing was compiled, so nothing is captured yet. After configuring, go on with `blockfreq "
+    "build -- make` or the like. If the tree was already built, clean it first (as by `make clean`)"
+)
+
+
+def capture_build(
+    words: Sequence[str], folder: StrPath | None, compiler: str | None, dropped_flags: Sequence[str]
+) -> Outcome:
+    """Run a build under the wrapper. The compiler and the dropped flags hold for later ones too."""
+    if not words:
+        raise InvalidValueError("name your build after `--`, as in `blockfreq build -- make`")
+    clang = find_clang(compiler)
+    is_rust = os.path.basename(words[0]) in ("cargo", "rustc") or os.path.exists("Cargo.toml")
+    path = folder or nearest_store() or FOLDER_NAME
+    if clang is None and not is_rust and not os.path.exists(path):
+        raise ToolError(NO_CLANG)
+    store = Store.create(path)
+    _configure(store, compiler and clang, dropped_flags)
+    with Session(store, is_workload=False) as session:
+        status = session.run(words)
+        with store.locked() as index:
+            command = Command(list(words), store.relative("."))
+            if not status:
+                index.builds = [*(each for each in index.builds if each != command), command]
+                store.save()
+
+    current = without_superseded(store.index)
+    compiled = [unit for unit in current.units if unit.session == session.number]
+    warnings = [
+        *uncaptured_warnings(store, current),
+        *unoptimized_warnings(store, compiled),
+        *stale_warnings(store, current),
+        *refusal_warnings(session.failures if status else []),
+    ]
+    summary = f"{store.name} holds {describe_contents(current)}; {len(compiled):,} compiled now"
+    if status:
+        summary = f"the build failed with status {status}; {summary}"
+    return Outcome(status, summary if current.units or status else _NOTHING_CAPTURED, warnings)
+
+
+def refusal_warnings(failures: Sequence[JobRecord]) -> Iterator[str]:
+    jobs = [job for job in failures if not job.is_rust][-_MAX_DIAGNOSED_FAILURES:]
+    flags = list(dict.fromkeys(flag for job in jobs for flag in refused_flags(job.command)))
+    if flags:
+        options = shlex.join(f"--drop-flag={flag}" for flag in flags)
+        yield (
+            f"the build ran with clang, which does not take GCC's {', '.join(flags)}. If a "
+            "configure step chose that, run the step again under `blockfreq build`. Otherwise "
+            f"leave it out: blockfreq build {options} -- ..."
+        )
+
+
+def _configure(store: Store, compiler: str | None, dropped_flags: Sequence[str]) -> None:
+    """Objects of two compilers cannot share a profile's runtime, so a new one starts afresh."""
+    with store.locked() as index:
+        index.dropped_flags = list(dict.fromkeys([*index.dropped_flags, *dropped_flags]))
+        if compiler not in (None, index.compiler):
+            index.compiler = compiler
+            start_afresh(store)
+        store.save()
+
+
+def start_afresh(store: Store) -> None:
+    """Have the next build make everything again. The store must be locked."""
+    store.index.token = os.urandom(8).hex()
+    outputs.distrust(store.index, list(store.index.outputs))

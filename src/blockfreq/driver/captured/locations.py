@@ -1,0 +1,65 @@
+"""The source files that a unit's debug information names, and where they are now.
+
+A compiler spells a path from its own working directory, in a tree that may since have moved. So a
+stored module's files are respelled as it is read, and then open from the user's working directory.
+"""
+
+from __future__ import annotations
+
+import os
+import re
+
+from blockfreq.driver.captured.index import CapturedUnit
+
+_FILE = re.compile(rb'!DIFile\(filename: "([^"]*)", directory: "([^"]*)"')
+_ESCAPE = re.compile(rb"\\([0-9A-Fa-f]{2}|\\)")
+_SPECIAL = re.compile(rb'[^ -~]|["\\]')
+
+
+def project_files(ir: bytes, directory: str, project: str) -> set[str]:
+    """Return the absolute paths of a module's files that lie below the folder `project`."""
+    paths = {_absolute(match, directory) for match in _FILE.finditer(ir)}
+    return {path for path in paths if _is_below(path, project)}
+
+
+def project_folder(root: str, source: str) -> str:
+    """The sources of a build that is made in a folder of its own lie beside that, or above."""
+    shared = os.path.commonpath([root, source])
+    return os.path.dirname(source) if shared == os.sep else shared
+
+
+def relocated(ir: bytes, unit: CapturedUnit, root: str, here: str) -> bytes:
+    """Return a unit's IR with the project's files named from the folder `here`."""
+    directory = os.path.join(unit.home, unit.command.directory)
+    project = project_folder(unit.home, os.path.normpath(os.path.join(unit.home, unit.source)))
+
+    def respell(match: re.Match[bytes]) -> bytes:
+        path = _absolute(match, directory)
+        if not _is_below(path, project):
+            return match[0]
+        moved = os.path.normpath(os.path.join(root, os.path.relpath(path, unit.home)))
+        if _is_below(path, unit.home) or os.path.exists(moved):
+            path = moved
+        name = os.path.relpath(path, here)
+        return b'!DIFile(filename: "%s", directory: "%s"' % (_escaped(name), _escaped(here))
+
+    return _FILE.sub(respell, ir)
+
+
+def _absolute(match: re.Match[bytes], directory: str) -> str:
+    """The recorded directory is itself relative after `-ffile-prefix-map=$PWD=.`."""
+    return os.path.realpath(os.path.join(directory, _unescaped(match[2]), _unescaped(match[1])))
+
+
+def _is_below(path: str, folder: str) -> bool:
+    return path.startswith(os.path.join(folder, ""))
+
+
+def _unescaped(text: bytes) -> str:
+    return os.fsdecode(
+        _ESCAPE.sub(lambda found: b"\\" if found[1] == b"\\" else bytes([int(found[1], 16)]), text)
+    )
+
+
+def _escaped(path: str) -> bytes:
+    return _SPECIAL.sub(lambda found: b"\\%02X" % found[0][0], os.fsencode(path))

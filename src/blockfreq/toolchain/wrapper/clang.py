@@ -1,0 +1,136 @@
+"""Standing in for clang or GCC. A command becomes one compilation for each source, and a link."""
+
+import os
+
+from blockfreq.toolchain.arguments import expand_flag_files
+from blockfreq.toolchain.wrapper.invocation import Input, Invocation
+from blockfreq.toolchain.wrapper.markers import marked_units_of, marker_flags
+from blockfreq.toolchain.wrapper.session import Job, Session, become, run
+
+_DEBUG_LEVELS = ("-g", "-g1", "-g2", "-g3", "-gmlt", "-gline-tables-only", "-gfull", "-glldb")
+_TARGET_FLAGS = ("-m32", "-mx32", "-target", "--target", "--sysroot")
+_MAX_COMMAND_BYTES = 100_000  # well under what the kernel takes
+
+
+def wrap_clang(session: Session, compiler: list[str], given: list[str]) -> int:
+    words = [word for word in expand_flag_files(given, ".") if word not in session.dropped_flags]
+    call = Invocation(words)
+    # A probe that links one of the project's libraries needs the runtime as any program does.
+    links_library = call.values("-L") or any(each.path.endswith(".a") for each in call.inputs)
+    is_probe = call.is_probe() and not (call.links and links_library)
+    if not session.has_counters or not call.makes_code() or is_probe:
+        return become([*compiler, *(words if session.dropped_flags else given)])
+    if call.links and not all(each.is_header for each in call.inputs):
+        return _compile_and_link(session, compiler, call)
+    statuses = [_compile(session, compiler, call, each) for each in call.inputs]
+    return max(statuses)
+
+
+def _compile(session: Session, compiler: list[str], call: Invocation, file: Input) -> int:
+    stem = os.path.splitext(os.path.basename(file.path))[0]
+    output = call.output or (f"{file.path}.gch" if file.is_header else f"{stem}.o")
+    command = [*compiler, *call.flags, "-c", *file.words, "-o", output]
+    if file.is_source:
+        return _compile_unit(session, call, command, file.path, output)
+    if not file.is_header:
+        return run(command)  # assembly
+    # A precompiled header must be made with the same macros as the units that use it.
+    job = Job(session, command=command, outputs=[output])
+    return job.finish(job.run([*command, "-fprofile-generate", *_debug_flags(call)]))
+
+
+def _compile_unit(
+    session: Session, call: Invocation, command: list[str], source: str, output: str
+) -> int:
+    """Run a command that compiles one source, with counters and dumps added.
+
+    `output` is the file that the build knows of: the object, or a program made in one step.
+    """
+    is_optimized = call.last("-O") not in ("", "-O0")
+    job = Job(session, command=command, source=source, outputs=[output], is_optimized=is_optimized)
+    ours = [*session.counting_flags(command[0], job.folder), *marker_flags(job.id)]
+    ours += [*_debug_flags(call), "-gcolumn-info", "-fno-discard-value-names"]
+    command = [*command, "--start-no-unused-arguments", *ours, "--end-no-unused-arguments"]
+    return job.finish(job.run(_shortened(command, job)))
+
+
+def _debug_flags(call: Invocation) -> list[str]:
+    """Ask for line tables, unless that would lower the build's own level of debug information."""
+    has_lines = False
+    for name, *_ in call.options:
+        if name in _DEBUG_LEVELS or name.startswith(("-ggdb", "-gdwarf", "-g0")):
+            has_lines = name not in ("-g0", "-ggdb0")
+    return [] if has_lines else ["-gline-tables-only"]
+
+
+def _compile_and_link(session: Session, compiler: list[str], call: Invocation) -> int:
+    output = call.output or "a.out"
+    scratch = os.path.join(session.folder, f"objects-{os.getpid()}")
+    objects: dict[Input, str] = {}
+    try:
+        status = 0
+        for file in filter(lambda each: each.is_source, call.inputs):
+            objects[file] = f"{scratch}-{len(objects)}.o"
+            command = [*compiler, *call.flags, "-Qunused-arguments", *_dependency_flags(call, file)]
+            command += ["-c", *file.words, "-o", objects[file]]
+            status = _compile_unit(session, call, command, file.path, output) or status
+        return status or _link(session, compiler, call, objects, output)
+    finally:
+        for path in filter(os.path.exists, objects.values()):
+            os.unlink(path)
+
+
+def _dependency_flags(call: Invocation, file: Input) -> list[str]:
+    """Keep a dependency file from taking its name and its target from our temporary object."""
+    if not call.has("-MD", "-MMD"):
+        return []
+    target = call.output or os.path.splitext(os.path.basename(file.path))[0] + ".o"
+    flags = [] if call.last("-MF") else ["-MF", os.path.splitext(target)[0] + ".d"]
+    return flags if call.last("-MT") or call.last("-MQ") else [*flags, "-MQ", target]
+
+
+def _link(
+    session: Session, compiler: list[str], call: Invocation, objects: dict[Input, str], output: str
+) -> int:
+    command = [*compiler, "-Qunused-arguments"]
+    for part in call.parts:
+        if not isinstance(part, Input):
+            command += part
+        elif part in objects:
+            command.append(objects[part])
+        else:
+            command += part.words if len(part.words) == 1 else [*part.words, "-x", "none"]
+    command += ["-o", output]
+    if call.has("-r", "-Wl,-r"):  # the result is an object, which carries its units' ids onward
+        job = Job(session, command=command, outputs=[output])
+        return job.finish(job.run(_shortened(command, job)))
+    inputs = [each.path for each in call.inputs if each not in objects] + _libraries(call)
+    job = Job(session, command=command, outputs=[output], is_link=True, inputs=inputs)
+    target = [word for each in call.options if each[0].startswith(_TARGET_FLAGS) for word in each]
+    runtime = session.write_runtime(job, [compiler[0], *target])
+    status = job.run(_shortened([*command, runtime, "-fprofile-generate"], job))
+    return job.finish(status, units=[] if status else marked_units_of(output))
+
+
+def _libraries(call: Invocation) -> list[str]:
+    """Return the files that `-l` means, of those in the folders that the command names."""
+    found = []
+    for name in call.values("-l"):
+        files = [name[1:]] if name.startswith(":") else [f"lib{name}.so", f"lib{name}.a"]
+        paths = (os.path.join(folder, file) for folder in call.values("-L") for file in files)
+        found.append(next(filter(os.path.isfile, paths), ""))
+    return list(filter(None, found))
+
+
+def _shortened(command: list[str], job: Job) -> list[str]:
+    """Put a long command back into a response file."""
+    if sum(map(len, command)) < _MAX_COMMAND_BYTES:
+        return command
+    from shlex import quote
+
+    path = os.path.join(job.folder, "words")
+    with open(path, "wb") as file:
+        file.write(
+            os.fsencode("\n".join(quote(word.replace("\\", "\\\\")) for word in command[1:]))
+        )
+    return [command[0], f"@{path}"]

@@ -1,0 +1,113 @@
+"""The environment in which a build meets the wrapper in place of its compilers."""
+
+from __future__ import annotations
+
+import marshal
+import os
+import re
+import shutil
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+from typing import NamedTuple
+
+from blockfreq.support.errors import ToolError
+from blockfreq.support.files import scratch_folder
+from blockfreq.toolchain.find import find_tool
+from blockfreq.toolchain.wrapper.dispatch import NO_CLANG, tool_of
+from blockfreq.toolchain.wrapper.rustc import CARGO_FLAG, CARGO_VARIABLE
+from blockfreq.toolchain.wrapper.session import SESSION_VARIABLE, WRAPPER_VARIABLE
+from blockfreq.toolchain.wrapper.toolkit import compile_helper
+
+# LD_PRELOAD is split at the first two, and LLVM expands the third in a profile's name.
+_AWKWARD = re.compile(r"[\s:%$]")
+_START = str(Path(__file__).with_name("start.py"))
+
+
+class Settings(NamedTuple):
+    root: str  # the project's folder
+    token: str = ""  # changes when Cargo must not reuse what an earlier session built
+    compiler: str | None = None  # a clang, in place of every compiler for C and C++
+    dropped_flags: Sequence[str] = ()
+    has_counters: bool = True  # without them, the wrapper only puts clang in place of GCC
+    is_workload: bool = False  # whether the programs that run are counted
+
+
+@contextmanager
+def wrapped_environment(folder: Path, settings: Settings) -> Iterator[dict[str, str]]:
+    """Set an empty folder up for a session, and yield the variables to add for its command."""
+    if sys.platform != "linux":
+        raise ToolError("capturing a build needs Linux; elsewhere, use `blockfreq record`")
+    clang = find_clang(settings.compiler)
+    c_compiler = clang or shutil.which("cc")
+    if c_compiler is None:
+        raise ToolError(NO_CLANG)
+    for name in ("toolkit", "jobs", "counts"):
+        (folder / name).mkdir()
+    (folder / "hook.so").write_bytes(compile_helper("hook.c", [c_compiler, "-shared", "-ldl"]))
+    for_wrapper = {
+        **settings._asdict(),
+        "dropped_flags": list(settings.dropped_flags),
+        "import_path": [os.path.abspath(entry) for entry in sys.path if entry],
+        "clang": clang,
+        "replaces_clang": settings.compiler is not None,
+    }
+    (folder / "settings").write_bytes(marshal.dumps(for_wrapper))
+    with ExitStack() as stack:
+        if _AWKWARD.search(str(folder)):
+            alias = stack.enter_context(scratch_folder()) / "session"
+            alias.symlink_to(folder)
+            folder = alias
+        yield {**_variables(folder, settings), **_default_compilers(clang, settings)}
+
+
+def wrapped_command(words: Sequence[str]) -> list[str]:
+    """The hook is not in our own process, so a command that is itself a compiler needs this."""
+    return [sys.executable, "-IS", _START, *words] if tool_of(words[0]) else list(words)
+
+
+def find_clang(given: str | None) -> str | None:
+    """Return the clang that stands in for GCC. A project in Rust can do without one."""
+    try:
+        return find_tool("clang", given, "--compiler")
+    except ToolError:
+        if given is not None:
+            raise
+        return None
+
+
+def _variables(folder: Path, settings: Settings) -> dict[str, str]:
+    variables = {
+        "LD_PRELOAD": _appended("LD_PRELOAD", ":", str(folder / "hook.so")),
+        "BLOCKFREQ_PYTHON": sys.executable,
+        WRAPPER_VARIABLE: _START,
+        SESSION_VARIABLE: str(folder),
+    }
+    if not settings.has_counters:
+        return variables
+    variables["BLOCKFREQ_COUNTS"] = str(folder / "counts")
+    variables[CARGO_VARIABLE] = settings.token
+    # For a build script that links one of the user's crates, and so has LLVM's runtime alone.
+    variables["LLVM_PROFILE_FILE"] = os.devnull
+    if settings.is_workload:
+        variables["BLOCKFREQ_WORKLOAD"] = "1"
+    # Cargo reads only the first of these that is set. The last adds to its configuration files.
+    separators = {"CARGO_ENCODED_RUSTFLAGS": "\x1f", "RUSTFLAGS": " "}
+    name = next((name for name in separators if name in os.environ), "CARGO_BUILD_RUSTFLAGS")
+    return {**variables, name: _appended(name, separators.get(name, " "), CARGO_FLAG)}
+
+
+def _default_compilers(clang: str | None, settings: Settings) -> dict[str, str]:
+    """Name the real clang to a build that configures itself, so that it also works without us."""
+    if clang is None or os.path.exists(os.path.join(settings.root, "Cargo.toml")):
+        return {}
+    folder, name = os.path.split(clang)
+    compilers = {"CC": clang}
+    with suppress(ToolError):
+        compilers["CXX"] = find_tool("", os.path.join(folder, name.replace("clang", "clang++")))
+    return {name: path for name, path in compilers.items() if not os.environ.get(name)}
+
+
+def _appended(variable: str, separator: str, word: str) -> str:
+    return separator.join(filter(None, [os.environ.get(variable), word]))

@@ -1,0 +1,93 @@
+"""What one command for clang or GCC asks for: its inputs, its output, and where it stops."""
+
+import os
+
+from blockfreq.toolchain.arguments import clang_options, is_input
+
+_SOURCE_ENDINGS = (".c", ".i", ".m", ".mm", ".cpp", ".cc", ".cxx", ".c++", ".cp", ".C", ".CPP")
+_SOURCE_ENDINGS_OF_MODULES = (".ii", ".cppm", ".ccm", ".cxxm", ".ixx", ".pcm")
+_HEADER_ENDINGS = (".h", ".hh", ".hpp", ".hxx", ".H")
+_SOURCE_LANGUAGES = ("c", "c++", "c++-module", "cpp-output", "c++-cpp-output")
+_MAKE_NO_CODE = frozenset(
+    ["-E", "-S", "-M", "-MM", "-fsyntax-only", "-###", "-emit-llvm", "--analyze", "--precompile"]
+)
+_QUESTIONS = ("-cc1", "-print-", "--print-", "--version", "--help", "-dumpmachine", "-dumpversion")
+_OTHER_PROFILES = (
+    *("-fprofile-generate", "-fprofile-use", "-fprofile-instr-", "-fprofile-sample-use"),
+    *("-fcs-profile-", "-fauto-profile", "-fcoverage-m", "-fprofile-continuous"),
+)
+# Where autoconf, CMake and Meson try the compiler out.
+_PROBE_FOLDERS = ("/CMakeTmp/", "/CMakeScratch/", "/CompilerIdC", "/_CMakeLTO", "/meson-private/")
+
+
+class Input:
+    def __init__(self, path: str, language: str) -> None:
+        self.path = path
+        self.words = [path] if language == "none" else ["-x", language, path]
+        if language == "none":
+            self.is_source = path.endswith(_SOURCE_ENDINGS + _SOURCE_ENDINGS_OF_MODULES)
+            self.is_header = path.endswith(_HEADER_ENDINGS)
+        else:
+            self.is_source = (
+                path != "-" and language.removeprefix("objective-") in _SOURCE_LANGUAGES
+            )
+            self.is_header = language.endswith("-header")
+
+
+class Invocation:
+    """`parts` has the flags and inputs in order, as a link needs, less `-c`, `-o` and `-x`."""
+
+    def __init__(self, words: list[str]) -> None:
+        self.parts: list[tuple[str, ...] | Input] = []
+        self.output: str | None = None
+        self.links = True
+        language = "none"
+        for option in clang_options(words):
+            name = option[0]
+            if is_input(option):
+                self.parts.append(Input(name, language))
+            elif name == "-c":
+                self.links = False
+            elif name.startswith(("-o", "--output")) and not name.startswith("-obj"):
+                self.output = _value(option, "--output=" if name.startswith("--") else "-o")
+            elif name.startswith("-x"):
+                language = _value(option, "-x")
+            elif not name.startswith(_OTHER_PROFILES):
+                self.parts.append(option)
+        self.inputs = [part for part in self.parts if isinstance(part, Input)]
+        self.options = [part for part in self.parts if not isinstance(part, Input)]
+        self.flags = [word for option in self.options for word in option]
+
+    def has(self, *names: str) -> bool:
+        return any(option[0] in names for option in self.options)
+
+    def last(self, prefix: str) -> str:
+        """Return the last flag that starts so, or an empty string."""
+        return next((each[0] for each in self.options[::-1] if each[0].startswith(prefix)), "")
+
+    def values(self, name: str) -> list[str]:
+        return [_value(option, name) for option in self.options if option[0].startswith(name)]
+
+    def makes_code(self) -> bool:
+        names = [option[0] for option in self.options]
+        if any(name in _MAKE_NO_CODE or name.startswith(_QUESTIONS) for name in names):
+            return False
+        is_refused = not self.links and self.output is not None and len(self.inputs) > 1
+        return bool(self.inputs) and not is_refused and self.output not in ("-", os.devnull)
+
+    def is_probe(self) -> bool:
+        """Tell whether a build system is only trying the compiler out.
+
+        One that goes unnoticed does no harm, since it is forgotten once its files are gone.
+        """
+        paths = [os.path.abspath(each.path) for each in self.inputs]
+        paths.append(os.path.abspath(self.output or "a.out"))
+        return any(
+            os.path.basename(path).startswith("conftest.")
+            or any(folder in path for folder in _PROBE_FOLDERS)
+            for path in paths
+        )
+
+
+def _value(option: tuple[str, ...], name: str) -> str:
+    return option[1] if len(option) > 1 else option[0].removeprefix(name)

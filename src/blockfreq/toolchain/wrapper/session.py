@@ -1,0 +1,101 @@
+"""The wrapper's side of a session: its settings, the tools that it starts, and the jobs it leaves.
+
+settings    what environment.py wants of the wrapper
+toolkit/    the answers of toolkit.py
+jobs/ID/    one call of a compiler: its dumps, and `pending`, which becomes `done` or `failed`
+counts/     what runtime.c writes
+"""
+
+import marshal
+import os
+import sys
+import time
+
+SESSION_VARIABLE = "BLOCKFREQ_SESSION"
+WRAPPER_VARIABLE = "BLOCKFREQ_WRAPPER"  # without it, the hook leaves compilers alone
+PENDING, DONE, FAILED = "pending", "done", "failed"
+ID_LENGTH = 24
+ID_PLACEHOLDER = b"?" * ID_LENGTH  # in runtime.c
+FOLDER_PLACEHOLDER = "<folder>"
+
+
+class Session:
+    def __init__(self, folder: str) -> None:
+        self.folder = folder
+        with open(os.path.join(folder, "settings"), "rb") as file:
+            settings = marshal.load(file)
+        self.import_path: list[str] = settings["import_path"]
+        self.root: str = settings["root"]  # the project's folder
+        self.token: str = settings["token"]  # changes when earlier outputs must not be reused
+        self.has_counters: bool = settings["has_counters"]
+        self.clang: str | None = settings["clang"]  # in place of GCC
+        self.replaces_clang: bool = settings["replaces_clang"]  # in place of any clang too
+        self.dropped_flags: list[str] = settings["dropped_flags"]
+
+    def counting_flags(self, compiler: str, folder: str) -> list[str]:
+        """Return the flags that add counters, and dump the IR that they fit into `folder`."""
+        flags = os.fsdecode(self._ask("counting_flags", compiler)).split("\0")
+        return [flag.replace(FOLDER_PLACEHOLDER, folder) for flag in flags]
+
+    def write_runtime(self, job: "Job", compiler: list[str]) -> str:
+        """Return the path of an object of runtime.c, for the program that a job links."""
+        path = os.path.join(job.folder, "runtime.o")
+        with open(path, "wb") as file:
+            file.write(self._ask("runtime", *compiler).replace(ID_PLACEHOLDER, job.id.encode()))
+        return path
+
+    def _ask(self, question: str, *words: str) -> bytes:
+        """Return what a function of toolkit.py returns. Only the session's first call runs it."""
+        from binascii import crc32
+
+        name = f"{question}-{crc32(os.fsencode(' '.join(words))):x}"
+        path = os.path.join(self.folder, "toolkit", name)
+        if not os.path.exists(path):
+            from blockfreq.toolchain.wrapper import toolkit
+
+            toolkit.answer_once(path, lambda: getattr(toolkit, question)(*words))
+        with open(path, "rb") as file:
+            return file.read()
+
+
+class Job:
+    """One call of a compiler. Its facts are the fields of `jobs.JobRecord`."""
+
+    def __init__(self, session: Session, **facts: object) -> None:
+        self.id = f"{time.time_ns():016x}{os.getpid():08x}"  # which sorts by time
+        self.folder = os.path.join(session.folder, "jobs", self.id)
+        self._facts = {"directory": os.getcwd(), **facts}
+        os.mkdir(self.folder)
+
+    def run(self, command: list[str]) -> int:
+        """Run the compiler. If we are killed meanwhile, the job says which outputs to distrust."""
+        self._save(PENDING)
+        return run(command)
+
+    def finish(self, status: int, **facts: object) -> int:
+        self._facts.update(facts)
+        self._save(FAILED if status else DONE)
+        return status
+
+    def _save(self, state: str) -> None:
+        draft = os.path.join(self.folder, "draft")
+        with open(draft, "wb") as file:
+            marshal.dump(self._facts, file)
+        os.rename(draft, os.path.join(self.folder, state))
+
+
+def run(command: list[str]) -> int:
+    """Run a tool with our own files, make's job server among them, and return a shell's status."""
+    child = os.posix_spawnp(command[0], command, os.environ)
+    status = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
+    return status if status >= 0 else 128 - status
+
+
+def become(command: list[str]) -> int:
+    """Give this process to a tool whose work is none of our business."""
+    os.execvp(command[0], command)
+
+
+def complain(message: str) -> int:
+    print(f"blockfreq: error: {message}", file=sys.stderr, flush=True)
+    return 2

@@ -1,0 +1,7 @@
+AC_INIT([count], [1])
+AM_INIT_AUTOMAKE([foreign])
+AC_PROG_CC
+AM_PROG_AS
+LT_INIT
+AC_CONFIG_FILES([Makefile])
+AC_OUTPUT

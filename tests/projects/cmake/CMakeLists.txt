@@ -1,0 +1,20 @@
+cmake_minimum_required(VERSION 3.16)
+project(count C ASM)
+include(CheckFunctionExists)
+check_function_exists(fflush HAVE_FFLUSH)
+
+add_executable(generate generate.c)
+add_custom_command(OUTPUT weights.c COMMAND generate weights.c DEPENDS generate)
+add_library(digits STATIC digits.c weights.c)
+add_library(round SHARED round.c)
+add_library(wide OBJECT clamp.c)
+target_compile_definitions(wide PRIVATE WIDE)
+
+add_executable(count count.c clamp.c bonus.S)
+target_precompile_headers(count PRIVATE "$<$<COMPILE_LANGUAGE:C>:<stdlib.h$<ANGLE-R>>")
+target_link_libraries(count wide digits round)
+add_executable(other other.c)
+target_link_libraries(other digits)
+
+enable_testing()
+add_test(NAME count COMMAND count 1000)
