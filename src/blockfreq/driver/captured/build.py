@@ -15,7 +15,7 @@ from blockfreq.driver.captured.outcome import (
     uncaptured_warnings,
     unoptimized_warnings,
 )
-from blockfreq.driver.captured.pruning import without_superseded
+from blockfreq.driver.captured.pruning import product_keys, without_superseded
 from blockfreq.driver.captured.session import Session
 from blockfreq.driver.captured.store import FOLDER_NAME, Store, nearest_store
 from blockfreq.support.errors import InvalidValueError, ToolError
@@ -57,9 +57,10 @@ def capture_build(
 
     current = without_superseded(store.index)
     compiled = [unit for unit in current.units if unit.session == session.number]
+    products = product_keys(current)
     warnings = [
         *uncaptured_warnings(store, current),
-        *unoptimized_warnings(store, compiled),
+        *unoptimized_warnings(store, [unit for unit in compiled if unit.key in products]),
         *stale_warnings(store, current),
         *refusal_warnings(session.failures if status else []),
     ]

@@ -41,9 +41,8 @@ class Intake:
         unit = self._units.get(job.id) or self._add_unit(job, made, session)
         if job.is_link and job.id not in self._links:
             link = self._link_crate(job, unit) if job.is_rust else self._link_objects(job)
-            self._index.programs.append(
-                Program(job.id, made[0], self._command(job), *link, session)
-            )
+            program = Program(job.id, made[0], self._command(job), *link, session, job.is_generator)
+            self._index.programs.append(program)
 
     def _add_unit(self, job: JobRecord, made: list[str], session: int) -> CapturedUnit | None:
         if job.source is None:

@@ -29,7 +29,8 @@ def listed(names: Sequence[str]) -> str:
 
 def uncaptured_warnings(store: Store, current: Index) -> Iterator[str]:
     """Name every object that was linked without counters."""
-    names = sorted({store.shown(name) for each in current.programs for name in each.uncaptured})
+    programs = (each for each in current.programs if not each.ran_in_build)
+    names = sorted({store.shown(name) for each in programs for name in each.uncaptured})
     if names:
         yield (
             f"not captured, since built without blockfreq: {', '.join(names)}. Remove "
@@ -69,5 +70,7 @@ def stale_warnings(store: Store, current: Index) -> Iterator[str]:
 
 
 def describe_contents(current: Index) -> str:
-    programs = [program for program in current.programs if program.units]
+    programs = [
+        program for program in current.programs if program.units and not program.ran_in_build
+    ]
     return f"{plural(len(current.units), 'unit')} and {plural(len(programs), 'linked file')}"

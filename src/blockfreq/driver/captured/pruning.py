@@ -81,6 +81,21 @@ def prune(store: Store, session: int) -> None:
     index.programs, index.units = kept.programs, kept.units
 
 
+def product_keys(current: Index) -> set[str]:
+    """Return the keys of the units that the build is for, and not those of its code generators.
+
+    A project may be one static library, or its one program may have run during the build.
+    """
+
+    def linked(ran_in_build: bool) -> set[str]:
+        programs = (each for each in current.programs if each.ran_in_build == ran_in_build)
+        return {unit for program in programs for unit in program.units}
+
+    keys = {unit.id: unit.key for unit in current.units}
+    ids = linked(ran_in_build=False) or keys.keys() - linked(ran_in_build=True) or keys.keys()
+    return {keys[unit] for unit in ids}
+
+
 class Freshness:
     """Tells the counts of today's code from those of older code."""
 

@@ -6,9 +6,9 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from blockfreq.driver.captured.index import CapturedUnit, Index
+from blockfreq.driver.captured.index import CapturedUnit
 from blockfreq.driver.captured.outcome import listed, stale_warnings, uncaptured_warnings
-from blockfreq.driver.captured.pruning import Freshness, without_superseded
+from blockfreq.driver.captured.pruning import Freshness, product_keys, without_superseded
 from blockfreq.driver.captured.store import Store
 from blockfreq.support.errors import InputError, NotFoundError
 
@@ -31,7 +31,7 @@ class Selection:
         is_fresh = Freshness(current).is_fresh
         self.counts = [counts for run in self.runs for counts in run.counts if is_fresh(counts)]
 
-        keys = {key for counts in self.counts for key in counts.units} or _product_keys(current)
+        keys = {key for counts in self.counts for key in counts.units} or product_keys(current)
         units = {unit.key: unit for unit in current.units if unit.key in keys}
         self.units = sorted(units.values(), key=lambda unit: (unit.source, unit.outputs))
         self._compilations = Counter(unit.source for unit in self.units)
@@ -80,16 +80,3 @@ def require_workloads(store: Store, names: Sequence[str]) -> None:
         if name not in known:
             choice = f"it has {', '.join(known)}" if known else "`blockfreq run` adds one"
             raise NotFoundError(f"{store.name} has no workload named {name!r}; {choice}")
-
-
-def _product_keys(current: Index) -> set[str]:
-    """A project may be one static library, or its one program may have run during the build."""
-
-    def units_of(ran_in_build: bool) -> list[CapturedUnit]:
-        programs = [each for each in current.programs if each.ran_in_build == ran_in_build]
-        linked = {unit for program in programs for unit in program.units}
-        return [unit for unit in current.units if unit.id in linked]
-
-    in_generators = {unit.id for unit in units_of(ran_in_build=True)}
-    libraries = [unit for unit in current.units if unit.id not in in_generators]
-    return {unit.key for unit in units_of(ran_in_build=False) or libraries or current.units}

@@ -24,6 +24,7 @@ class JobRecord(NamedTuple):
     is_rust: bool = False
     is_cargo: bool = False
     is_link: bool = False  # whether the first output is a program or a shared library
+    is_generator: bool = False  # whether that is a build script or a proc macro
     inputs: Sequence[str] = ()  # the objects, libraries and crates that it names
     units: Sequence[str] = ()  # the ids that were found in a linked file
 

@@ -13,6 +13,7 @@ CARGO_VARIABLE = "BLOCKFREQ_BUILD"
 
 _LINKED = {"bin": "{}", "cdylib": "lib{}.so", "dylib": "lib{}.so"}
 _LIBRARIES = {"lib": "lib{}.rlib", "rlib": "lib{}.rlib"}
+_GENERATOR = {"is_rust": True, "is_link": True, "is_generator": True}
 # Code that an incremental build reuses would not be dumped.
 _LEFT_OUT = (CARGO_FLAG, "-Cincremental", "-Cprofile-generate", "-Cprofile-use", "-Cinstrument-cov")
 
@@ -25,9 +26,16 @@ def wrap_rustc(session: Session, rustc: str, words: list[str]) -> int:
         return become([rustc, *words])
 
     name = _last(options, "--crate-name=") or os.path.splitext(os.path.basename(source))[0]
+    crates = [word.split("=", 2)[-1] for word in options if word.startswith("--extern=")]
     stem, folder = name + _last(options, "-Cextra-filename="), _last(options, "--out-dir=")
     patterns = [*(_LINKED[k] for k in kinds if k in _LINKED), *map(_LIBRARIES.get, kinds)]
     outputs = [os.path.join(folder, pattern.format(stem)) for pattern in patterns if pattern]
+    if name.startswith("build_script_") or "--extern=proc_macro" in options:
+        # It gets no counters. The job tells which of the user's crates serve only the build.
+        facts = {"outputs": [os.path.join(folder, stem)], "inputs": crates, **_GENERATOR}
+        job = Job(session, command=[rustc, *words], is_cargo=_is_cargo(), **facts)
+        return job.finish(job.run([rustc, *words]))
+
     is_link = any(kind in _LINKED for kind in kinds)
     level = "3" if "-O" in options else _last(options, "-Copt-level=")
     job = Job(
@@ -35,7 +43,7 @@ def wrap_rustc(session: Session, rustc: str, words: list[str]) -> int:
         command=[rustc, *options],
         source=None if source == "-" else source,
         outputs=[_last(options, "-o")] if _last(options, "-o") else outputs,
-        inputs=[word.split("=", 2)[-1] for word in options if word.startswith("--extern=")],
+        inputs=crates,
         is_link=is_link,
         is_rust=True,
         is_cargo=_is_cargo(),
@@ -61,10 +69,9 @@ def _is_own_code(options: list[str], kinds: list[str]) -> bool:
         return False
     if _is_cargo() and _last(options, "--cap-lints="):
         return False
-    if _last(options, "--crate-name=").startswith("build_script_"):
-        return False
     emitted = [kind.partition("=")[0] for kind in _values(options, "--emit=") or ["link"]]
-    return "link" in emitted and any(kind in _LINKED or kind in _LIBRARIES for kind in kinds)
+    is_known = "--extern=proc_macro" in options or any(k in _LINKED | _LIBRARIES for k in kinds)
+    return "link" in emitted and is_known
 
 
 def _is_cargo() -> bool:
