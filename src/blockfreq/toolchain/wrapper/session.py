@@ -15,8 +15,8 @@ SESSION_VARIABLE = "BLOCKFREQ_SESSION"
 WRAPPER_VARIABLE = "BLOCKFREQ_WRAPPER"  # without it, the hook leaves compilers alone
 PENDING, DONE, FAILED = "pending", "done", "failed"
 ID_LENGTH = 24
-ID_PLACEHOLDER = b"?" * ID_LENGTH  # in runtime.c
-FOLDER_PLACEHOLDER = "<folder>"
+_ID_PLACEHOLDER = b"?" * ID_LENGTH  # in runtime.c
+_FOLDER_PLACEHOLDER = "<folder>"
 
 
 class Session:
@@ -34,14 +34,14 @@ class Session:
 
     def counting_flags(self, compiler: str, folder: str) -> list[str]:
         """Return the flags that add counters, and dump the IR that they fit into `folder`."""
-        flags = os.fsdecode(self._ask("counting_flags", compiler)).split("\0")
-        return [flag.replace(FOLDER_PLACEHOLDER, folder) for flag in flags]
+        flags = os.fsdecode(self._ask("counting_flags", compiler, _FOLDER_PLACEHOLDER)).split("\0")
+        return [flag.replace(_FOLDER_PLACEHOLDER, folder) for flag in flags]
 
     def write_runtime(self, job: "Job", compiler: list[str]) -> str:
         """Return the path of an object of runtime.c, for the program that a job links."""
         path = os.path.join(job.folder, "runtime.o")
         with open(path, "wb") as file:
-            file.write(self._ask("runtime", *compiler).replace(ID_PLACEHOLDER, job.id.encode()))
+            file.write(self._ask("runtime", *compiler).replace(_ID_PLACEHOLDER, job.id.encode()))
         return path
 
     def _ask(self, question: str, *words: str) -> bytes:

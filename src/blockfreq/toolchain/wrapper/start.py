@@ -4,7 +4,9 @@ import os
 import sys
 
 if __name__ == "__main__":
-    sys.path.append(os.path.normpath(os.path.join(__file__, *[os.pardir] * 4)))
+    # An empty package stands in, since the real `__init__` imports `typing`.
+    package = sys.modules["blockfreq"] = type(sys)("blockfreq")
+    package.__path__ = [os.path.normpath(os.path.join(__file__, *[os.pardir] * 3))]
 
     from blockfreq.toolchain.wrapper.dispatch import main
 

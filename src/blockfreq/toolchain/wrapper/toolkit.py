@@ -13,7 +13,6 @@ from blockfreq.support.files import replacing, scratch_folder
 from blockfreq.toolchain.dump_flags import DUMPS_TO_FILES_SINCE, dump_options
 from blockfreq.toolchain.find import llvm_version
 from blockfreq.toolchain.process import run_tool
-from blockfreq.toolchain.wrapper.session import FOLDER_PLACEHOLDER
 
 # None of these moves a counter. They let runtime.c map the counters to a file, keep threads and
 # processes from losing each other's counts, and keep a loop's counts out of registers, where a
@@ -35,7 +34,7 @@ def answer_once(path: str, answer: Callable[[], bytes]) -> None:
                 file.write(content)
 
 
-def counting_flags(compiler: str) -> bytes:
+def counting_flags(compiler: str, folder: str) -> bytes:
     """Return the flags for counters and dumps, with a NUL between them."""
     version = llvm_version(compiler)
     if version < DUMPS_TO_FILES_SINCE:
@@ -43,7 +42,7 @@ def counting_flags(compiler: str) -> bytes:
             f"{compiler} has LLVM {version or 'of no known version'}, and a captured build needs "
             f"{DUMPS_TO_FILES_SINCE} or newer; name a newer clang with `blockfreq build --compiler`"
         )
-    options = [*dump_options(COUNTERS, version, FOLDER_PLACEHOLDER), *_EXACT_COUNTS]
+    options = [*dump_options(COUNTERS, version, folder), *_EXACT_COUNTS]
     if "rustc" in os.path.basename(compiler):
         flags = [*(COUNTERS.rust_flags or ()), *(f"-Cllvm-args={option}" for option in options)]
     else:
