@@ -73,6 +73,8 @@ def names(path, **options):
         (": && cd out && cc -I../inc -c ../a.c > log 2>&1 && touch a.c", ["with_extra"]),
         ("cmake -E env CPATH=inc cc -c a.c", ["with_extra"]),
         ("CPATH=inc vendor-compiler -c a.c", ["with_extra"]),
+        ("/bin/sh -c 'cd out; cc -I../inc \"-DEND=a;\" -c ../a.c; true'", ["with_extra"]),
+        ("gcc -flto=8 -fuse-linker-plugin -fno-fat-lto-objects -c a.c", []),
         ("cc a.c loop.c -o both -lm", []),
         ("cc -MT a.c -c", []),
         ("g++ -c a.c", ["as_cxx"]),
@@ -112,14 +114,14 @@ def test_entries_that_compile_nothing_are_passed_over():
         "",
         "cmake -E copy a.c b.c",
         "python3 generate.py a.c",
-        "sh -c 'cc -c a.c'",
+        "sh -c 'wc -l a.c'",
         "cc -E a.c -o a.i",
         "clang-scan-deps -format=p1689 -- cc -c a.c > a.tmp && mv a.tmp a.ddi",
         ("a.o", ": && cc a.o -o a && :"),
         ("b.asm", "nasm -f elf64 b.asm"),
         ("b.f90", "gfortran -c b.f90"),
     ]
-    assert "with_extra" in names(database(*others, "cc -Iinc -c a.c"))
+    assert "with_extra" in names(database(*others, "install -c a.c out", "cc -Iinc -c a.c"))
     with pytest.raises(bf.InputError, match="lists no C or C"):
         names(database(*others))
 
@@ -128,6 +130,7 @@ def test_entries_that_compile_nothing_are_passed_over():
     ("command", "cause"),
     [
         ("cl.exe /c a.c", "entry 1: cl.exe takes Microsoft's flags"),
+        ("gcc -fsanitize=bounds-strict -c a.c", "another compiler: -fsanitize=bounds-strict. "),
         ("gcc -fconserve-stack -c a.c", "another compiler: -fconserve-stack. Configure"),
     ],
 )

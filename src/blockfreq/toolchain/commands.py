@@ -25,7 +25,11 @@ from blockfreq.toolchain.flags import (
 from blockfreq.toolchain.process import run_tool
 from blockfreq.toolchain.sources import CXX, RUST, Build, Unit, language_named
 
-_UNKNOWN_FLAG = re.compile(r"error: (?:unknown argument:?|unsupported option) '([^']*)'")
+_INSTRUMENTING = ("-fprofile-generate", "-fprofile-instr-generate")
+_UNKNOWN_FLAG = re.compile(
+    r"error: (?:unknown argument:?|unsupported option) '([^']*)'"
+    r"|error: unsupported argument '([^']*)' to option '([^']*)'"
+)
 
 
 def compiler_for(unit: Unit, build: Build) -> str:
@@ -55,7 +59,7 @@ def compile_command(unit: Unit, build: Build) -> list[str]:
         return [compiler, *ours, *flags, "-Cdebuginfo=line-tables-only", path]
     flags = [word for option in own_options(unit) + given_options(unit, build) for word in option]
     # A database of an instrumented build says all about that build, even by having no -O flag.
-    is_whole = any(flag.startswith("-fprofile-generate") for flag in unit.flags)
+    is_whole = any(flag.startswith(_INSTRUMENTING) for flag in unit.flags)
     ours = ["-gline-tables-only", "-gcolumn-info", "-fno-discard-value-names"]
     ours += ["-w", "-Qunused-arguments", "-fno-crash-diagnostics", "-fno-color-diagnostics"]
     if unit.directory is None and os.path.isabs(path):
@@ -70,7 +74,10 @@ def run_compiler(
     try:
         return run_tool(command, doing=doing, directory=unit.directory, environment=environment)
     except ToolError as error:
-        unknown = [flag for flag in _UNKNOWN_FLAG.findall(str(error)) if flag in unit.flags]
+        named = (
+            flag or option + value for flag, value, option in _UNKNOWN_FLAG.findall(str(error))
+        )
+        unknown = [flag for flag in named if flag in unit.flags]
         if not unknown:
             raise
         raise ToolError(

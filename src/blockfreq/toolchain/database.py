@@ -45,6 +45,9 @@ def read_database(path: str) -> list[Unit]:
         headers[resolve(directory, output)] = resolve(directory, header.path)
     found = (_as_unit(each, headers) for each in compilations if not each.is_header)
     units = [unit for unit in found if unit is not None]
+    # Any other program with `-c` is taken for a compiler, but it may be `install -c` or `gzip -c`.
+    compiled = {unit.full_path for unit in units if unit.compiler}
+    units = [unit for unit in units if unit.compiler or unit.full_path not in compiled]
     if not any(unit.language for unit in units):
         raise InputError(path, "lists no C or C++ source with a command that compiles it")
     return units

@@ -74,6 +74,8 @@ def kept_by_clang(options: Iterable[Option]) -> Iterator[Option]:
             next(rest, None)
         elif option[0].startswith("-ffile-prefix-map="):  # `__FILE__` stays as the build has it
             yield (option[0].replace("file", "macro", 1),)
+        elif re.fullmatch(r"-flto=\d+", option[0]):  # GCC's number of jobs
+            yield ("-flto",)
         elif not (
             _LEFT_OUT_OF_CLANG.fullmatch(" ".join(option))
             or _FRONT_END_JOINED_OUTPUT.fullmatch(inner)

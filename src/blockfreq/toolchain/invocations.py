@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import os
 import re
+import shlex
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -23,6 +24,7 @@ _TARGET = re.compile(
     r"|hexagon|m68k|xtensa)[\w.]*-.+"
 )
 _LAUNCHERS = ("env", "ccache", "sccache", "buildcache", "distcc", "icecc")
+_SHELLS = ("sh", "bash", "dash")
 _VARIABLE = re.compile(r"([A-Za-z_]\w*)=(.*)", re.DOTALL)
 _SEPARATORS = ("&&", "||", ";", "|")
 _REDIRECTION = re.compile(r"[\d&]?(>>?|<)(?P<file>.*)")
@@ -79,15 +81,21 @@ def list_invocations(words: list[str], directory: str) -> Iterator[Invocation]:
 
 def _simple_commands(words: list[str]) -> list[list[str]]:
     commands: list[list[str]] = [[]]
-    rest = iter(words)
-    for word in rest:
+    waiting = words[::-1]
+    while waiting:
+        word, command = waiting.pop(), commands[-1]
         if word in _SEPARATORS:
             commands.append([])
+        elif command[1:] == ["-c"] and os.path.basename(command[0]) in _SHELLS:
+            command.clear()
+            waiting += [";", *reversed(shlex.split(word))]
+        elif word.endswith(";") and not word.startswith("-"):  # a flag's own was in quotes
+            waiting += [";", word[:-1]]
         elif redirection := _REDIRECTION.fullmatch(word):
-            if not redirection["file"]:
-                next(rest, None)
+            if waiting and not redirection["file"]:
+                waiting.pop()
         else:
-            commands[-1].append(word)
+            command.append(word)
     return [command for command in commands if command]
 
 

@@ -18,7 +18,13 @@ from blockfreq.toolchain.commands import (
     own_options,
     run_compiler,
 )
-from blockfreq.toolchain.flags import anchored, is_linked_too, is_position_dependent, names_target
+from blockfreq.toolchain.flags import (
+    Option,
+    anchored,
+    is_linked_too,
+    is_position_dependent,
+    names_target,
+)
 from blockfreq.toolchain.process import run_tool
 from blockfreq.toolchain.sources import CXX, RUST, Build, Unit
 from blockfreq.toolchain.units import for_each_unit
@@ -78,29 +84,43 @@ def _build_with_clang(
     _link(units, build, list(objects.values()), program)
 
 
+def link_command(units: Sequence[Unit], build: Build) -> list[str]:
+    """Return the linker and the flags that these units need. Objects go right after the linker."""
+    leader = _leader(units, build)
+    driver = ["--driver-mode=g++"] if compiled_as(leader, build) == CXX else []
+    flags = [word for option in _link_options(units, build) for word in option]
+    return [compiler_for(leader, build), "-Qunused-arguments", *driver, *flags, "-lm"]
+
+
 def _link(units: Sequence[Unit], build: Build, objects: list[str], program: Path) -> None:
-    leader = next((unit for unit in units if compiled_as(unit, build) == CXX), units[0])
-    linker = [compiler_for(leader, build), "-Qunused-arguments"]
-    linker += ["--driver-mode=g++"] if compiled_as(leader, build) == CXX else []
-    given = given_options(leader, build)
+    linker, *flags = link_command(units, build)
+    support = str(program.parent.parent / "runtime.o")
+    options = _link_options(units, build)
+    target = [word for option in options if names_target(option) for word in option]
+    run_tool([linker, *target, "-fPIC", "-c", "-xc", "-", "-o", support], input=runtime.SOURCE)
+    ours = [*runtime.LINK_FLAGS, "-fprofile-generate", "-o", os.fspath(program)]
+    try:
+        run_tool([linker, *objects, support, *flags, *ours], doing="to link the program")
+    except ToolError as error:
+        raise ToolError(f"{error}\n{_link_remedy(str(error))}") from error
+
+
+def _leader(units: Sequence[Unit], build: Build) -> Unit:
+    """Return the unit whose compiler links: one of C++, if there is any."""
+    return next((unit for unit in units if compiled_as(unit, build) == CXX), units[0])
+
+
+def _link_options(units: Sequence[Unit], build: Build) -> list[Option]:
+    given = given_options(_leader(units, build), build)
     own = {unit: own_options(unit) for unit in units}
-    options = dict.fromkeys(
+    needed = dict.fromkeys(
         anchored(option, unit.directory or ".")
         for unit in units
         for option in own[unit]
         if is_linked_too(option)
     )
-    flags = [word for option in (*options, *given) for word in option]
-    if any(is_position_dependent(own[unit] + given) for unit in units):
-        flags.append("-no-pie")
-    support = str(program.parent.parent / "runtime.o")
-    target = [word for option in (*options, *given) if names_target(option) for word in option]
-    run_tool([*linker, *target, "-fPIC", "-c", "-xc", "-", "-o", support], input=runtime.SOURCE)
-    ours = [*runtime.LINK_FLAGS, "-fprofile-generate", "-lm", "-o", os.fspath(program)]
-    try:
-        run_tool([*linker, *objects, support, *flags, *ours], doing="to link the program")
-    except ToolError as error:
-        raise ToolError(f"{error}\n{_link_remedy(str(error))}") from error
+    is_fixed = any(is_position_dependent(options + given) for options in own.values())
+    return [*needed, *given, *([("-no-pie",)] if is_fixed else [])]
 
 
 def _link_remedy(message: str) -> str:
