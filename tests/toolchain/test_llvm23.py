@@ -108,28 +108,37 @@ def counted_blocks(text):
     return {name: re.findall(marks, body) for name, body in definitions(text).items()}
 
 
+def refused(path, instrumented):
+    """Return the functions whose counters do not stand, in `instrumented`, where we expect them."""
+    lines = [f"{name}\n{hashed}\n{n}\n" + "1\n" * n for name, hashed, n in counter_layout(path)]
+    module = bf.load(path)
+    module.origin = Origin(str(path), None, instrumented=instrumented.encode())
+    found = measure_all(module, profile_of(":ir\n" + "".join(lines), path.parent))
+    return {name for name in found if found[name].match != "matched"}
+
+
+@needs_clang_23
+@needs("opt-22")
+def test_clang_23_puts_counters_where_22_does_in_random_graphs(tmp_path):
+    """A third of them are irreducible. At -O0 clang changes no graph, but lowers no hint either."""
+    path = tmp_path / "random.ll"
+    path.write_text(random_module(random.Random(23), 100))
+    path.write_text(opt_text(path, "function(lower-expect)"))
+    dump = ["-mllvm", "-print-after=pgo-instr-gen,ctx-instr-gen"]
+    flags = ["-O0", "-w", "-fprofile-generate", "-fno-discard-value-names", "-S", "-emit-llvm"]
+    assert refused(path, run(CLANG_23, *flags, *dump, "-o", "-", path).stderr.decode()) == set()
+
+
 @needs("opt-22")
 def test_exactly_the_functions_whose_counters_moved_are_refused(tmp_path):
     path = tmp_path / "random.ll"
     path.write_text(random_module(random.Random(24), 80))
     passes = "function(lower-expect),pgo-instr-gen"
     usual, moved = opt_text(path, passes), opt_text(path, passes, "-pgo-instrument-loop-entries")
-    lines = [
-        f"{name}\n{hashed}\n{size}\n" + "1\n" * size for name, hashed, size in counter_layout(path)
-    ]
-    profile = profile_of(":ir\n" + "".join(lines), tmp_path)
-
-    def refused(instrumented):
-        module = bf.load(path)
-        module.origin = Origin(str(path), None, instrumented.encode())
-        return {
-            name for name, found in measure_all(module, profile).items() if found.match == "stale"
-        }
-
     before, after = counted_blocks(usual), counted_blocks(moved)
     differing = {name for name in before if before[name] != after[name]}
-    assert refused(usual) == set()
-    assert refused(moved) == differing
+    assert refused(path, usual) == set()
+    assert refused(path, moved) == differing
     assert 10 < len(differing) < 70
 
 
