@@ -10,11 +10,12 @@ from blockfreq.analysis.options import Options
 from blockfreq.analysis.sources import Evidence, decide_branches
 from blockfreq.analysis.views import Analysis
 from blockfreq.frequency.frequencies import Frequencies
+from blockfreq.frequency.integers import adopt_integers
 from blockfreq.graph.cfg import Cfg
 from blockfreq.graph.probabilities import Probabilities
 from blockfreq.graph.reason import Reason
+from blockfreq.ir.body import Body
 from blockfreq.ir.module import Function
-from blockfreq.predict.metadata import read_header_weights
 from blockfreq.predict.probabilities import predict
 from blockfreq.support.errors import InvalidValueError
 
@@ -30,16 +31,23 @@ def analyze_function(
     measurement = None
     if profile is None:
         graph = function.read_graph()
-        header_weights = read_header_weights(graph)
+        header_weights = graph.read_header_weights()
     elif function.module is None:
         raise InvalidValueError("a profile applies to IR; give your own graph edge weights")
     else:
-        graph = body = function.read_body()
-        measurement = profile.bind(function.module, inference).measure(function, body)
-        header_weights = read_header_weights(body) | measurement.header_weights
-    ignored: list[tuple[int, str]] = []
-    probabilities = decide_branches(Evidence(graph, measurement, predictor, ignored))
+        graph, measurement = profile.bind(function.module, inference).read_and_measure(function)
+        header_weights = graph.read_header_weights() | measurement.header_weights
+    return _solve(function, Evidence(graph, measurement, predictor, []), solver, header_weights)
+
+
+def _solve(
+    function: Function, evidence: Evidence, solver: str, header_weights: dict[int, int]
+) -> Analysis:
+    graph, measurement, predictor, ignored = evidence
+    probabilities = decide_branches(evidence)
     frequencies = _solver(solver)(graph.cfg, probabilities, header_weights)
+    if solver == "llvm" and measurement is None and predictor is None:
+        adopt_integers(frequencies, graph.recorded_integers())
     return Analysis(
         function, graph, probabilities, frequencies, solver, header_weights, measurement, ignored
     )
@@ -50,12 +58,15 @@ def static_guess(analysis: Analysis) -> Analysis:
 
     Unlike `analyze_function`, this lowers `llvm.expect` hints first, as every real build does.
     """
+    body = analysis.graph
+    if not isinstance(body, Body):
+        evidence = Evidence(body, None, None, [])
+        return _solve(analysis.function, evidence, analysis.solver, body.read_header_weights())
     from blockfreq.predict.expect import lower_hints
 
-    body = analysis.body
     hints = lower_hints(body)
     probabilities = predict(hints.body, hints.weights, Reason.HINT)
-    header_weights = read_header_weights(body)
+    header_weights = body.read_header_weights()
     frequencies = _solver(analysis.solver)(body.cfg, probabilities, header_weights)
     return Analysis(
         analysis.function, body, probabilities, frequencies, analysis.solver, header_weights

@@ -29,7 +29,8 @@ def _llvm_rules(result: Probabilities, evidence: Evidence) -> None:
     """Decide every branch. A profile's weights count as if LLVM had written them into the IR."""
     graph, measurement, _, ignored = evidence
     weights = None if measurement is None else measurement.branch_weights
-    apply_rules(result, graph, weights, Reason.PROFILE, ignored)
+    if weights or not graph.is_machine_code:  # or else nothing of it would stand
+        apply_rules(result, graph, weights, Reason.PROFILE, ignored)
 
 
 def _exact_counts(result: Probabilities, evidence: Evidence) -> None:
@@ -46,10 +47,17 @@ def _exact_counts(result: Probabilities, evidence: Evidence) -> None:
 
 
 def _graph_weights(result: Probabilities, evidence: Evidence) -> None:
-    if not isinstance(evidence.graph, Body):
+    if not (isinstance(evidence.graph, Body) or evidence.graph.is_machine_code):
         from blockfreq.predict.given import apply_graph_weights
 
         apply_graph_weights(result, evidence.graph)
+
+
+def _machine_probs(result: Probabilities, evidence: Evidence) -> None:
+    if evidence.graph.is_machine_code:
+        from blockfreq.predict.machine import apply_machine_probs
+
+        apply_machine_probs(result, evidence.graph)
 
 
 def _predictor(result: Probabilities, evidence: Evidence) -> None:
@@ -64,6 +72,7 @@ SOURCES: tuple[Callable[[Probabilities, Evidence], None], ...] = (
     _llvm_rules,
     _exact_counts,
     _graph_weights,
+    _machine_probs,
     _predictor,
 )
 

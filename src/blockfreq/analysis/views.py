@@ -234,6 +234,18 @@ class Block(_View):
         return self._analysis.graph.block_location(self._id)
 
     @property
+    def address(self) -> int | None:
+        """Where it starts in a program that has a block address map, or in its object's section."""
+        extent = self._analysis.graph.extent(self._id)
+        return None if extent is None else extent.start
+
+    @property
+    def size_in_bytes(self) -> int | None:
+        """How long its code is, if it has an `address`."""
+        extent = self._analysis.graph.extent(self._id)
+        return None if extent is None else len(extent)
+
+    @property
     def edges(self) -> list[Edge]:
         """One per successor slot, so two switch cases that lead to one block are two edges."""
         analysis = self._analysis

@@ -8,7 +8,7 @@ from librt.vecs import vec
 from mypy_extensions import i64, u64
 
 from blockfreq.frequency.frequencies import Flag, Frequencies
-from blockfreq.numeric.scaled import divide, is_less, multiply, to_integer
+from blockfreq.numeric.scaled import divide, is_less, multiply, to_float, to_integer
 
 _HOTTEST_LOG2: Final = 54  # ten bits are left free for sums of frequencies
 _COLDEST_LOG2: Final = 3
@@ -32,6 +32,21 @@ def fill_integers(result: Frequencies, blocks: vec[i64]) -> None:
             integer = 1
             result.flags[block] |= Flag.CLAMPED
         result.integer[block] = integer
+
+
+def adopt_integers(result: Frequencies, recorded: list[int]) -> None:
+    """Put the integers that LLVM wrote in place of ours, where there are any and they differ.
+
+    LLVM may have known more than it wrote, such as the weights of irreducible loops' headers.
+    """
+    if not recorded or not recorded[0] or recorded == list(result.integer):
+        return
+    for block in range(len(recorded)):
+        integer = result.integer[block] = u64(recorded[block])
+        digits, exponent = divide(integer, 0, u64(recorded[0]), 0)
+        result.digits[block] = digits
+        result.exponent[block] = exponent
+        result.freq[block] = to_float(digits, exponent)
 
 
 def integers_before_18(result: Frequencies, blocks: vec[i64]) -> vec[u64]:

@@ -15,6 +15,7 @@ class Reason(StrEnum):
     PROFILE = "profile"
     METADATA = "metadata"
     WEIGHTS = "weights"
+    MACHINE = "machine"
     HINT = "hint"
     PREDICTOR = "predictor"
     UNREACHABLE = "unreachable"
@@ -41,13 +42,16 @@ class Reason(StrEnum):
         return _EXPLANATIONS[self]
 
 
-_FACTS = frozenset({Reason.UNCONDITIONAL, Reason.PROFILE, Reason.METADATA, Reason.WEIGHTS})
+_FACTS = frozenset(
+    {Reason.UNCONDITIONAL, Reason.PROFILE, Reason.METADATA, Reason.WEIGHTS, Reason.MACHINE}
+)
 
 _EXPLANATIONS = {
     Reason.UNCONDITIONAL: "there is no choice to make",
     Reason.PROFILE: "counts from the profile",
     Reason.METADATA: "branch weights in the IR's !prof metadata",
     Reason.WEIGHTS: "weights given with the graph",
+    Reason.MACHINE: "the back end's probabilities, as the machine code carries them",
     Reason.HINT: "weights that came from __builtin_expect or [[likely]]",
     Reason.PREDICTOR: "the caller's own predictor",
     Reason.UNREACHABLE: "one way leads only to `unreachable`",

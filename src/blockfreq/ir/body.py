@@ -14,8 +14,8 @@ from mypy_extensions import i64, u8
 from blockfreq.graph.adjacency import NONE
 from blockfreq.graph.cfg import Cfg
 from blockfreq.ir.block_graph import BlockGraph
-from blockfreq.ir.debug import Location
 from blockfreq.ir.instructions import Instruction, Kind, Op, Value
+from blockfreq.numeric.digits import U64_MAX
 
 # A plain metadata tuple. Its items are str, int (see `metadata_integer`), float, a nested
 # tuple, or None for anything else.
@@ -52,23 +52,9 @@ class Body(BlockGraph):
         self.opcode = opcode  # by instruction: an `Op`
         self.traits = traits  # by instruction: `Trait` bits, for call, invoke and callbr
 
-    def instructions(self, block: i64) -> range:
-        return range(self.first_instruction[block], self.first_instruction[block + 1])
-
     def terminator(self, block: i64) -> i64:
         """Return the block's last instruction."""
         return self.first_instruction[block + 1] - 1
-
-    def block_of(self, instruction: i64) -> i64:
-        low: i64 = 0
-        high = self.cfg.block_count
-        while high - low > 1:
-            middle = (low + high) >> 1
-            if self.first_instruction[middle] <= instruction:
-                low = middle
-            else:
-                high = middle
-        return low
 
     def is_exception_pad(self, block: i64) -> bool:
         """Tell whether the block is one that only unwinding reaches."""
@@ -103,34 +89,22 @@ class Body(BlockGraph):
         """Return the instruction's attachment of one `Attachment` kind."""
         return None
 
-    def location(self, instruction: i64) -> Location | None:
-        return None
+    def is_phi(self, instruction: i64) -> bool:
+        return self.opcode[instruction] == Op.PHI
 
-    def block_location(self, block: i64) -> Location | None:
-        """Return the first location in a block that names a line.
+    def ends_with_jump(self, block: i64) -> bool:
+        return self.opcode[self.terminator(block)] == Op.BR and self.cfg.out_degree(block) == 1
 
-        Phis are passed over, since theirs is where a variable was declared.
-        """
-        for instruction in range(self.first_instruction[block], self.first_instruction[block + 1]):
-            location = None if self.opcode[instruction] == Op.PHI else self.location(instruction)
-            if location is not None and location.line:
-                return location
-        return None
+    def callee(self, instruction: i64) -> str | None:
+        opcode = self.opcode[instruction]
+        return self.callee_name(instruction) if opcode in (Op.CALL, Op.INVOKE) else None
 
-    def branch_location(self, block: i64) -> Location | None:
-        """Return the location of a block's terminator, or else the last in it to name a line."""
-        instruction = self.first_instruction[block + 1]
-        while instruction > self.first_instruction[block]:
-            instruction -= 1
-            location = self.location(instruction)
-            if location is not None and location.line:
-                return location
-        return None
-
-    def text(self, instruction: i64) -> str | None:
-        """Return the instruction as the file spells it, where the file is text."""
-        return None
-
-    def line(self, instruction: i64) -> int | None:
-        """Return the instruction's line in the IR file, where the file is text."""
-        return None
+    def read_header_weights(self) -> dict[int, int]:
+        found: dict[int, int] = {}
+        for block in range(self.cfg.block_count):
+            node = self.metadata(self.terminator(block), Attachment.IRR_LOOP)
+            if node is not None and len(node) > 1 and node[0] == "loop_header_weight":
+                weight = node[1]
+                if isinstance(weight, int):
+                    found[block] = weight & U64_MAX
+        return found

@@ -6,13 +6,15 @@ IR only the head is read.
 
 from __future__ import annotations
 
+import codecs
 import io
 import os
 import re
 import struct
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
-from typing import BinaryIO, Final, NamedTuple, TypeAlias
+from enum import Flag, auto
+from typing import TYPE_CHECKING, BinaryIO, Final, NamedTuple, TypeAlias
 
 from blockfreq.ir import archives
 from blockfreq.ir.origin import Origin
@@ -27,17 +29,25 @@ from blockfreq.support.files import (
 )
 from blockfreq.support.limits import MAX_ARCHIVE_DEPTH
 
+if TYPE_CHECKING:
+    from blockfreq.ir.machine.code import Decoder
+    from blockfreq.ir.machine.elf import Image
+
 HOW_TO_GET_IR: Final = (
     "build with clang -flto or -emit-llvm (for ELF, -fembed-bitcode too), "
     "or with rustc -C embed-bitcode=yes"
+)
+HOW_TO_GET_MAP: Final = (
+    "build with clang -gline-tables-only -fbasic-block-address-map -mllvm -pgo-analysis-map=all"
 )
 
 # Bare, and in the wrapper of Apple's targets. The reader is not imported just to ask.
 BITCODE_MAGICS: Final = (b"BC\xc0\xde", b"\xde\xc0\x17\x0b")
 _BITCODE_WITHOUT_PRODUCER: Final = b"BC\xc0\xde\x21"  # its first block is a module
-_ELF_MAGIC: Final = b"\x7fELF"
+ELF_MAGIC: Final = b"\x7fELF"
 # From -ffat-lto-objects, and from -fembed-bitcode or rustc. An object may have both.
 _ELF_SECTIONS: Final = (b".llvm.lto\0", b".llvmbc\0")
+_MAP_SECTION: Final = b".llvm_bb_addr_map\0"
 # Mach-O, WebAssembly, and COFF for x86-64 and ARM64.
 _OTHER_OBJECTS: Final = (
     b"\xcf\xfa\xed\xfe",
@@ -58,20 +68,31 @@ _FIRST_LINE: Final = (
     rb"|%([-\w$.]+|\"[^\"]*\")\s*=\s*type\s|\$\S+\s*=\s*comdat\s|!\S+\s*=\s*(distinct\s+)?!"
     rb"|@([-\w$.]+|\"[^\"]*\")\s*=[^\n]*\b(global|constant|alias|ifunc)\s"
 )
+DUMP_OPENING: Final = b"# Machine code for function "
+_LOG_HEAD_SIZE: Final = 1 << 16  # warnings may come before the first dump
+
+
+class Wanted(Flag):
+    """What to take from an ELF file. Of one that has both, that is the bitcode."""
+
+    BITCODE = auto()
+    MAP = auto()
+    EITHER = BITCODE | MAP
 
 
 class Part(NamedTuple):
     """A file, or a member of one, under the name that messages give it: `libz.a(inflate.o)`."""
 
     name: str
-    ir: bytes  # bitcode or text
+    ir: bytes  # bitcode, text, or an ELF file with a block address map
     origin: Origin | None = None
+    open_decoder: Callable[[Image], Decoder] | None = None  # a map needs one, from a higher layer
 
 
 Found: TypeAlias = Part | InputError | None  # None stands for a part without IR
 
 
-def read_parts(path: StrPath, expect_ir: bool) -> Iterator[Found]:
+def read_parts(path: StrPath, expect_ir: bool, wanted: Wanted = Wanted.BITCODE) -> Iterator[Found]:
     """Yield the parts of a file. A damaged part is yielded as an error, and the rest follow.
 
     With `expect_ir`, a file of no known kind is taken for text, so that its reader can say what
@@ -80,16 +101,40 @@ def read_parts(path: StrPath, expect_ir: bool) -> Iterator[Found]:
     name = display_path(path)
     has_ir = False
     has_parts = False
-    for part in _parts_of_path(os.fspath(path), name, expect_ir):
+    for part in _parts_of_path(os.fspath(path), name, expect_ir, wanted):
         has_parts = True
         has_ir |= part is not None
         if has_ir:  # a folder may also hold an earlier report, which is free to be replaced
             note_input(path)
         yield part
     if expect_ir and not has_ir:
-        yield InputError(name, f"holds no LLVM IR; {HOW_TO_GET_IR}")
+        yield InputError(name, f"holds no {describe_wanted(wanted)}")
     elif not has_parts:
         yield None
+
+
+def describe_wanted(wanted: Wanted) -> str:
+    """Return what a file lacks and how to get it, to follow "holds no"."""
+    if wanted is Wanted.MAP:
+        return f"block address map; {HOW_TO_GET_MAP}"
+    machine_code = f". For its machine code, {HOW_TO_GET_MAP}" if wanted is Wanted.EITHER else ""
+    return f"LLVM IR; {HOW_TO_GET_IR}{machine_code}"
+
+
+def is_mir(data: bytes) -> bool:
+    """Tell whether text begins as YAML, which LLVM IR never does."""
+    start = data[:64].removeprefix(codecs.BOM_UTF8).lstrip()
+    if start and not start.startswith((b"#", b"---", b"name:")):
+        return False
+    return re.match(rb"(?:\xef\xbb\xbf)?(?:\s|#.*)*+(?:---\s|name:)", data) is not None
+
+
+def is_machine_log(data: bytes) -> bool:
+    """Tell whether text has dumps of machine functions, as llc's `-print-after` leaves them."""
+    head = data[:_LOG_HEAD_SIZE]
+    if head.removeprefix(codecs.BOM_UTF8).startswith(DUMP_OPENING):
+        return True
+    return (b"*** IR Dump " in head or DUMP_OPENING in head) and b"\n" + DUMP_OPENING in data
 
 
 def is_bare_ir(path: str) -> bool:
@@ -101,40 +146,42 @@ def is_bare_ir(path: str) -> bool:
     return False
 
 
-def parts_in_memory(data: bytes, name: str) -> list[Part]:
+def parts_in_memory(data: bytes, name: str, wanted: Wanted = Wanted.BITCODE) -> list[Part]:
     """Return the parts with IR, given what a file would hold. There is at least one."""
     parts = []
-    for part in _parts(io.BytesIO(data), name, "", True, 0):
+    for part in _parts(io.BytesIO(data), name, "", True, wanted, 0):
         if isinstance(part, InputError):
             raise part
         if part is not None:
             parts.append(part)
     if not parts:
-        raise InputError(name, f"holds no LLVM IR; {HOW_TO_GET_IR}")
+        raise InputError(name, f"holds no {describe_wanted(wanted)}")
     return parts
 
 
-def _parts_of_path(path: str, name: str, expect_ir: bool) -> Iterator[Found]:
+def _parts_of_path(path: str, name: str, expect_ir: bool, wanted: Wanted) -> Iterator[Found]:
     try:
         is_stream = path == STANDARD_STREAM or not os.path.isfile(path)  # these cannot seek
         with io.BytesIO(read_bytes(path)) if is_stream else open(path, "rb") as file:
-            yield from _parts(file, name, os.path.dirname(path), expect_ir, 0)
+            yield from _parts(file, name, os.path.dirname(path), expect_ir, wanted, 0)
     except OSError as error:
         yield InputError(name, f"cannot be read: {error.strerror}")
     except InputError as error:
         yield error
 
 
-def _parts(file: BinaryIO, name: str, folder: str, expect_ir: bool, depth: int) -> Iterator[Found]:
+def _parts(
+    file: BinaryIO, name: str, folder: str, expect_ir: bool, wanted: Wanted, depth: int
+) -> Iterator[Found]:
     head = file.read(8)
     if head in (archives.MAGIC, archives.THIN_MAGIC):
         if depth == MAX_ARCHIVE_DEPTH:
             raise InputError(name, f"archives are nested more than {MAX_ARCHIVE_DEPTH} deep")
-        yield from _archive_parts(file, name, folder, depth + 1)
-    elif head.startswith(_ELF_MAGIC):
-        bitcode = _embedded_bitcode(file, name)
-        yield None if bitcode is None else Part(name, bitcode)
-    elif head.startswith(_OTHER_OBJECTS):
+        yield from _archive_parts(file, name, folder, wanted, depth + 1)
+    elif head.startswith(ELF_MAGIC):
+        content = _elf_content(file, name, wanted)
+        yield None if content is None else Part(name, content)
+    elif head.startswith(_OTHER_OBJECTS) or wanted is Wanted.MAP:
         yield None
     elif head.startswith(BITCODE_MAGICS) or expect_ir or _starts_as_text_ir(file):
         content = _read(file, 0, file.seek(0, os.SEEK_END))
@@ -152,7 +199,9 @@ def _is_summary(content: bytes, name: str) -> bool:
     return is_summary(content, name)
 
 
-def _archive_parts(file: BinaryIO, name: str, folder: str, depth: int) -> Iterator[Found]:
+def _archive_parts(
+    file: BinaryIO, name: str, folder: str, wanted: Wanted, depth: int
+) -> Iterator[Found]:
     for member in archives.members(file, name):
         label = f"{name}({member.name})"
         if member.name in _RUST_METADATA:
@@ -162,7 +211,7 @@ def _archive_parts(file: BinaryIO, name: str, folder: str, depth: int) -> Iterat
                 content, label = _thin_member(member, folder, label)
             else:
                 content = _read(file, member.start, member.size)
-            yield from _parts(io.BytesIO(content), label, folder, False, depth)
+            yield from _parts(io.BytesIO(content), label, folder, False, wanted, depth)
         except InputError as error:
             yield error
 
@@ -183,7 +232,8 @@ def _thin_member(member: archives.Member, folder: str, label: str) -> tuple[byte
     raise InputError(label, f"{path} has changed since this thin archive was made; build it again")
 
 
-def _embedded_bitcode(file: BinaryIO, name: str) -> bytes | None:
+def _elf_content(file: BinaryIO, name: str, wanted: Wanted) -> bytes | None:
+    """Return the embedded bitcode, or the whole file for the sake of its map."""
     from elftools.elf.elffile import ELFFile
 
     try:
@@ -202,12 +252,14 @@ def _embedded_bitcode(file: BinaryIO, name: str) -> bytes | None:
         # parses only the headers whose first field is a name that we want.
         names = content(elf.get_shstrndx())
         layout = f"{'<' if elf.little_endian else '>'}I{entry_size - 4}x"
-        for wanted in (wanted for wanted in _ELF_SECTIONS if wanted in names):
+        for label in (each for each in _ELF_SECTIONS if each in names and Wanted.BITCODE in wanted):
             for section, (offset,) in enumerate(struct.iter_unpack(layout, table)):
-                if names.startswith(wanted, offset):
+                if names.startswith(label, offset):
                     bitcode = content(section).lstrip(b"\0")  # -fembed-bitcode=marker leaves a 0
                     if bitcode:
                         return bitcode
+        if Wanted.MAP in wanted and _MAP_SECTION in names:
+            return _read(file, 0, file.seek(0, os.SEEK_END))
     except Exception as error:  # the library has no one class for what damage makes it raise
         raise InputError(name, f"damaged ELF object: {error}; build it again") from error
     return None
@@ -216,13 +268,20 @@ def _embedded_bitcode(file: BinaryIO, name: str) -> bytes | None:
 def _starts_as_text_ir(file: BinaryIO) -> bool:
     file.seek(0)
     while line := file.readline(_HEAD_SIZE):
-        start = line.removeprefix(b"\xef\xbb\xbf").lstrip()
+        start = line.removeprefix(codecs.BOM_UTF8).lstrip()
         if start.startswith(b";"):
             while line and not line.endswith(b"\n"):
                 line = file.readline(_HEAD_SIZE)
         elif start:
-            return re.match(_FIRST_LINE, start + file.read(_HEAD_SIZE)) is not None
+            head = start + file.read(_HEAD_SIZE)
+            return re.match(_FIRST_LINE, head) is not None or _is_surely_mir(head)
     return False
+
+
+def _is_surely_mir(head: bytes) -> bool:
+    """Tell MIR from the other YAML in a folder, by its IR or by its first block."""
+    signs = rb"(?m)^--- \|\s+(; ModuleID|target |define |declare )|^body: +\|\s+bb\.\d"
+    return is_mir(head) and re.search(signs, head) is not None
 
 
 def _read(file: BinaryIO, start: int, size: int) -> bytes:

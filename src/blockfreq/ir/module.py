@@ -137,6 +137,7 @@ class Function:
         return f"<Function {self.demangled!r}>"
 
 
+@mypyc_attr(allow_interpreted_subclasses=True)
 class Module:
     """The functions that one IR file defines, in file order and by name."""
 
@@ -148,6 +149,7 @@ class Module:
         self.functions: list[Function] = []  # the definitions
         self.symbols: dict[str, Function] = {}  # declarations too, in file order
         self.aliases: dict[str, str] = {}  # the global behind each alias, where it is plain
+        self.warnings: list[str] = []  # a sentence for each part of the file that was left out
         self._bindings: Any = None  # by profile and then by loader
         self._bindings_lock = RLock()
 

@@ -10,7 +10,7 @@ from blockfreq.graph.adjacency import NONE
 from blockfreq.ir.block_graph import BlockGraph
 from blockfreq.ir.body import Attachment, Body, Metadata
 from blockfreq.ir.instructions import OPCODE_NAMES, Op
-from blockfreq.numeric.digits import U32_MAX, U64_MAX
+from blockfreq.numeric.digits import U32_MAX
 
 
 @final
@@ -56,13 +56,4 @@ def read_branch_weights(body: Body, block: i64) -> BranchWeights | None:
 
 def read_header_weights(graph: BlockGraph) -> dict[int, int]:
     """Return the `irr_loop` weight of each block that has one."""
-    found: dict[int, int] = {}
-    if not isinstance(graph, Body):
-        return found
-    for block in range(graph.cfg.block_count):
-        node = graph.metadata(graph.terminator(block), Attachment.IRR_LOOP)
-        if node is not None and len(node) > 1 and node[0] == "loop_header_weight":
-            weight = node[1]
-            if isinstance(weight, int):
-                found[block] = weight & U64_MAX
-    return found
+    return graph.read_header_weights()

@@ -7,6 +7,7 @@ from enum import StrEnum
 from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
+from blockfreq.ir.block_graph import BlockGraph
 from blockfreq.ir.body import Body, Metadata
 from blockfreq.ir.debug import Location
 from blockfreq.ir.demangle import demangle
@@ -118,6 +119,11 @@ class Binding:
     def measure(self, function: Function, body: Body) -> Measurement:
         raise NotImplementedError
 
+    def read_and_measure(self, function: Function) -> tuple[BlockGraph, Measurement]:
+        """Return a function's graph and its counts. All profiles but callgrind's need LLVM IR."""
+        body = function.read_body()
+        return body, self.measure(function, body)
+
     def explain_no_match(self) -> str:
         """Return the likely cause and the remedy, for when no function has matched."""
         raise NotImplementedError
@@ -125,7 +131,7 @@ class Binding:
     @cached_property
     def matches_any(self) -> bool:
         """Whether the profile fits some function of the module."""
-        return any(self.measure(f, f.read_body()).match is Match.MATCHED for f in self.module)
+        return any(self.read_and_measure(f)[1].match is Match.MATCHED for f in self.module)
 
 
 class Profile:

@@ -167,5 +167,5 @@ def _lines(analysis: Analysis, runs: vec[float]) -> list[RegionCost]:
             line.instructions,
             line.own_instructions,
         )
-        for line in weigh_lines(analysis.body, runs)
+        for line in weigh_lines(analysis.graph, runs)
     ]

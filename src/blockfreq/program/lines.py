@@ -22,9 +22,8 @@ from typing import TypeAlias, final
 from librt.vecs import vec
 from mypy_extensions import i64
 
-from blockfreq.ir.body import Body
+from blockfreq.ir.block_graph import BlockGraph
 from blockfreq.ir.debug import Location
-from blockfreq.ir.instructions import Op
 
 # The identity of the call that a line was inlined through, its file, and its number. Readers make
 # each such call once, and identity is cheaper than comparing a chain of them.
@@ -44,12 +43,12 @@ class Line:
         self.instructions = 0.0  # with those of the calls that were inlined at it
 
 
-def weigh_lines(body: Body, runs: vec[float]) -> list[Line]:
+def weigh_lines(graph: BlockGraph, runs: vec[float]) -> list[Line]:
     """Return the lines that have live code, given how often each block runs."""
     calls: dict[int, _Call] = {}
     outermost = _Call(None, runs[0])
     lines: dict[_SourceLine, Line] = {}
-    for copy in _weigh_copies(body, runs, calls):
+    for copy in _weigh_copies(graph, runs, calls):
         location = copy.location
         call = outermost if location.inlined_at is None else calls[id(location.inlined_at)]
         call.instructions += copy.own_instructions
@@ -114,19 +113,19 @@ def _is_first_line(location: Location) -> bool:
     return source is not None and source.line == location.line and source.file == location.file
 
 
-def _weigh_copies(body: Body, runs: vec[float], calls: dict[int, _Call]) -> list[Line]:
+def _weigh_copies(graph: BlockGraph, runs: vec[float], calls: dict[int, _Call]) -> list[Line]:
     """Return a `Line` for each line and chain of inlined calls, and add these to `calls`, by id."""
     copies: dict[_Key, Line] = {}
-    for block in body.cfg.order().blocks:
+    for block in graph.cfg.order().blocks:
         amount = runs[block]
-        instruction: i64 = body.first_instruction[block]
-        while instruction < body.first_instruction[block + 1]:
-            location = body.location(instruction)
-            opcode = body.opcode[instruction]
+        instruction: i64 = graph.first_instruction[block]
+        end: i64 = graph.first_instruction[block + 1]
+        while instruction < end:
+            location = None if graph.is_phi(instruction) else graph.location(instruction)
             instruction += 1
-            if location is None or opcode == Op.PHI:
+            if location is None:
                 continue
-            is_jump = opcode == Op.BR and body.cfg.out_degree(block) == 1
+            is_jump = instruction == end and graph.ends_with_jump(block)
             _copy_at(copies, location, amount, is_jump).own_instructions += amount
             call = location.inlined_at
             while call is not None and id(call) not in calls:

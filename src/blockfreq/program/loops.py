@@ -14,6 +14,7 @@ from mypy_extensions import i64
 
 from blockfreq.analysis.views import Analysis
 from blockfreq.graph.adjacency import NONE
+from blockfreq.graph.reason import Reason
 from blockfreq.ir.block_graph import BlockGraph
 from blockfreq.ir.debug import Location, inline_frames
 from blockfreq.ir.inline_tree import InlineTree
@@ -28,8 +29,11 @@ def cap_guessed_trips(analysis: Analysis, runs: vec[float], trips: list[float]) 
     cfg = analysis.graph.cfg
     loops = cfg.loops()
     is_guessed = [True] * loops.count  # every exit is; recorded weights may give any number
+    # Machine code does not say where its probabilities came from, but a profile leaves a count.
+    has_profile = analysis.entry_count is not None
     for block in range(cfg.block_count):
-        if not analysis.probabilities.reason[block].is_guess:
+        reason = analysis.probabilities.reason[block]
+        if not reason.is_guess and (has_profile or reason is not Reason.MACHINE):
             for edge in range(cfg.first_edge[block], cfg.first_edge[block + 1]):
                 loop = loops.innermost[block]
                 while loop != NONE and not loops.contains(loop, cfg.target[edge]):

@@ -10,6 +10,7 @@ from mypy_extensions import i64
 from blockfreq.analysis.flow import as_runs
 from blockfreq.analysis.views import Analysis
 from blockfreq.frequency.frequencies import Flag
+from blockfreq.ir.block_graph import BlockGraph
 from blockfreq.ir.body import Attachment, Body
 from blockfreq.ir.instructions import Kind, Op
 from blockfreq.program.loops import ENDLESS_TRIPS
@@ -58,9 +59,9 @@ def summarize_function(
     analysis: Analysis, calls: int | None, runs: vec[float], is_capped: bool
 ) -> FunctionSummary:
     """`runs` is what `block_runs` gave for these `calls`, lowered if `is_capped`."""
-    body = analysis.body
-    first = body.first_instruction
-    opcodes = body.opcode
+    graph: BlockGraph = analysis.graph
+    body = graph if isinstance(graph, Body) else None
+    first = graph.first_instruction
     counted = {} if analysis.measurement is None else analysis.measurement.call_targets
     callees: dict[str | int, float] = {}
     instructions = 0.0
@@ -71,21 +72,23 @@ def summarize_function(
         instructions += amount * float(first[block + 1] - first[block])
         flags |= i64(analysis.frequencies.flags[block])
         for call in range(first[block], first[block + 1]):
-            if opcodes[call] != Op.CALL and opcodes[call] != Op.INVOKE:
+            name = graph.callee(call)
+            if name is None:
                 continue
-            name = body.callee_name(call)
             if name:
                 if not name.startswith("llvm."):
                     callees[name] = callees.get(name, 0.0) + amount
             elif call in counted:
-                for name, count in counted[call]:
-                    callees[name] = callees.get(name, 0.0) + float(count)
+                for target, count in counted[call]:
+                    callees[target] = callees.get(target, 0.0) + float(count)
+            elif body is None:
+                indirect += amount
             elif not _is_assembly(body, call):
                 indirect += amount * _follow_value_profile(body, call, amount, callees)
     function = analysis.function
     is_capped |= not analysis.is_measured and flags & (Flag.CAPPED | Flag.INFINITE) != 0
     # Rust's `main` hands the program's own to the runtime. It would cost much to ask of the rest.
-    callbacks = _globals_handed_on(body) if function.name == "main" else []
+    callbacks = _globals_handed_on(body) if body is not None and function.name == "main" else []
     return FunctionSummary(
         function.name,
         function.linkage,

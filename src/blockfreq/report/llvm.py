@@ -1,7 +1,8 @@
 """What `opt-22 -passes='print<branch-prob>,print<block-freq>'` prints, byte for byte.
 
 That includes its quirks: each of several edges to one block shows their sum, and a block without
-a name has none in the list of frequencies.
+a name has none in the list of frequencies. Of machine code, it is what llc-22 prints for
+`print<machine-branch-prob>,print<machine-block-freq>`, which numbers blocks in layout order.
 """
 
 from __future__ import annotations
@@ -15,6 +16,7 @@ from mypy_extensions import i64, u8, u64
 from blockfreq.analysis.views import Analysis
 from blockfreq.frequency.counts import block_count
 from blockfreq.frequency.frequencies import Flag, Frequencies
+from blockfreq.graph.cfg import Cfg
 from blockfreq.graph.probabilities import Probabilities
 from blockfreq.graph.reason import Reason
 from blockfreq.ir.block_graph import BlockGraph
@@ -78,22 +80,43 @@ def _write_probabilities(
                 _write_line_end(out, prob)
 
 
+def _write_machine_probabilities(out: BytesWriter, name: bytes, cfg: Cfg, prob: vec[i64]) -> None:
+    out.write(b"Printing analysis 'Machine Branch Probability Analysis' for machine function '")
+    out.write(name)
+    out.write(b"':\n")
+    for block in range(cfg.block_count):
+        for edge in range(cfg.first_edge[block], cfg.first_edge[block + 1]):
+            out.write(b"  edge %bb.")
+            write_decimal(out, u64(block))
+            out.write(b" -> %bb.")
+            write_decimal(out, u64(cfg.target[edge]))
+            _write_line_end(out, prob[edge])
+
+
+def _machine_labels(graph: BlockGraph) -> list[bytes]:
+    from blockfreq.ir.machine.graph import MachineGraph
+
+    assert isinstance(graph, MachineGraph)
+    return [
+        b"BB%d" % block if ir_block is None else b"BB%d[%s]" % (block, graph.block_names[block])
+        for block, ir_block in enumerate(graph.ir_blocks)
+    ]
+
+
 def _write_frequencies(
     out: BytesWriter,
     name: bytes,
-    graph: BlockGraph,
+    labels: list[bytes],
     frequencies: Frequencies,
     entry_count: int | None,
     header_weights: dict[int, int],
 ) -> None:
-    out.write(b"Printing analysis results of BFI for function '")
-    out.write(name)
-    out.write(b"':\nblock-frequency-info: ")
+    out.write(b"block-frequency-info: ")
     out.write(name)
     out.write(b"\n")
-    for block in range(graph.cfg.block_count):
+    for block in range(i64(len(labels))):
         out.write(b" - ")
-        out.write(graph.block_names[block])
+        out.write(labels[block])
         out.write(b": float = ")
         if frequencies.flags[block] & Flag.INFINITE:
             out.write(b"inf")
@@ -157,8 +180,15 @@ def render_llvm(analysis: Analysis) -> bytes:
     if measurement is not None and measurement.entry_count is not None:
         entry_count = measurement.entry_count if measurement.entry_count >= 0 else None
     out = BytesWriter()
-    _write_probabilities(out, name, analysis.graph, analysis.probabilities)
-    _write_frequencies(
-        out, name, analysis.graph, analysis.frequencies, entry_count, analysis.header_weights
-    )
+    graph: BlockGraph = analysis.graph
+    if graph.is_machine_code:
+        _write_machine_probabilities(out, name, graph.cfg, analysis.probabilities.prob)
+        out.write(b"Machine block frequency for machine function: %s\n" % name)
+        labels = _machine_labels(graph)
+    else:
+        _write_probabilities(out, name, graph, analysis.probabilities)
+        out.write(b"Printing analysis results of BFI for function '%s':\n" % name)
+        labels = graph.block_names
+    weights = analysis.header_weights
+    _write_frequencies(out, name, labels, analysis.frequencies, entry_count, weights)
     return out.getvalue()

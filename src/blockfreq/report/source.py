@@ -52,17 +52,17 @@ def _source_files(folders: tuple[str, ...], module: Module | None) -> SourceFile
 
 class _Listing:
     def __init__(self, analysis: Analysis, style: Style) -> None:
-        body = analysis.body
+        graph = analysis.graph
         guess = static_guess(analysis) if analysis.is_measured else None
         self._style = style.indented()
         self._own = analysis.function.read_subprogram()
         self._calls = analysis.entry_count
         self._branches = Branches(analysis, guess, self._own)
-        lines = weigh_lines(body, block_runs(analysis, self._calls))
+        lines = weigh_lines(graph, block_runs(analysis, self._calls))
         lines = [line for line in lines if not self._branches.is_library(line.location)]
         self._hottest = max((line.runs for line in lines), default=0.0)
         self.sections = _group_lines(lines, self._own)
-        guessed = [] if guess is None else weigh_lines(body, block_runs(guess, self._calls or 0))
+        guessed = [] if guess is None else weigh_lines(graph, block_runs(guess, self._calls or 0))
         self._guessed = {(line.location.file, line.location.line): line.runs for line in guessed}
 
         self._rows = [["line", "frequency" if self._calls is None else "count", "guess", "", "|"]]

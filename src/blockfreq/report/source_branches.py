@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 from blockfreq.analysis.views import Analysis
 from blockfreq.graph.reason import Reason
+from blockfreq.ir.body import Body
 from blockfreq.ir.debug import Location, Subprogram, inline_frames
 from blockfreq.ir.inline_tree import FrameFinder
 from blockfreq.ir.instructions import Op
@@ -41,7 +42,7 @@ class Branches:
         self._user_frames = FrameFinder(lambda f: f.inlined_at is None or not self.is_library(f))
         # Unrolling and inlining copy a branch, so those that read alike are counted.
         self._by_line: dict[tuple[str, int], Counter[tuple[Successor, ...]]] = {}
-        for block in analysis.body.cfg.order().blocks:
+        for block in analysis.graph.cfg.order().blocks:
             self._add(block)
 
     def successors(self, file: str, line: int) -> list[Successor]:
@@ -56,15 +57,15 @@ class Branches:
         return self._own is not None and is_library(location) and not is_library(self._own)
 
     def _add(self, block: int) -> None:
-        analysis, body = self._analysis, self._analysis.body
+        analysis, graph = self._analysis, self._analysis.graph
         edges_by_target: dict[int, list[int]] = {}
-        for edge in body.cfg.out_edges(block):
-            edges_by_target.setdefault(body.cfg.target[edge], []).append(edge)
-        location = body.branch_location(block) if len(edges_by_target) > 1 else None
+        for edge in graph.cfg.out_edges(block):
+            edges_by_target.setdefault(graph.cfg.target[edge], []).append(edge)
+        location = graph.branch_location(block) if len(edges_by_target) > 1 else None
         if location is None:
             return
-        is_call = body.opcode[body.terminator(block)] == Op.INVOKE
-        if is_call and analysis.shares[body.cfg.first_edge[block] + 1] < _NOTABLE_UNWINDING:
+        is_call = isinstance(graph, Body) and graph.opcode[graph.terminator(block)] == Op.INVOKE
+        if is_call and analysis.shares[graph.cfg.first_edge[block] + 1] < _NOTABLE_UNWINDING:
             return
         branch = self._outside_libraries(location)
         targets = [self._describe_target(branch, target) for target in edges_by_target]
@@ -99,7 +100,7 @@ class Branches:
 
     def _start(self, branch: Location, block: int) -> Location | None:
         """Return where a block starts: if it can be, as seen from the branch's own function."""
-        start = self._analysis.body.block_location(block)
+        start = self._analysis.graph.block_location(block)
         frames = islice(inline_frames(start), _MAX_FRAMES)
         frame = next((frame for frame in frames if frame.subprogram == branch.subprogram), None)
         return frame if frame and frame.line else start and self._outside_libraries(start)
@@ -107,7 +108,7 @@ class Branches:
     def _describe_target(self, branch: Location, block: int) -> str:
         start = self._start(branch, block)
         if start is None:
-            return printable(f"%{self._analysis.body.label(block)}")
+            return printable(f"%{self._analysis.graph.label(block)}")
         if start.file != branch.file:
             return printable(str(start))
         column = f":{start.column}" if start.line == branch.line and start.column else ""

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 
 from blockfreq.graph.adjacency import NONE
-from blockfreq.ir.body import Body
+from blockfreq.ir.block_graph import BlockGraph
 from blockfreq.ir.debug import Location, inline_frames, start_of
 from blockfreq.ir.module import Function
 from blockfreq.source.ownership import is_library
@@ -15,20 +15,20 @@ _WRAPPER_NAME = re.compile(r"\w*(likely|predict_(true|false))|rarely|seldom", re
 _MAX_DOMINATORS = 32  # that are asked for a line, so that a long chain is not quadratic
 
 
-def nearest_location(function: Function, body: Body, instruction: int) -> Location | None:
+def nearest_location(function: Function, graph: BlockGraph, instruction: int) -> Location | None:
     """Return an instruction's location, or else that of the code above it or of the function.
 
     Passes make blocks, and merge instructions, that have no line of their own.
     """
-    location = body.location(instruction)
+    location = graph.location(instruction)
     if location is not None and location.line:
         return location
     subprogram = function.read_subprogram()
-    block = body.block_of(instruction)
+    block = graph.block_of(instruction)
     for _ in range(1 if subprogram is None else _MAX_DOMINATORS):
-        if (location := body.branch_location(block)) is not None:
+        if (location := graph.branch_location(block)) is not None:
             return location
-        if (block := body.cfg.dominators().parent[block]) == NONE:
+        if (block := graph.cfg.dominators().parent[block]) == NONE:
             break
     return start_of(subprogram) if subprogram is not None and subprogram.line else None
 

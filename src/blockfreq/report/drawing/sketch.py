@@ -9,9 +9,7 @@ from typing import NamedTuple
 
 from blockfreq.analysis.views import Analysis, Block, Loop
 from blockfreq.graph.reason import Reason
-from blockfreq.ir.body import Body
 from blockfreq.ir.demangle import short_name
-from blockfreq.ir.instructions import Op
 from blockfreq.report.drawing.colours import level_of
 from blockfreq.report.drawing.wording import TIMES, short_number, short_percent
 
@@ -148,14 +146,10 @@ class Sketch:
         location = Block(self.analysis, block).location
         if location is not None:
             return str(location).rpartition("/")[2]
-        body = self.analysis.graph
-        if not isinstance(body, Body):
-            return ""
-        for instruction in body.instructions(block):
-            if body.opcode[instruction] in (Op.CALL, Op.INVOKE):
-                callee = body.callee_name(instruction)
-                if callee and not callee.startswith("llvm."):
-                    return "::".join(short_name(callee).split("::")[-2:]) + "()"
+        graph = self.analysis.graph
+        for callee in map(graph.callee, graph.instructions(block)):
+            if callee and not callee.startswith("llvm."):
+                return "::".join(short_name(callee).split("::")[-2:]) + "()"
         return ""
 
 
