@@ -1,4 +1,7 @@
-"""Absolute counts, from frequencies and a function's entry count."""
+"""Absolute counts, from frequencies and a function's entry count.
+
+It matches `getProfileCountFromFreq` in LLVM 22's Analysis/BlockFrequencyInfoImpl.cpp.
+"""
 
 from __future__ import annotations
 

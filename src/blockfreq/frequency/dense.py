@@ -1,4 +1,4 @@
-"""The dense core of a tangled graph: the same elimination, on a square array of plain floats.
+"""The dense core of a large cycle: the same elimination, on a square array of plain floats.
 
 It takes size**3 / 3 multiplications. A large core goes to NumPy, if that is installed.
 """
@@ -15,7 +15,7 @@ from blockfreq.support.signals import check_signals
 # A smaller core is solved sooner than NumPy is imported.
 _MIN_FOR_NUMPY: Final = 700
 # Within this range of flows and pivots, no term that overflowed or underflowed can have mattered.
-_SAFE: Final = 1e80
+_MAX_MAGNITUDE: Final = 1e80
 
 
 def solve_dense(gain: vec[float], leak: vec[float], injected: vec[float]) -> vec[float] | None:
@@ -25,7 +25,7 @@ def solve_dense(gain: vec[float], leak: vec[float], injected: vec[float]) -> vec
     """
     if not _eliminate_by_numpy(gain, leak, injected):
         _eliminate(gain, leak, injected)
-    is_safe = all(1 / _SAFE < flow < _SAFE for flow in injected)
+    is_safe = all(1 / _MAX_MAGNITUDE < flow < _MAX_MAGNITUDE for flow in injected)
     return injected if is_safe else None
 
 
@@ -36,7 +36,7 @@ def _eliminate_by_numpy(gain: vec[float], leak: vec[float], flow: vec[float]) ->
         from blockfreq.frequency.dense_numpy import flows
     except ImportError:
         return False
-    for node, amount in enumerate(flows(memoryview(gain), list(leak), list(flow), _SAFE)):
+    for node, amount in enumerate(flows(memoryview(gain), list(leak), list(flow), _MAX_MAGNITUDE)):
         flow[node] = amount
     return True
 
@@ -52,7 +52,7 @@ def _eliminate(gain: vec[float], leak: vec[float], flow: vec[float]) -> None:
         total = leak[pivot]
         for target in range(pivot):
             total += gain[pivot_row + target]
-        if total < 1 / _SAFE:
+        if total < 1 / _MAX_MAGNITUDE:
             flow[pivot] = 0.0
             return
         escape[pivot] = total

@@ -16,12 +16,14 @@ Matrix: TypeAlias = NDArray[np.float64]
 _MAX_MULTIPLICATIONS = 1 << 32  # in one call of BLAS, which no signal interrupts
 
 
-def flows(square: memoryview, leak: list[float], injected: list[float], most: float) -> list[float]:
-    """Return each node's flow, or zeros if some node is visited over `most` times from another."""
+def flows(
+    square: memoryview, leak: list[float], injected: list[float], max_visits: float
+) -> list[float]:
+    """Return each node's flow, or zeros if one node leads to over `max_visits` of another."""
     gain = np.frombuffer(square).reshape(len(leak), len(leak)).copy()
     with np.errstate(all="ignore"):
         _invert(gain, np.array(leak))
-        if not gain.max() < most:
+        if not gain.max() < max_visits:
             return [0.0] * len(leak)
         return [float(amount) for amount in np.array(injected) @ gain]
 

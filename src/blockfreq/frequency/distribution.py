@@ -2,6 +2,9 @@
 
 The last bits of each part depend on the order of the targets, so that order is LLVM's: sorted for
 a short list, and for a long one whatever its hash table leaves.
+
+It matches `Distribution::normalize`, `combineWeights` and `DitheringDistributer` in LLVM 22's
+Analysis/BlockFrequencyInfoImpl.cpp.
 """
 
 from __future__ import annotations
@@ -111,7 +114,10 @@ class Distribution:
         self.count = kept
 
     def _merge_by_hashing(self) -> None:
-        """Keep the order if no target repeats, and otherwise take that of DenseMap's buckets."""
+        """Add up the weights of equal targets, in the order of DenseMap's buckets.
+
+        If no target repeats, the order stays as it is.
+        """
         mask = bucket_count(_power_of_two_above(2 * self.count)) - 1
         buckets = vec[i64]([NONE] * (mask + 1))  # each holds an index into the list
         targets = self.target

@@ -6,8 +6,8 @@ number of times: a division by 1 - (the gain from k to itself). That subtraction
 leaves k, and we use that, after Grassmann, Taksar and Heyman ("Regenerative analysis and steady
 state distributions for Markov chains", 1985). Then nothing is ever subtracted.
 
-Pivots are taken cheapest first (sparse.py). A reducible graph never gains an edge. A tangled one
-ends in a dense core, which costs the cube of its size (dense.py).
+Pivots are taken cheapest first (sparse.py). A reducible graph never gains an edge. An irreducible
+one can end in a dense core, which costs the cube of its size (dense.py).
 """
 
 from __future__ import annotations
@@ -35,7 +35,7 @@ _CORE_SPARSENESS: Final = 64
 
 @final
 class Elimination:
-    """Fill in `flow`, `leak` and the edges, then call `solve`."""
+    """The linear system of one component. Fill in `flow`, `leak` and edges, then call `solve`."""
 
     def __init__(self, count: i64, conserving: bool) -> None:
         self.flow = WideVector(count)  # what is injected; after `solve`, all that passes through
@@ -44,7 +44,7 @@ class Elimination:
         self._matrix = SparseMatrix(count)
         self._own_gain = WideVector(0 if conserving else count)  # from a node to itself
         self._escape = WideVector(count)  # by eliminated node: 1 - its own gain
-        self._is_gone = vec[u8]([0] * count)
+        self._is_eliminated = vec[u8]([0] * count)
         self._queue = PivotQueue(count)
         self._row = vec[i64]([0] * count)  # scratch: the live edges out of the pivot
 
@@ -55,16 +55,16 @@ class Elimination:
             self._own_gain.add(source, gain)
 
     def solve(self) -> bool:
-        """Return False if the flow grows without bound."""
+        """Replace `flow` by the solution. Return False if the flow grows without bound."""
         matrix = self._matrix
-        count: i64 = len(self._is_gone)
+        count: i64 = len(self._is_eliminated)
         if self._conserving and all(leak == 0.0 for leak in self.leak.value):
             return False
         for node in range(count):
             self._requeue(node)
         order = vec[i64](capacity=count)
         may_go_dense = self._conserving
-        most_edges: i64 = 3 * len(matrix.source) + MAX_FILL_EDGES
+        max_edges: i64 = 3 * len(matrix.source) + MAX_FILL_EDGES
         while len(order) < count:
             node = self._queue.pop()
             degree = min(matrix.in_degree[node], matrix.out_degree[node])
@@ -77,8 +77,8 @@ class Elimination:
                 may_go_dense = False
             if not self._eliminate(node):
                 return False
-            if len(matrix.source) > most_edges:
-                raise _too_tangled(count)
+            if len(matrix.source) > max_edges:
+                raise _too_dense(count)
             order = append(order, node)
         for position in range(len(order)):
             self._substitute(order[len(order) - 1 - position])
@@ -94,7 +94,7 @@ class Elimination:
         escape = self.leak.get(node)
         edge = matrix.first_out[node]
         while edge != NONE:
-            if not self._is_gone[matrix.target[edge]]:
+            if not self._is_eliminated[matrix.target[edge]]:
                 escape = plus(escape, matrix.gain.get(edge))
                 row[width] = edge
                 width += 1
@@ -105,10 +105,10 @@ class Elimination:
         if escape[0] == 0.0:
             return False
         self._escape.set(node, escape)
-        self._is_gone[node] = 1
+        self._is_eliminated[node] = 1
         edge = matrix.first_in[node]
         while edge != NONE:
-            if not self._is_gone[matrix.source[edge]]:
+            if not self._is_eliminated[matrix.source[edge]]:
                 self._bypass(matrix.source[edge], over(matrix.gain.get(edge), escape), node, width)
             edge = matrix.next_in[edge]
         passing = over(self.flow.get(node), escape)
@@ -120,7 +120,7 @@ class Elimination:
         return True
 
     def _bypass(self, source: i64, visits: Wide, node: i64, width: i64) -> None:
-        """Give `source` the ways out of `node`, which each unit of its flow visits so often."""
+        """Connect `source` to the successors of `node`, which its flow visits `visits` times."""
         matrix = self._matrix
         for index in range(width):
             edge = self._row[index]
@@ -130,26 +130,28 @@ class Elimination:
         self._requeue(source)
 
     def _substitute(self, node: i64) -> None:
-        """Bring back a node, now that those which outlasted it have their flow."""
+        """Compute a node's flow from that of the nodes which were eliminated after it."""
         matrix = self._matrix
         arriving = self.flow.get(node)
         edge = matrix.first_in[node]
         while edge != NONE:
             source = matrix.source[edge]
-            if not self._is_gone[source]:
+            if not self._is_eliminated[source]:
                 arriving = plus(arriving, times(self.flow.get(source), matrix.gain.get(edge)))
             edge = matrix.next_in[edge]
         self.flow.set(node, over(arriving, self._escape.get(node)))
-        self._is_gone[node] = 0
+        self._is_eliminated[node] = 0
 
     def _solve_core(self) -> bool:
         """Solve all that is left at once. Return False if plain floats cannot hold it."""
         matrix = self._matrix
-        nodes = vec[i64]([node for node in range(len(self._is_gone)) if not self._is_gone[node]])
+        nodes = vec[i64](
+            [node for node in range(len(self._is_eliminated)) if not self._is_eliminated[node]]
+        )
         size: i64 = len(nodes)
         if size > MAX_DENSE_CORE:
-            raise _too_tangled(len(self._is_gone))
-        place = vec[i64]([NONE] * len(self._is_gone))
+            raise _too_dense(len(self._is_eliminated))
+        place = vec[i64]([NONE] * len(self._is_eliminated))
         for index in range(size):
             place[nodes[index]] = index
         gain = vec[float]([0.0] * (size * size))
@@ -167,7 +169,7 @@ class Elimination:
         return True
 
 
-def _too_tangled(count: i64) -> InvalidValueError:
+def _too_dense(count: i64) -> InvalidValueError:
     return InvalidValueError(
         f"a cycle of {count:,} nodes is too tangled to solve exactly; use the llvm solver"
     )

@@ -23,7 +23,10 @@ from blockfreq.numeric.wide import STEP_BITS
 
 
 def solve_exact(cfg: Cfg, probabilities: Probabilities) -> Frequencies:
-    """A finite frequency past 1.8e308 is infinite in `freq`, but has its digits and no flag."""
+    """Return the expected number of visits to each block per entry to the function.
+
+    A finite frequency past 1.8e308 is infinite in `freq`, but has its digits and no flag.
+    """
     weight = probabilities.weight[:]
     for edge in range(cfg.edge_count):
         if weight[edge] == NO_WEIGHT:

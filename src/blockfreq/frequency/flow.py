@@ -54,7 +54,7 @@ def solve_flow(
 
 
 def _without_zeros(graph: Adjacency, gain: vec[float]) -> tuple[Adjacency, vec[float]]:
-    """An edge that is never taken must not make its ends one component."""
+    """Return the graph without the edges whose gain is 0, so that they close no cycle."""
     first = graph.first[:]
     target = graph.item[:]
     kept = gain[:]

@@ -11,7 +11,7 @@ from mypy_extensions import i64, u8, u64
 class Flag:
     """Bits that make a solver's approximations visible."""
 
-    CAPPED: Final = 1  # inside a loop whose trip count is the stand-in 4096
+    CAPPED: Final = 1  # inside a loop that is never left, whose trips are capped at 4096
     CLAMPED: Final = 2  # the integer frequency was raised to 1, so counts from it are wrong
     IRREDUCIBLE: Final = 4  # approximate, because of a cycle with several entries
     INFINITE: Final = 8  # exact flow never leaves it
@@ -19,7 +19,7 @@ class Flag:
 
 @final
 class Frequencies:
-    """Every array is by block, and holds 0 for a dead one."""
+    """How often each block runs. Every array is by block, and holds 0 for a dead one."""
 
     def __init__(
         self,

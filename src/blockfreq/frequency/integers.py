@@ -1,4 +1,7 @@
-"""Integer frequencies, as each release of LLVM scales them. No live block gets less than 1."""
+"""Integer frequencies, as each release of LLVM scales them. No live block gets less than 1.
+
+It matches `convertFloatingToInteger` in Analysis/BlockFrequencyInfoImpl.cpp, of LLVM 22 and of 17.
+"""
 
 from __future__ import annotations
 
@@ -16,13 +19,13 @@ _COLDEST_LOG2: Final = 3
 
 def fill_integers(result: Frequencies, blocks: vec[i64]) -> None:
     """Set the integers of these blocks as LLVM 22 does: the hottest gets 2**54."""
-    most: u64 = 0
-    most_exponent: i64 = 0
+    max_digits: u64 = 0
+    max_exponent: i64 = 0
     for block in blocks:
-        if is_less(most, most_exponent, result.digits[block], result.exponent[block]):
-            most = result.digits[block]
-            most_exponent = result.exponent[block]
-    factor, factor_exponent = divide(1, _HOTTEST_LOG2, most, most_exponent)
+        if is_less(max_digits, max_exponent, result.digits[block], result.exponent[block]):
+            max_digits = result.digits[block]
+            max_exponent = result.exponent[block]
+    factor, factor_exponent = divide(1, _HOTTEST_LOG2, max_digits, max_exponent)
     for block in blocks:
         digits, exponent = multiply(
             result.digits[block], result.exponent[block], factor, factor_exponent

@@ -1,4 +1,7 @@
-"""Cycles with several entries: how LLVM 22 makes loops of them, and which blocks pay for it."""
+"""Cycles with several entries: how LLVM 22 makes loops of them, and which blocks that distorts.
+
+It matches `analyzeIrreducible` and `findIrreducibleHeaders` in Analysis/BlockFrequencyInfoImpl.cpp.
+"""
 
 from __future__ import annotations
 
@@ -40,9 +43,9 @@ def _member_graph(nest: Nest, region: Region) -> Adjacency:
     first = vec[i64]([0])
     target = vec[i64]()
     for node in members:
-        shares = nest.successors(node)
-        for index in range(shares.count):
-            place = place_of.get(shares.target[index], NONE)
+        distribution = nest.successors(node)
+        for index in range(distribution.count):
+            place = place_of.get(distribution.target[index], NONE)
             if place != NONE:
                 target = append(target, place)
         first = append(first, len(target))
@@ -68,7 +71,7 @@ def _find_headers(graph: Adjacency, components: Components) -> vec[u8]:
 def flag_dependents(cfg: Cfg, flags: vec[u8]) -> None:
     """Extend IRREDUCIBLE to every block that is control dependent on one that has it.
 
-    A wrong split over a cycle's exits stays wrong until the ways meet again, and no longer.
+    A wrong split over a cycle's exits stays wrong up to their post-dominator, and no further.
     """
     tree = cfg.post_dominators()
     skip = vec[i64]([NONE] * (cfg.block_count + 1))  # by flagged block: a post-dominator
@@ -79,10 +82,10 @@ def flag_dependents(cfg: Cfg, flags: vec[u8]) -> None:
             pending = append(pending, block)
     while len(pending):
         pending, branch = pop(pending)
-        meeting = tree.start[tree.parent[branch]]
+        ipdom_number = tree.start[tree.parent[branch]]
         for edge in range(cfg.first_edge[branch], cfg.first_edge[branch + 1]):
             block = find_root(skip, cfg.target[edge])
-            while tree.start[block] > meeting:
+            while tree.start[block] > ipdom_number:
                 flags[block] |= Flag.IRREDUCIBLE
                 skip[block] = tree.parent[block]
                 pending = append(pending, block)

@@ -13,6 +13,10 @@ rounded afresh at every level, so no shortcut gives the same bits.
 Its flaws, each of which sets a `Flag`: an irreducible cycle gets one pass from guessed header
 masses, and can be off by orders of magnitude; a loop that no mass leaves runs 4096 times; and the
 integers span 54 bits, below which they are all 1. A probability of 0 also counts as 2**-31.
+
+It matches `BlockFrequencyInfoImpl::calculate` in LLVM's Analysis/BlockFrequencyInfoImpl.h, with
+`computeMassInLoop`, `computeIrreducibleMass`, `computeLoopScale` and `unwrapLoops` there and in the
+.cpp file.
 """
 
 from __future__ import annotations
@@ -34,13 +38,16 @@ from blockfreq.numeric.digits import U64_MAX, saturating_add
 from blockfreq.numeric.scaled import divide, from_mass, multiply, to_float
 from blockfreq.support.signals import check_signals
 
-_ENDLESS_SCALE_LOG2: Final = 12
+_INFINITE_LOOP_SCALE_LOG2: Final = 12
 
 
 def solve_llvm(
     cfg: Cfg, probabilities: Probabilities, header_weights: dict[int, int] | None = None
 ) -> Frequencies:
-    """`header_weights` maps a block to the unsigned weight in its `!irr_loop`."""
+    """Return the frequency of each block as LLVM 22 computes it.
+
+    `header_weights` maps a block to the unsigned weight in its `!irr_loop`.
+    """
     nest = Nest(cfg, probabilities.prob)
     solver = _Solver(nest, header_weights)
     natural: i64 = len(nest.regions)
@@ -65,7 +72,7 @@ class _Solver:
         self.header_weights = header_weights
         self.cycle_headers: list[int] = []  # blocks
         self.is_header = vec[u8]([0] * len(nest.mass))  # by node, of the loop being solved
-        self.returned = vec[u64]([0] * len(nest.mass))  # by such a header: its back-edge mass
+        self.backedge_mass = vec[u64]([0] * len(nest.mass))  # by such a header
 
     def solve(self, region: Region) -> None:
         """Solve a natural loop or the function, once the natural loops inside it are packaged."""
@@ -80,47 +87,48 @@ class _Solver:
             for headers, others in find_cycles(nest, region):
                 self._solve_cycle(region, headers, others)
             region.members = vec[i64](
-                [node for node in region.members if nest.home[node] == region.number]
+                [node for node in region.members if nest.region_of[node] == region.number]
             )
             region.drop_exits()
-            self.returned[header] = 0
+            self.backedge_mass[header] = 0
             nest.mass[header] = U64_MAX
-        self._finish(region, 1)
+        self._compute_loop_scale(region, 1)
 
     def _propagate(self, region: Region) -> bool:
         """Pass each member's mass on. Return False at the first irreducible edge."""
         nest = self.nest
         mass = nest.mass
         for node in region.members:
-            shares = nest.successors(node)
-            shares.split(mass[node])
-            for index in range(shares.count):
-                target = shares.target[index]
-                part = shares.amount[index]
-                if nest.home[target] != region.number:
+            distribution = nest.successors(node)
+            distribution.split(mass[node])
+            for index in range(distribution.count):
+                target = distribution.target[index]
+                part = distribution.amount[index]
+                if nest.region_of[target] != region.number:
                     region.add_exit(target, part)
                 elif self.is_header[target]:
-                    self.returned[target] = saturating_add(self.returned[target], part)
+                    self.backedge_mass[target] = saturating_add(self.backedge_mass[target], part)
                 elif target > node or self.is_header[node]:
                     mass[target] = saturating_add(mass[target], part)
                 else:
                     return False
         return True
 
-    def _finish(self, region: Region, header_count: i64) -> None:
-        leaving: u64 = U64_MAX
+    def _compute_loop_scale(self, region: Region, header_count: i64) -> None:
+        """Set a region's scale from the mass that leaves it, and package the region."""
+        exit_mass: u64 = U64_MAX
         for place in range(header_count):
             header = region.members[place]
-            leaving -= min(leaving, self.returned[header])
-            self.returned[header] = 0
+            exit_mass -= min(exit_mass, self.backedge_mass[header])
+            self.backedge_mass[header] = 0
             self.is_header[header] = 0
-        if leaving == 0:
-            region.exponent = _ENDLESS_SCALE_LOG2
+        if exit_mass == 0:
+            region.exponent = _INFINITE_LOOP_SCALE_LOG2
             region.flags |= Flag.CAPPED
         else:
-            digits, exponent = from_mass(leaving)
+            digits, exponent = from_mass(exit_mass)
             region.digits, region.exponent = divide(1, 0, digits, exponent)
-        self.nest.wrap(region)
+        self.nest.package_loop(region)
 
     def _solve_cycle(self, outer: Region, headers: vec[i64], others: vec[i64]) -> None:
         nest = self.nest
@@ -129,7 +137,7 @@ class _Solver:
         region.members = extend(headers[:], others)
         nest.regions.append(region)
         for node in region.members:
-            nest.home[node] = region.number
+            nest.region_of[node] = region.number
         for node in headers:
             self.is_header[node] = 1
             self.cycle_headers.append(nest.block[node])
@@ -138,14 +146,14 @@ class _Solver:
         self._propagate(region)
         if all(weight is None for weight in given):
             # The other members keep what the first guess gave them.
-            returned = Distribution()
+            backedge_mass = Distribution()
             for node in headers:
-                if self.returned[node]:
-                    returned.add(node, self.returned[node])
-            self._set_masses(returned)
+                if self.backedge_mass[node]:
+                    backedge_mass.add(node, self.backedge_mass[node])
+            self._set_masses(backedge_mass)
         for node in region.members:
             nest.node_of[nest.block[node]] = headers[0]
-        self._finish(region, len(headers))
+        self._compute_loop_scale(region, len(headers))
 
     def _header_weight(self, node: i64) -> int | None:
         weights = self.header_weights
@@ -158,27 +166,33 @@ class _Solver:
 
 
 def _starting_weights(headers: vec[i64], given: list[int | None]) -> Distribution:
-    """A header without a weight takes the least that is given, or 1. A weight of 0 gets nothing."""
-    shares = Distribution()
+    """Return the weights by which the headers of an irreducible cycle share its mass.
+
+    A header without a weight takes the smallest that is given, or 1. A weight of 0 gets nothing.
+    """
+    distribution = Distribution()
     for place, weight in enumerate(given):
         if weight:
-            shares.add(headers[place], weight)
-    least = min([weight for weight in given if weight is not None], default=1)
-    if least:
+            distribution.add(headers[place], weight)
+    min_weight = min([weight for weight in given if weight is not None], default=1)
+    if min_weight:
         # LLVM keeps these places in a hash set. They never collide, as the factor is odd.
         buckets = int(bucket_count(len(headers)))
         missing = [place for place, weight in enumerate(given) if weight is None]
         for _, place in sorted([(place * HASH_FACTOR % buckets, place) for place in missing]):
-            shares.add(headers[place], least)
-    return shares
+            distribution.add(headers[place], min_weight)
+    return distribution
 
 
 def _unwrap(nest: Nest) -> Frequencies:
-    """Multiply in the same order as LLVM, as each product rounds."""
+    """Return each block's mass times the scales and masses of the loops around it.
+
+    The order of the products is LLVM's, because each one rounds.
+    """
     result = blank_frequencies(nest.cfg.block_count)
     nest.mass[0] = U64_MAX  # the function's own
     for region in reversed(nest.packaged):
-        digits, exponent = from_mass(nest.unwrap(region))
+        digits, exponent = from_mass(nest.unwrap_loop(region))
         scale, scale_exponent = multiply(region.digits, region.exponent, digits, exponent)
         for node in region.members:
             if nest.package[node] == NONE:

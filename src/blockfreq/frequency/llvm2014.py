@@ -11,6 +11,9 @@ The stages are today's (llvm.py), at the same cost. These things differ:
   its weight. Inside a loop, it adds mass to a node that has already passed its own on.
 - The coldest block gets the integer 8, and values print with ten digits.
 - A quotient that rounds up does so twice.
+
+It matches `distributeMass`, `computeLoopScale` and `finalizeMetrics` in
+Analysis/BlockFrequencyInfoImpl.cpp as it was then.
 """
 
 from __future__ import annotations
@@ -44,6 +47,7 @@ _PRECISION: Final = 10
 
 
 def solve_llvm2014(cfg: Cfg, probabilities: Probabilities) -> Frequencies:
+    """Return the frequency of each block as LLVM computed it in April 2014."""
     nest = Nest(cfg, _integer_weights(cfg, probabilities))
     result = blank_frequencies(cfg.block_count)
     result.precision = _PRECISION
@@ -72,57 +76,61 @@ def _solve(nest: Nest, region: Region, result: Frequencies) -> None:
     is_loop = region.number != FUNCTION
     header = region.members[0] if is_loop else NONE
     nest.mass[region.members[0]] = U64_MAX
-    returned: u64 = 0
+    backedge_mass: u64 = 0
     for node in region.members:
-        shares = nest.successors(node)
+        distribution = nest.successors(node)
         kept: i64 = 0
-        for index in range(shares.count):
-            target = shares.target[index]
-            if target < node and target != header and nest.home[target] == region.number:
+        for index in range(distribution.count):
+            target = distribution.target[index]
+            if target < node and target != header and nest.region_of[target] == region.number:
                 result.flags[nest.block[node]] = Flag.IRREDUCIBLE
                 result.flags[nest.block[target]] = Flag.IRREDUCIBLE
                 if not is_loop:
                     continue
-            shares.target[kept] = target
-            shares.amount[kept] = shares.amount[index]
+            distribution.target[kept] = target
+            distribution.amount[kept] = distribution.amount[index]
             kept += 1
-        shares.count = kept
-        returned = saturating_add(returned, _distribute(nest, region, header, node, shares))
-    digits, exponent = from_mass(U64_MAX - returned)
+        distribution.count = kept
+        backedge_mass = saturating_add(
+            backedge_mass, _distribute(nest, region, header, node, distribution)
+        )
+    digits, exponent = from_mass(U64_MAX - backedge_mass)
     region.digits, region.exponent = _divide(1, 0, digits, exponent)
     if is_less(1, _MAX_TRIPS_LOG2, region.digits, region.exponent):
         region.digits = 1
         region.exponent = _MAX_TRIPS_LOG2
         region.flags = Flag.CAPPED
-    nest.wrap(region)
+    nest.package_loop(region)
 
 
-def _distribute(nest: Nest, region: Region, header: i64, node: i64, shares: Distribution) -> u64:
+def _distribute(
+    nest: Nest, region: Region, header: i64, node: i64, distribution: Distribution
+) -> u64:
     """Pass a node's mass on, and return the part that goes back to the header."""
-    weight_left = u64(shares.normalize())
+    weight_left = u64(distribution.normalize())
     forward_weight_left = weight_left
-    for index in range(shares.count):
-        if shares.target[index] == header:
-            forward_weight_left -= shares.amount[index]
+    for index in range(distribution.count):
+        if distribution.target[index] == header:
+            forward_weight_left -= distribution.amount[index]
     mass_left = forward_mass_left = nest.mass[node]
-    returned: u64 = 0
-    for index in range(shares.count):
-        target = shares.target[index]
-        weight = shares.amount[index]
+    backedge_mass: u64 = 0
+    for index in range(distribution.count):
+        target = distribution.target[index]
+        weight = distribution.amount[index]
         part = _portion(mass_left, weight, weight_left)
         mass_left -= part
         weight_left -= weight
         if target == header:
-            returned = part
+            backedge_mass = part
             continue
         forward_part = _portion(forward_mass_left, weight, forward_weight_left)
         forward_mass_left -= forward_part
         forward_weight_left -= weight
-        if nest.home[target] == region.number:
+        if nest.region_of[target] == region.number:
             nest.mass[target] = saturating_add(nest.mass[target], forward_part)
         else:
             region.add_exit(target, part)
-    return returned
+    return backedge_mass
 
 
 def _portion(mass: u64, weight: u64, total: u64) -> u64:
@@ -149,12 +157,15 @@ def _divide(left: u64, left_exponent: i64, right: u64, right_exponent: i64) -> t
 
 
 def _unwrap(nest: Nest, result: Frequencies) -> None:
-    """A header's value is settled first, and the other members are multiplied by that."""
+    """Fill `result` with each block's mass times the scales of the loops around it.
+
+    A header's value is settled first, and the other members are multiplied by that.
+    """
     outer_digits = vec[u64]([1] * len(nest.regions))  # by region: its parent's header's value
     outer_exponent = vec[i64]([0] * len(nest.regions))
     nest.mass[0] = U64_MAX
     for region in reversed(nest.packaged):
-        digits, exponent = from_mass(nest.unwrap(region))
+        digits, exponent = from_mass(nest.unwrap_loop(region))
         digits, exponent = multiply(digits, exponent, region.digits, region.exponent)
         scale, scale_exponent = multiply(
             outer_digits[region.number], outer_exponent[region.number], digits, exponent

@@ -3,6 +3,9 @@
 Nodes are the live blocks, numbered in reverse post-order. A solved loop is *packaged*: its first
 header stands for all of it, and that node's successors are the loop's exits, weighted by the mass
 that took them. Today's solver and that of 2014 share this bookkeeping, and nothing else.
+
+A `Region` is `LoopData`, and the arrays by node are `WorkingData`, in LLVM 22's
+Analysis/BlockFrequencyInfoImpl.h.
 """
 
 from __future__ import annotations
@@ -47,7 +50,10 @@ class Region:
 
 @final
 class Nest:
-    """Regions 1 and up are the natural loops in pre-order. A solver may append more."""
+    """The regions of one function, and the mass of each node.
+
+    Regions 1 and up are the natural loops in pre-order. A solver may append more.
+    """
 
     def __init__(self, cfg: Cfg, weight: vec[i64]) -> None:
         order = cfg.order()
@@ -56,11 +62,11 @@ class Nest:
         regions = [Region(FUNCTION, NONE)]
         for loop in range(loops.count):
             regions.append(Region(loop + 1, loops.parent[loop] + 1))
-        home = vec[i64]([FUNCTION] * count)
+        region_of = vec[i64]([FUNCTION] * count)
         for node in range(count):
             block = order.blocks[node]
             loop = loops.innermost[block]
-            home[node] = loop + 1
+            region_of[node] = loop + 1
             region = regions[loop + 1]
             region.members = append(region.members, node)
             if loop != NONE and loops.header[loop] == block:
@@ -71,30 +77,30 @@ class Nest:
         self.weight = weight  # by edge
         self.regions = regions
         self.packaged: list[Region] = []  # inner ones first
-        self.shares = Distribution()
+        self.distribution = Distribution()
         self.node_of = order.rank[:]  # by block; irreducible members move to their first header
         self.block = order.blocks  # by node, like the rest
-        self.home = home  # the region that it is a member of
+        self.region_of = region_of  # the region that it is a member of
         self.package = vec[i64]([NONE] * count)  # the packaged region that it stands for
-        self.mass = vec[u64]([0] * count)  # per trip round its home
+        self.mass = vec[u64]([0] * count)  # per trip round its region
 
     def successors(self, node: i64) -> Distribution:
         """Return where a node's mass goes, with weights. The next call overwrites the result."""
-        shares = self.shares
-        shares.count = 0
+        distribution = self.distribution
+        distribution.count = 0
         if self.package[node] == NONE:
             cfg = self.cfg
             block = self.block[node]
             for edge in range(cfg.first_edge[block], cfg.first_edge[block + 1]):
-                shares.add(self.node_of[cfg.target[edge]], u64(self.weight[edge]))
+                distribution.add(self.node_of[cfg.target[edge]], u64(self.weight[edge]))
         else:
             inner = self.regions[self.package[node]]
             for index in range(len(inner.exit_target)):
                 target = self.node_of[self.block[inner.exit_target[index]]]
-                shares.add(target, inner.exit_mass[index])
-        return shares
+                distribution.add(target, inner.exit_mass[index])
+        return distribution
 
-    def wrap(self, region: Region) -> None:
+    def package_loop(self, region: Region) -> None:
         """Make a solved region a single node of its parent."""
         for node in region.members:
             if self.package[node] != NONE:
@@ -105,11 +111,11 @@ class Nest:
         region.header_package = self.package[header]
         self.mass[header] = 0
         self.package[header] = region.number
-        self.home[header] = region.parent
+        self.region_of[header] = region.parent
         self.packaged.append(region)
 
-    def unwrap(self, region: Region) -> u64:
-        """Undo `wrap` for the first header. Return the mass that the region got from its parent."""
+    def unwrap_loop(self, region: Region) -> u64:
+        """Undo `package_loop` for the first header, and return the region's mass in its parent."""
         header = region.members[0]
         mass = self.mass[header]
         self.mass[header] = region.header_mass

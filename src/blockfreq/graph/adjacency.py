@@ -12,7 +12,7 @@ NONE: Final[i64] = -1
 
 @final
 class Adjacency:
-    """The list of node n is `item[first[n]:first[n + 1]]`."""
+    """A list of ids for each node: that of node n is `item[first[n]:first[n + 1]]`."""
 
     def __init__(self, first: vec[i64], item: vec[i64]) -> None:
         self.first = first

@@ -18,7 +18,7 @@ from blockfreq.graph.post_dominators import post_dominator_tree
 
 @final
 class Cfg:
-    """Blocks keep file order, and the entry is 0.
+    """A graph of basic blocks, which keep file order. The entry is block 0.
 
     An edge is a successor slot: two switch cases that lead to one block stay two edges.
     """
@@ -29,7 +29,9 @@ class Cfg:
         target: vec[i64],
         use_orders: dict[int, list[int]] | None = None,
     ) -> None:
-        """`use_orders[block][i]` is a sort key for the i-th of that block's predecessors.
+        """Make the graph in which the edges out of block b start at `first_edge[b]`.
+
+        `use_orders[block][i]` is a sort key for the i-th of that block's predecessors.
 
         It carries `uselistorder`. Each list must have one key per edge into its block.
         """
@@ -50,7 +52,10 @@ class Cfg:
         return self.first_edge[block + 1] - self.first_edge[block]
 
     def out_edges(self, block: i64) -> range:
-        """For code off the hot path: mypyc unrolls only a `range` written in the loop itself."""
+        """Return the ids of the edges out of a block.
+
+        For code off the hot path: mypyc unrolls only a `range` written in the loop itself.
+        """
         return range(self.first_edge[block], self.first_edge[block + 1])
 
     def predecessors(self) -> Adjacency:
@@ -73,7 +78,7 @@ class Cfg:
         return self._dominators
 
     def post_dominators(self) -> DominatorTree:
-        """The tree's root is a virtual exit, whose id is `block_count`."""
+        """Return the post-dominator tree. Its root is a virtual exit, numbered `block_count`."""
         if self._post_dominators is None:
             self._post_dominators = post_dominator_tree(self.successors, self.predecessors())
         return self._post_dominators

@@ -20,7 +20,10 @@ class DominatorTree:
     """Immediate dominators, with intervals that answer `dominates` in constant time."""
 
     def __init__(self, parent: vec[i64], top_down: vec[i64]) -> None:
-        """`top_down` lists the tree's nodes, root first and each parent before its children."""
+        """Make the tree from each node's immediate dominator.
+
+        `top_down` lists the tree's nodes, root first and each parent before its children.
+        """
         size = vec[i64]([0] * len(parent))
         position: i64 = len(top_down) - 1
         while position >= 0:
@@ -43,7 +46,10 @@ class DominatorTree:
         self.size = size  # by node: how many nodes it dominates, itself included
 
     def dominates(self, above: i64, below: i64) -> bool:
-        """A node dominates itself. One outside the tree neither dominates nor is dominated."""
+        """Tell whether `above` dominates `below`.
+
+        A node dominates itself. One outside the tree neither dominates nor is dominated.
+        """
         offset = self.start[below] - self.start[above]
         return 0 <= offset < self.size[above]
 

@@ -1,4 +1,4 @@
-"""Natural loops, nested as in LLVM's LoopInfo.
+"""Natural loops, nested as by `LoopInfoBase::analyze` in LLVM 22's GenericLoopInfoImpl.h.
 
 A header is a block that dominates one of its predecessors. Headers are taken innermost first, and
 each claims the blocks that reach its back edges. A union-find skips over the loops already found,
@@ -85,6 +85,7 @@ def is_reducible(successors: Adjacency, order: Order, loops: Loops) -> bool:
 
 
 def find_loops(order: Order, predecessors: Adjacency, dominators: DominatorTree) -> Loops:
+    """Return the natural loops of the blocks in `order`."""
     count = predecessors.count
     first = predecessors.first
     source = predecessors.item
@@ -113,7 +114,7 @@ def find_loops(order: Order, predecessors: Adjacency, dominators: DominatorTree)
 
 
 def find_root(link: vec[i64], block: i64) -> i64:
-    """Follow links until one is NONE, and shorten the path for next time."""
+    """Return the representative of a block's set in a union-find, with path compression."""
     root = block
     while link[root] != NONE:
         root = link[root]

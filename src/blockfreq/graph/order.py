@@ -1,4 +1,7 @@
-"""Depth-first search from one root, without recursion."""
+"""Depth-first search from one root, without recursion.
+
+The order matches `ReversePostOrderTraversal` in LLVM 22's ADT/PostOrderIterator.h.
+"""
 
 from __future__ import annotations
 

@@ -1,6 +1,8 @@
 """Post-dominator trees, with the roots that LLVM 22 picks for endless loops.
 
 The tree has one node more than the graph: a virtual exit, numbered last, above every root.
+
+The roots match `FindRoots` and `RemoveRedundantRoots` in Support/GenericDomTreeConstruction.h.
 """
 
 from __future__ import annotations
@@ -14,6 +16,7 @@ from blockfreq.graph.order import Order
 
 
 def post_dominator_tree(successors: Adjacency, predecessors: Adjacency) -> DominatorTree:
+    """Return the tree of all blocks, also of those that reach no exit."""
     count = successors.count
     roots = vec[i64]()
     for block in range(count):
@@ -85,7 +88,10 @@ def _endless_roots(successors: Adjacency, predecessors: Adjacency, rank: vec[i64
 def _last_discovered(
     successors: Adjacency, start: i64, covered: vec[bool], seen_by: vec[i64]
 ) -> i64:
-    """Search forward from `start`, trying successors that are later in the file first."""
+    """Return the last block that a depth-first search from `start` finds.
+
+    Successors that are later in the file are tried first.
+    """
     last = start
     stack = vec[i64]([start])
     while len(stack):

@@ -1,4 +1,8 @@
-"""LLVM's BlockMass and BlockFrequency: 64-bit amounts that saturate, as Python numbers."""
+"""LLVM's BlockMass and BlockFrequency: 64-bit amounts that saturate, as Python numbers.
+
+They match `BlockMass` in LLVM 22's Analysis/BlockFrequencyInfoImpl.h, and `BlockFrequency` in
+Support/BlockFrequency.h and .cpp.
+"""
 
 from __future__ import annotations
 
@@ -14,7 +18,7 @@ from blockfreq.numeric.scaled_number import ScaledNumber
 
 @total_ordering
 class _Amount:
-    """Amounts of different kinds neither mix nor compare."""
+    """An unsigned 64-bit number that saturates. Different kinds neither mix nor compare."""
 
     __slots__ = ("_value",)
 
@@ -100,7 +104,7 @@ class BlockFrequency(_Amount):
         return BlockFrequency(probability.scale_by_inverse(self._value))
 
     def __rshift__(self, bits: int) -> BlockFrequency:
-        """Halve it so many times, but not below 1."""
+        """Return this frequency halved `bits` times, but not below 1."""
         return BlockFrequency(max(self._value >> checked(bits, "a shift", 2**31), 1))
 
     def __float__(self) -> float:

@@ -1,4 +1,8 @@
-"""LLVM's BranchProbability, as a Python number."""
+"""LLVM's BranchProbability, as a Python number.
+
+It matches the class of that name in LLVM 22's Support/BranchProbability.h and .cpp, where
+`normalize` is `normalizeProbabilities`.
+"""
 
 from __future__ import annotations
 
@@ -32,7 +36,7 @@ class BranchProbability:
 
     def __init__(self, numerator: int, denominator: int) -> None:
         """Round a ratio of two integers of up to 64 bits."""
-        denominator = checked(denominator, "a probability's denominator", U64_MAX, least=1)
+        denominator = checked(denominator, "a probability's denominator", U64_MAX, minimum=1)
         numerator = checked(numerator, "a probability's numerator", denominator)
         self._numerator = wide_ratio(numerator, denominator)
 
@@ -122,13 +126,16 @@ class BranchProbability:
         return _saturated(self.numerator - other.numerator)
 
     def __mul__(self, other: BranchProbability | int) -> BranchProbability:
-        """An integer repeats the probability, as in LLVM. For a share of a count, use `scale`."""
+        """Return the product with another probability, or with an integer as in LLVM.
+
+        For a share of a count, use `scale`.
+        """
         if isinstance(other, BranchProbability):
             return _raw((self.numerator * other.numerator + DENOMINATOR // 2) // DENOMINATOR)
         return _saturated(self.numerator * other) if isinstance(other, int) else NotImplemented
 
     def __rmul__(self, other: float) -> float:
-        """`frequency * probability` is a plain float: the frequency of the edge."""
+        """Return `frequency * probability`, the frequency of an edge, as a plain float."""
         return other * float(self) if isinstance(other, float) else NotImplemented
 
     def __truediv__(self, other: BranchProbability | int) -> BranchProbability:

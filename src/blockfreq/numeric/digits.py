@@ -32,6 +32,7 @@ def bit_length(value: u64) -> i64:
 
 
 def saturating_add(left: u64, right: u64) -> u64:
+    """Return the sum, or 2**64 - 1 if it is larger."""
     if right > U64_MAX - left:
         return U64_MAX
     return left + right

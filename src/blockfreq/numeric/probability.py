@@ -1,4 +1,8 @@
-"""Probabilities as numerators over 2**31, rounded as LLVM 22's BranchProbability rounds them."""
+"""Probabilities as numerators over 2**31, rounded as LLVM 22's BranchProbability rounds them.
+
+It matches the constructor, `getBranchProbability`, `scale` and `print` in
+Support/BranchProbability.cpp.
+"""
 
 from __future__ import annotations
 

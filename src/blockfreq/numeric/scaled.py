@@ -1,7 +1,10 @@
 """LLVM's soft floats: 64 bits of digits times a power of two, as pairs of machine words.
 
 A value is not normalised, and how it is spelt shows in how it prints, so each operation picks the
-same digits as LLVM 22's ScaledNumber. Results saturate at the largest value and fade to zero.
+same digits as LLVM 22's ScaledNumber. Results saturate at the largest value and underflow to zero.
+
+It matches `multiply64`, `divide64` and `ScaledNumberBase::toString` in Support/ScaledNumber.cpp,
+and `shiftLeft`, `shiftRight` and `toInt` in ScaledNumber.h.
 """
 
 from __future__ import annotations
@@ -179,7 +182,10 @@ def write_scaled(out: BytesWriter, digits: u64, exponent: i64, precision: i64) -
 def _write_fixed(
     out: BytesWriter, whole: u64, fraction: u64, tail: u64, extra: u64, precision: i64
 ) -> None:
-    """`fraction` is the first 64 bits after the point, and `tail` the next 56, `extra` in use."""
+    """Write a value with a decimal point and no exponent.
+
+    `fraction` is the first 64 bits after the point, and `tail` the next 56, `extra` in use.
+    """
     start: i64 = len(out)
     write_decimal(out, whole)
     significant: i64 = len(out) - start if whole else 0

@@ -1,4 +1,8 @@
-"""LLVM's ScaledNumber, as a Python number."""
+"""LLVM's ScaledNumber, as a Python number.
+
+It matches `ScaledNumber<uint64_t>` in LLVM 22's Support/ScaledNumber.h, with its `getSum`,
+`getDifference` and `matchScales`. The other arithmetic is in scaled.py.
+"""
 
 from __future__ import annotations
 
@@ -124,7 +128,7 @@ class ScaledNumber:
         return ScaledNumber(*quotient)
 
     def __lshift__(self, bits: int) -> ScaledNumber:
-        bits = checked(bits, "a shift", 2**31, least=-(2**31))
+        bits = checked(bits, "a shift", 2**31, minimum=-(2**31))
         return ScaledNumber(*scaled.in_range(self._digits, self._exponent + bits))
 
     def __rshift__(self, bits: int) -> ScaledNumber:

@@ -2,6 +2,9 @@
 
 It makes an x87 long double of it and hands that to APFloat, which cuts the exact decimal
 expansion short by an estimate before it rounds. Both steps show in the last digit.
+
+It matches `toStringAPFloat` in LLVM 22's Support/ScaledNumber.cpp, and `AdjustToPrecision` in
+Support/APFloat.cpp.
 """
 
 from __future__ import annotations

@@ -1,4 +1,9 @@
-"""Turning 64-bit counts into the 32-bit weights of `!prof`, and rescaling them, as LLVM 22 does."""
+"""Turning 64-bit counts into the 32-bit weights of `!prof`, and rescaling them, as LLVM 22 does.
+
+It matches `calculateCountScale`, `scaleBranchCount`, `downscaleWeights` and `scaleProfData` in
+IR/ProfDataUtils.h and .cpp. The remark is that of `setProfMetadata` in
+Transforms/Instrumentation/PGOInstrumentation.cpp.
+"""
 
 from __future__ import annotations
 
@@ -23,7 +28,7 @@ def count_scale(max_count: int) -> int:
 
 def scale_count(count: int, scale: int) -> int:
     """Return `count // scale`, which must fit in a 32-bit weight."""
-    weight = checked(count, "a count", U64_MAX) // checked(scale, "the scale", U64_MAX, least=1)
+    weight = checked(count, "a count", U64_MAX) // checked(scale, "the scale", U64_MAX, minimum=1)
     if weight > U32_MAX:
         raise InvalidValueError(
             f"{count} divided by {scale} does not fit in 32 bits; take the scale from count_scale"
@@ -39,7 +44,7 @@ def downscale_weights(counts: Iterable[int], max_count: int | None = None) -> li
     values = [checked(count, "a count", U64_MAX) for count in counts]
     largest = max(values, default=0)
     if max_count is not None:
-        largest = checked(max_count, "max_count", U64_MAX, least=largest)
+        largest = checked(max_count, "max_count", U64_MAX, minimum=largest)
     scale = count_scale(largest)
     return [count // scale for count in values]
 
@@ -93,5 +98,5 @@ def probability_remark(condition: str, counts: Sequence[int], max_count: int | N
 def _checked_factor(numerator: int, denominator: int) -> tuple[int, int]:
     return (
         checked(numerator, "the numerator", U64_MAX),
-        checked(denominator, "the denominator", U64_MAX, least=1),
+        checked(denominator, "the denominator", U64_MAX, minimum=1),
     )

@@ -52,7 +52,7 @@ def times(left: Wide, right: Wide) -> Wide:
 
 
 def over(left: Wide, right: Wide) -> Wide:
-    """`right` must be finite and positive."""
+    """Return `left / right`. `right` must be finite and positive."""
     return widen(left[0] / right[0], left[1] - right[1])
 
 
