@@ -1,6 +1,9 @@
-"""The rules that judge a `br` by the compare that it tests, after Ball and Larus.
+"""The rules that predict a `br` from the compare that it tests, after Ball and Larus.
 
 "Branch prediction for free", PLDI 1993. LLVM 22 never swaps operands, and neither do we.
+
+It matches `calcPointerHeuristics`, `calcZeroHeuristics` and `calcFloatingPointHeuristics` in
+Analysis/BranchProbabilityInfo.cpp.
 """
 
 from __future__ import annotations
@@ -45,7 +48,7 @@ def tested_compare(body: Body, block: i64) -> Instruction | None:
     return body.decode(tested)
 
 
-def judge_compare(body: Body, compare: Instruction) -> tuple[Reason, i64]:
+def predict_compare(body: Body, compare: Instruction) -> tuple[Reason, i64]:
     """Return the rule for a compare and the true slot's probability, or NONE if none applies."""
     predicate = compare.predicate
     left = compare.operands[0]
@@ -70,7 +73,10 @@ def _is_result_of(body: Body, value: Value, opcode: i64) -> bool:
 
 
 def _integer_constant(body: Body, value: Value) -> Value | None:
-    """Constant hoisting hides a constant in a `bitcast`, so the rules look through one."""
+    """Return a value as an integer constant, or None if it is none.
+
+    Constant hoisting hides a constant in a `bitcast`, so the rules look through one.
+    """
     if _is_result_of(body, value, Op.BITCAST):
         operands = body.decode(value.index).operands
         value = operands[0] if operands else value

@@ -8,6 +8,9 @@ send an unexpected constant into the phi, which is how `a && b` gets weights on 
 
 So a hint is lost if it is stored, returned, negated or combined, or if its branch is in a later
 block. We keep that order of events.
+
+It matches `lowerExpectIntrinsic`, `handleBrSelExpect`, `handleSwitchExpect` and `handlePhiDef` in
+Transforms/Scalar/LowerExpectIntrinsic.cpp.
 """
 
 from __future__ import annotations
@@ -122,12 +125,12 @@ class _Lowering:
         probability = operands[2].real
         return probability if 0.0 <= probability <= 1.0 else None
 
-    def _weight_pair(self, hint: i64, ways: i64) -> tuple[int, int]:
-        """Return the weight of the expected way, and that of each other one."""
+    def _weight_pair(self, hint: i64, successors: i64) -> tuple[int, int]:
+        """Return the weight of the expected successor, and that of each other one."""
         probability = self._probability(hint)
         if probability is None:
             return _LIKELY, _UNLIKELY
-        other = (1.0 - probability) / float(max(1, ways - 1))
+        other = (1.0 - probability) / float(max(1, successors - 1))
         return _weight_of(probability), _weight_of(other)
 
     def _consume(self, hint: i64, user: i64, weighed: i64) -> None:
@@ -149,7 +152,7 @@ class _Lowering:
         self._consume(hint, switch, switch)
 
     def _weigh_test(self, test: i64, weights: dict[int, list[int]], key: i64) -> None:
-        """Weigh a conditional `br` or a `select`."""
+        """Set the weights of a conditional `br` or a `select`, if it tests a hint."""
         body = self.body
         user = test
         hint = body.condition(test)
@@ -192,7 +195,7 @@ class _Lowering:
                     self.hints.reached[hint].append(self.body.terminator(block))
 
     def _trace_to_phi(self, value: Value) -> tuple[i64, list[tuple[Instruction, Value]]]:
-        """Go back through extensions and `xor`s. Return the phi, and each step with its result."""
+        """Return the phi behind any extensions and `xor`s, and each of those with its result."""
         steps: dict[int, tuple[Instruction, Value]] = {}
         while value.kind == Kind.INSTRUCTION and value.index not in steps:
             opcode = self.body.opcode[value.index]

@@ -2,6 +2,9 @@
 
 A result of None means that LLVM gets poison, `undef` for a compare, or no answer. Unlike LLVM, we
 do not work out the sizes of types, so of offsets from a global we compare only those in bytes.
+
+It matches `ConstantFoldBinaryInstruction` and `ConstantFoldCompareInstruction` in
+IR/ConstantFold.cpp.
 """
 
 from __future__ import annotations
@@ -15,6 +18,7 @@ from blockfreq.ir.instructions import Kind, Op, Type, Value, as_signed
 
 
 def fold_binary(opcode: int, left: Value, right: Value) -> Value | None:
+    """Return the result of a binary operator on two constants, or None."""
     if left.text == "poison" or right.text == "poison":
         return None
     if Kind.UNDEFINED in (left.kind, right.kind):
@@ -29,6 +33,7 @@ def fold_binary(opcode: int, left: Value, right: Value) -> Value | None:
 
 
 def fold_compare(body: Body, opcode: int, predicate: str, left: Value, right: Value) -> bool | None:
+    """Return the result of a compare of two constants, or None."""
     if predicate in ("true", "false"):
         return predicate == "true"
     if Kind.UNDEFINED in (left.kind, right.kind):
@@ -144,7 +149,10 @@ def _rounded(real: float, bits: int) -> float:
 
 
 def _fold_with_undef(opcode: int, left: Value, right: Value) -> Value | None:
-    """LLVM lets `undef` be whatever makes the result simplest."""
+    """Return the result of a binary operator that has `undef` as an operand, or None.
+
+    LLVM lets `undef` be whatever makes the result simplest.
+    """
     undef = left if left.kind == Kind.UNDEFINED else right
     other = right if undef is left else left
     both = other.kind == Kind.UNDEFINED

@@ -1,8 +1,9 @@
-"""The rule for a branch in a loop that, once taken, sets what turns it the other way next time.
+"""The rule for a successor in a loop that sets a flag, so that it is not taken the next time.
 
     while (...) { if (first) { first = false; ... } }
 
-LLVM 22 calls this `computeUnlikelySuccessors`, and halves the weight of such a successor.
+It matches `computeUnlikelySuccessors` in LLVM 22's Analysis/BranchProbabilityInfo.cpp, which halves
+the weight of such a successor.
 
 A state machine tests one phi at each of its branches, so a loop's phis are read only once. Where
 each branch tests the next phi of one long chain, finding what feeds it is quadratic, as in LLVM.
@@ -20,7 +21,7 @@ from blockfreq.ir.instructions import Instruction, Kind, Op, Value
 
 
 def may_set_flag(body: Body, block: i64) -> bool:
-    """A quick test, from the graph alone: does a successor in the loop lead to a phi?"""
+    """Tell whether a successor in the block's loop leads to a phi, as the rule requires."""
     cfg = body.cfg
     loop = cfg.loops().innermost[block]
     if loop == NONE:
@@ -45,10 +46,10 @@ class LoopFlags:
         self._inputs: dict[int, list[int]] = {}  # by phi: the phis that reach it from the loop
         self._constants: dict[int, list[tuple[int, Value]]] = {}  # by source block, with the phi
         self._latest_phi: i64 = NONE
-        self._latest_feeders: set[int] = set()
+        self._latest_reaching: set[int] = set()
 
-    def setting_slots(self, block: i64, compare: Instruction) -> i64:
-        """Return a bit for each slot of a `br` that sets such a flag."""
+    def unlikely_successors(self, block: i64, compare: Instruction) -> i64:
+        """Return a bit for each successor of a `br` that sets such a flag."""
         steps: list[Instruction] = []
         phi = self._phi_behind(compare, steps)
         if phi == NONE:
@@ -60,14 +61,14 @@ class LoopFlags:
         slots: i64 = 0
         for source in (if_true, if_false):
             for merge, value in self._constants.get(source, []):
-                outcome = _outcome(self._body, value, steps, compare)
-                turns_away = outcome is not None and source == (if_false if outcome else if_true)
-                if turns_away and merge in self._feeders_of(phi):
+                outcome = _fold_condition(self._body, value, steps, compare)
+                is_avoided = outcome is not None and source == (if_false if outcome else if_true)
+                if is_avoided and merge in self._reaching_phis(phi):
                     slots |= (1 if source == if_true else 0) | (2 if source == if_false else 0)
         return slots
 
     def _phi_behind(self, compare: Instruction, steps: list[Instruction]) -> i64:
-        """Return the phi that is tested, or NONE. The operators on the way are added to `steps`."""
+        """Return the phi that is tested, or NONE. The operators in between are added to `steps`."""
         body = self._body
         user = compare
         while user.operands[1].is_constant() and len(steps) < len(body.opcode):
@@ -90,9 +91,9 @@ class LoopFlags:
     def _read_phis(self, first: i64) -> None:
         body = self._body
         loops = body.cfg.loops()
-        waiting: list[int] = [first]
-        while waiting:
-            phi = waiting.pop()
+        worklist: list[int] = [first]
+        while worklist:
+            phi = worklist.pop()
             if phi in self._inputs:
                 continue
             inputs: list[int] = []
@@ -105,25 +106,26 @@ class LoopFlags:
                 elif value.kind == Kind.INSTRUCTION and body.opcode[value.index] == Op.PHI:
                     inputs.append(value.index)
             self._inputs[phi] = inputs
-            waiting += inputs
+            worklist += inputs
 
-    def _feeders_of(self, phi: i64) -> set[int]:
+    def _reaching_phis(self, phi: i64) -> set[int]:
         """Return the phis whose values can reach this one, itself included."""
         if phi != self._latest_phi:
             self._latest_phi = phi
-            self._latest_feeders = found = {int(phi)}
-            waiting: list[int] = [phi]
-            while waiting:
-                for feeder in self._inputs[waiting.pop()]:
-                    if feeder not in found:
-                        found.add(feeder)
-                        waiting.append(feeder)
-        return self._latest_feeders
+            self._latest_reaching = found = {int(phi)}
+            worklist: list[int] = [phi]
+            while worklist:
+                for incoming in self._inputs[worklist.pop()]:
+                    if incoming not in found:
+                        found.add(incoming)
+                        worklist.append(incoming)
+        return self._latest_reaching
 
 
-def _outcome(
+def _fold_condition(
     body: Body, value: Value, steps: list[Instruction], compare: Instruction
 ) -> bool | None:
+    """Return the compare's result when the phi has this constant value, or None if unknown."""
     from blockfreq.predict.folding import fold_binary, fold_compare  # seldom needed
 
     for step in reversed(steps):

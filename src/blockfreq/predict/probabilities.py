@@ -1,8 +1,11 @@
 """Edge probabilities, bit for bit as LLVM 22's BranchProbabilityInfo gives them.
 
-A live block with a choice to make takes the first of these that has an answer: weights from the
-caller, weights in the IR, the rarity of its successors and the loops that they leave, and the
-compare that it tests. Any other block splits evenly. Each block keeps the reason for its answer.
+A live branch takes the first of these that has an answer: weights from the caller, weights in the
+IR, the estimated weights of its successors and the loops that they leave, and the compare that it
+tests. Any other block splits evenly. Each block keeps the reason for its answer.
+
+It matches `BranchProbabilityInfo::calculate`, `calcMetadataWeights` and `calcEstimatedHeuristics`
+in Analysis/BranchProbabilityInfo.cpp.
 """
 
 from __future__ import annotations
@@ -22,17 +25,17 @@ from blockfreq.ir.instructions import Instruction
 from blockfreq.numeric.digits import U32_MAX
 from blockfreq.numeric.probability import DENOMINATOR, ratio
 from blockfreq.predict.block_weights import EstimatedBlockWeights, cause_of, weight_of
-from blockfreq.predict.compares import judge_compare, tested_compare
+from blockfreq.predict.compares import predict_compare, tested_compare
 from blockfreq.predict.loop_flags import LoopFlags, may_set_flag
 from blockfreq.predict.metadata import read_branch_weights
 from blockfreq.predict.regions import Regions
 
-_ORDINARY_WEIGHT: Final = 0xF_FFFF
-_TRIPS_PER_EXIT: Final = 31
+_DEFAULT_WEIGHT: Final = 0xF_FFFF
+_LOOP_TRIP_COUNT: Final = 31
 
 
 def blank_probabilities(cfg: Cfg) -> Probabilities:
-    """Return what is right for blocks with one successor, for sources to decide the rest."""
+    """Return probability 1 for every edge, which sources then overwrite at each branch."""
     return Probabilities(
         vec[i64]([DENOMINATOR] * cfg.edge_count),
         vec[float]([NO_WEIGHT] * cfg.edge_count),
@@ -74,7 +77,7 @@ def apply_rules(
 
 @final
 class _Rules:
-    """Each rule writes a block's probabilities into `result`, or passes."""
+    """LLVM's rules for one function. Each writes a block's probabilities, or passes."""
 
     def __init__(
         self, graph: BlockGraph, result: Probabilities, ignored: list[tuple[int, str]]
@@ -86,10 +89,11 @@ class _Rules:
         self._weight = result.weight
         self._ignored = ignored
         self._regions = regions
-        self._rarities = EstimatedBlockWeights(graph, regions)
+        self._estimates = EstimatedBlockWeights(graph, regions)
         self._flags: dict[int, LoopFlags] = {}  # by loop
 
     def decide(self, block: i64, given: list[int] | None, given_reason: Reason) -> Reason:
+        """Set a branch's probabilities by the first rule that applies, and return its reason."""
         body = self._body
         in_ir = read_branch_weights(body, block) if body is not None and given is None else None
         if self._cfg.order().rank[block] == NONE:
@@ -108,13 +112,13 @@ class _Rules:
                 return Reason.HINT if in_ir.is_hint else Reason.METADATA
 
         if body is None:
-            return self._from_rarities(block, 0) or self._split_evenly(block)
+            return self._from_estimates(block, 0) or self._split_evenly(block)
         needs_compare = may_set_flag(body, block)
         compare = tested_compare(body, block) if needs_compare else None
-        flag_slots: i64 = 0
+        unlikely_slots: i64 = 0
         if compare is not None:
-            flag_slots = self._flags_around(body, block).setting_slots(block, compare)
-        reason = self._from_rarities(block, flag_slots)
+            unlikely_slots = self._flags_around(body, block).unlikely_successors(block, compare)
+        reason = self._from_estimates(block, unlikely_slots)
         if reason is None:
             reason = self._from_compare(
                 body, block, compare if needs_compare else tested_compare(body, block)
@@ -130,70 +134,73 @@ class _Rules:
     def _from_weights(self, block: i64, weights: list[int]) -> None:
         first = self._cfg.first_edge[block]
         slots = self._cfg.out_degree(block)
-        doomed: i64 = 0
+        unreachable_slots: i64 = 0
         total: i64 = 0
         for slot in range(slots):
             self._prob[first + slot] = weights[slot]
             total += weights[slot]
-            if self._is_doomed(block, first + slot):
-                doomed += 1
+            if self._leads_to_unreachable(block, first + slot):
+                unreachable_slots += 1
         if total:
             for slot in range(slots):
                 self._weight[first + slot] = float(weights[slot])
-        if total == 0 or doomed == slots:
+        if total == 0 or unreachable_slots == slots:
             self._split_evenly(block)
         else:
             self._normalise(block, total, 0)
-        if 0 < doomed < slots:
-            self._starve_doomed(block, slots - doomed)
+        if 0 < unreachable_slots < slots:
+            self._cap_unreachable(block, slots - unreachable_slots)
 
-    def _is_doomed(self, block: i64, edge: i64) -> bool:
-        return weight_of(self._rarities.of_edge(block, self._cfg.target[edge])) == 0
+    def _leads_to_unreachable(self, block: i64, edge: i64) -> bool:
+        return weight_of(self._estimates.of_edge(block, self._cfg.target[edge])) == 0
 
-    def _starve_doomed(self, block: i64, other_slots: i64) -> None:
-        """Whatever the weights say, give the ways to `unreachable` next to nothing."""
+    def _cap_unreachable(self, block: i64, other_slots: i64) -> None:
+        """Lower each edge that leads to `unreachable` to 1 in 2**31, and scale up the others."""
         prob = self._prob
         first = self._cfg.first_edge[block]
         end = self._cfg.first_edge[block + 1]
         new_sum: i64 = DENOMINATOR
         old_sum: i64 = 0
         for edge in range(first, end):
-            if self._is_doomed(block, edge):
+            if self._leads_to_unreachable(block, edge):
                 prob[edge] = min(prob[edge], 1)
                 new_sum -= prob[edge]
             else:
                 old_sum = min(old_sum + prob[edge], DENOMINATOR)
         for edge in range(first, end):
-            if self._is_doomed(block, edge):
+            if self._leads_to_unreachable(block, edge):
                 continue
             if old_sum:
                 prob[edge] = (prob[edge] * new_sum + old_sum // 2) // old_sum
             else:
                 prob[edge] = new_sum // other_slots
 
-    def _from_rarities(self, block: i64, flag_slots: i64) -> Reason | None:
+    def _from_estimates(self, block: i64, unlikely_slots: i64) -> Reason | None:
         cfg = self._cfg
         first = cfg.first_edge[block]
         end = cfg.first_edge[block + 1]
-        knows_any = False
+        has_estimate = False
         total: i64 = 0
         for edge in range(first, end):
-            weight = weight_of(self._rarities.of_edge(block, cfg.target[edge]))
+            weight = weight_of(self._estimates.of_edge(block, cfg.target[edge]))
             if weight and self._regions.exits(block, cfg.target[edge]):
-                weight = max(1, _or_ordinary(weight) // _TRIPS_PER_EXIT)
-            if weight and flag_slots and flag_slots >> (edge - first) & 1:
-                weight = max(1, _or_ordinary(weight) // 2)
-            knows_any = knows_any or weight != NONE
-            self._prob[edge] = _or_ordinary(weight)
+                weight = max(1, _or_default(weight) // _LOOP_TRIP_COUNT)
+            if weight and unlikely_slots and unlikely_slots >> (edge - first) & 1:
+                weight = max(1, _or_default(weight) // 2)
+            has_estimate = has_estimate or weight != NONE
+            self._prob[edge] = _or_default(weight)
             total += self._prob[edge]
-        if not knows_any or total == 0:
+        if not has_estimate or total == 0:
             return None
-        reason = self._explain_rarities(block)
+        reason = self._explain_estimates(block)
         self._normalise(block, total, 1)
         return reason
 
-    def _explain_rarities(self, block: i64) -> Reason:
-        """Name what set the lightest slot apart from the heaviest. `prob` holds their weights."""
+    def _explain_estimates(self, block: i64) -> Reason:
+        """Return the reason why a block's lightest edge weighs less than its heaviest.
+
+        `prob` holds their weights.
+        """
         cfg = self._cfg
         lightest = cfg.first_edge[block]
         heaviest = lightest
@@ -204,16 +211,16 @@ class _Rules:
                 heaviest = edge
         if lightest == heaviest:
             return Reason.TIE
-        rarity = self._rarities.of_edge(block, cfg.target[lightest])
-        usual = self._rarities.of_edge(block, cfg.target[heaviest])
-        if _or_ordinary(weight_of(rarity)) < _or_ordinary(weight_of(usual)):
-            return cause_of(rarity)
+        low = self._estimates.of_edge(block, cfg.target[lightest])
+        high = self._estimates.of_edge(block, cfg.target[heaviest])
+        if _or_default(weight_of(low)) < _or_default(weight_of(high)):
+            return cause_of(low)
         return Reason.LOOP if self._regions.exits(block, cfg.target[lightest]) else Reason.LOOP_FLAG
 
     def _from_compare(self, body: Body, block: i64, compare: Instruction | None) -> Reason | None:
         if compare is None:
             return None
-        reason, if_true = judge_compare(body, compare)
+        reason, if_true = predict_compare(body, compare)
         if if_true == NONE:
             return None
         first = self._cfg.first_edge[block]
@@ -221,7 +228,7 @@ class _Rules:
         self._prob[first + 1] = DENOMINATOR - if_true
         return reason
 
-    def _normalise(self, block: i64, total: i64, least: i64) -> None:
+    def _normalise(self, block: i64, total: i64, min_weight: i64) -> None:
         """Turn the weights that `prob` holds for a block into probabilities."""
         prob = self._prob
         first = self._cfg.first_edge[block]
@@ -230,7 +237,7 @@ class _Rules:
             divisor = total // U32_MAX + 1
             total = 0
             for edge in range(first, end):
-                prob[edge] = max(least, prob[edge] // divisor)
+                prob[edge] = max(min_weight, prob[edge] // divisor)
                 total += prob[edge]
         for edge in range(first, end):
             prob[edge] = ratio(prob[edge], total)
@@ -242,5 +249,5 @@ class _Rules:
         return Reason.UNIFORM
 
 
-def _or_ordinary(weight: i64) -> i64:
-    return _ORDINARY_WEIGHT if weight == NONE else weight
+def _or_default(weight: i64) -> i64:
+    return _DEFAULT_WEIGHT if weight == NONE else weight

@@ -2,6 +2,9 @@
 
 A block's region is its innermost natural loop or, failing that, its strongly connected component
 if that has two or more blocks. Loops keep their ids, and components are numbered after them.
+
+It matches `SccInfo`, `LoopBlock`, `isLoopEnteringEdge`, `getLoopExitBlocks` and
+`getLoopEnterBlocks` in LLVM 22's Analysis/BranchProbabilityInfo.cpp.
 """
 
 from __future__ import annotations
@@ -39,7 +42,7 @@ class Regions:
         self._highest = vec[i64]()
 
     def enters(self, source: i64, target: i64) -> bool:
-        """Tell whether a step from one block to another goes into the target's region."""
+        """Tell whether an edge between two blocks goes into the target's region."""
         region = self.region[target]
         if region == NONE:
             return False
