@@ -1,4 +1,7 @@
-"""What is known of a constant address, which decides whether LLVM can fold a compare of two."""
+"""What is known of a constant address, which decides whether LLVM can fold a compare of two.
+
+It matches `areGlobalsPotentiallyEqual` and `evaluateICmpRelation` in LLVM 22's IR/ConstantFold.cpp.
+"""
 
 from __future__ import annotations
 
@@ -18,7 +21,10 @@ class Address(NamedTuple):
 
 
 def doubts_about(linkage: str, is_alias: bool, may_share: bool) -> int:
-    """`may_share` is for a global that is `unnamed_addr`, or that takes no room."""
+    """Return the `MAY_` bits that keep LLVM from folding compares of a global's address.
+
+    `may_share` is for a global that is `unnamed_addr`, or that takes no room.
+    """
     if is_alias or linkage == "extern_weak":
         return MAY_BE_NULL | MAY_COINCIDE
     return MAY_COINCIDE if may_share or linkage in _REPLACEABLE else 0

@@ -14,7 +14,7 @@ THIN_MAGIC: Final = b"!<thin>\n"  # its members stay in their own files
 _HEADER_SIZE: Final = 60
 _NAME_TABLE: Final = b"//"
 _BSD_NAME: Final = b"#1/"  # then the length of the name, which opens the member's content
-_LONGEST_NAME: Final = 4096
+_MAX_NAME_BYTES: Final = 4096
 
 
 class Member(NamedTuple):
@@ -73,10 +73,13 @@ def _read_header(file: BinaryIO, path: str, position: int) -> tuple[bytes, int]:
 
 
 def _long_name(table: bytes, offset: int, path: str, header: int) -> bytes:
-    """GNU ends each name with a newline, and Microsoft with a zero."""
+    """Return the name at `offset` in the archive's table of names.
+
+    GNU ends each name with a newline, and Microsoft with a zero.
+    """
     if offset >= len(table):
         raise _damaged(path, header, "a name lies outside the table of names")
-    return table[offset : offset + _LONGEST_NAME].partition(b"\n")[0].partition(b"\0")[0]
+    return table[offset : offset + _MAX_NAME_BYTES].partition(b"\n")[0].partition(b"\0")[0]
 
 
 def _number(digits: bytes, path: str, header: int) -> int:

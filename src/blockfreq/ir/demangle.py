@@ -45,7 +45,10 @@ def source_names(symbol: str) -> list[str]:
 
 
 def _compact(name: str) -> str:
-    """Demanglers differ in their spaces, as in `> >`, and so do people."""
+    """Return a name as `::name`, without spaces or ABI tags.
+
+    Demanglers differ in their spaces, as in `> >`, and so do people.
+    """
     return "::" + re.sub(_ABI_TAG, "", name).replace(" ", "").removeprefix("::")
 
 

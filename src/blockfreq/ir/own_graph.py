@@ -20,7 +20,10 @@ from blockfreq.support.errors import InvalidValueError
 
 @final
 class OwnGraph(BlockGraph):
-    """Blocks are in the order in which the edges first name them, but the entry is first."""
+    """A graph of the user's labels and edge weights.
+
+    Blocks are in the order in which the edges first name them, but the entry is first.
+    """
 
     def __init__(
         self, keys: list[Hashable], successors: list[list[int]], edge_weights: vec[float]
@@ -50,7 +53,7 @@ class OwnFunction(Function):
 
 
 def function_from_networkx(graph: Any, entry: Hashable | None, weight: str) -> Function:
-    """Do the work of `Function.from_networkx`."""
+    """Return a function with the nodes and edges of a directed networkx graph."""
     if not (hasattr(graph, "is_directed") and graph.is_directed()):
         raise InvalidValueError(f"expected a networkx DiGraph or MultiDiGraph, not {graph!r}")
     entry = graph.graph.get("entry") if entry is None else entry

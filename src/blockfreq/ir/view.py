@@ -10,7 +10,7 @@ from blockfreq.ir.instructions import Instruction
 
 
 class BodyView(Body):
-    """Answers as `base` does. Subclasses override what their pass changes."""
+    """A body that forwards every query to `base`. Subclasses override what their pass changes."""
 
     def __init__(self, base: Body) -> None:
         super().__init__(

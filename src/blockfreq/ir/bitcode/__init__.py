@@ -1,1 +1,1 @@
-"""LLVM bitcode, read without LLVM: `reader.read_bitcode` is the way in."""
+"""LLVM bitcode, read without LLVM: `reader.read_bitcode` is the entry point."""

@@ -1,4 +1,8 @@
-"""Function attributes. A function or call names a list of groups, one of which may be its own."""
+"""Function attributes. A function or call names a list of groups, one of which may be its own.
+
+It matches `parseAttributeBlock` and `parseAttributeGroupBlock` in LLVM 22's
+Bitcode/Reader/BitcodeReader.cpp.
+"""
 
 from __future__ import annotations
 

@@ -8,6 +8,8 @@ bit. The layers above keep places, not objects.
 Every declared length is held against the bits that remain in its block before anything is
 allocated. Fields are 64 bits wide and read as signed, so a damaged one may be negative: take ids
 through `Cursor.index`.
+
+It reads what `BitstreamCursor` does in LLVM 22's Bitstream/Reader/BitstreamReader.cpp.
 """
 
 from __future__ import annotations
@@ -42,7 +44,7 @@ _DEFINE_ABBREVIATION: Final = 2
 _UNABBREVIATED: Final = 3
 
 _CHAR6_ALPHABET: Final = b"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._"
-_LOWEST: Final[i64] = -(2**63)
+_I64_MIN: Final[i64] = -(2**63)
 _SET_BLOCK_ID: Final = 1
 _WORD_BITS: Final = 57  # what one 64-bit load holds, wherever in a byte it starts
 
@@ -126,7 +128,7 @@ class Cursor:
         return self._entry(False)
 
     def skim(self) -> i64:
-        """Like `next`, but leave out a closing array whose items have a fixed width."""
+        """Read a record as `next` does, but not a closing array whose items have a fixed width."""
         return self._entry(True)
 
     def skip_names(self, code: i64) -> None:
@@ -202,7 +204,10 @@ class Cursor:
         return value
 
     def _word_at(self, position: i64) -> i64:
-        """`fixed` and `variable` spell this out, because C compilers do not inline it."""
+        """Return the bits from `position` on, of which `_WORD_BITS` can be relied on.
+
+        `fixed` and `variable` spell this out, because C compilers do not inline it.
+        """
         byte = min(position >> 3, self.last_word)
         return read_i64_le(self.data, byte) >> (position - 8 * byte)
 
@@ -250,7 +255,10 @@ class Cursor:
         return code
 
     def _add_variables(self, count: i64, width: i64) -> None:
-        """Like `variable` in a loop, but one load serves all the short numbers that it holds."""
+        """Append `count` variable-width numbers to the record's fields.
+
+        One load serves all the short numbers that it holds.
+        """
         first = self.count
         fields = self._reserve(first + count)
         more: i64 = 1 << (width - 1)
@@ -402,4 +410,4 @@ def unrotate(field: i64) -> i64:
     magnitude = (field >> 1) & 0x7FFF_FFFF_FFFF_FFFF
     if not field & 1:
         return magnitude
-    return -magnitude if magnitude else _LOWEST
+    return -magnitude if magnitude else _I64_MIN

@@ -22,7 +22,7 @@ from blockfreq.ir.instructions import Instruction, Op
 @final
 class BitcodeBody(Body):
     def __init__(self, scan: Scan, function: i64) -> None:
-        """`function` is the function's value id."""
+        """Make the body that `scan` has read. `function` is the function's value id."""
         names, slots = read_labels(scan)
         cfg = Cfg(scan.first_edge, scan.target, read_use_orders(scan, function))
         self.scan = scan
@@ -144,7 +144,10 @@ class BitcodeBody(Body):
         return written - low
 
     def _is_miscounted(self, instruction: i64, found: Metadata) -> bool:
-        """Old compilers wrote the wrong number of weights at times. LLVM's reader drops those."""
+        """Tell whether an instruction has the wrong number of branch weights.
+
+        Old compilers wrote such nodes at times, and LLVM's reader drops them.
+        """
         if len(found) == 0 or found[0] != "branch_weights":
             return False
         opcode = i64(self.opcode[instruction])

@@ -2,6 +2,8 @@
 
 Value ids run through a module's globals and its constants, then through a function's arguments,
 constants and results. One `Constants` serves the module, and one each function.
+
+It matches `parseConstants` in LLVM 22's Bitcode/Reader/BitcodeReader.cpp.
 """
 
 from __future__ import annotations
@@ -41,11 +43,11 @@ _OPERAND_FIELDS: Final = {
     ConstantCode.NO_CFI: (1, 2, 1),
 }
 # The operators that LLVM 22 still allows in a constant expression.
-_LIVING_OPERATORS: Final = frozenset(
+_SUPPORTED_OPERATORS: Final = frozenset(
     (Op.ADD, Op.SUB, Op.XOR, Op.TRUNC, Op.PTRTOINT, Op.PTRTOADDR, Op.INTTOPTR, Op.BITCAST,
      Op.ADDRSPACECAST, Op.GETELEMENTPTR, Op.UNKNOWN)
 )  # fmt: skip
-_LONGEST_TEXT: Final = 200
+_MAX_TEXT_LENGTH: Final = 200
 
 
 @final
@@ -72,7 +74,7 @@ class Constants:
             elif code != BLOCK:
                 self.type = append(self.type, type)
                 self._place = append(self._place, block.place)
-                if code >= ConstantCode.BINARY and is_retired(self.operator(block, code, type)):
+                if code >= ConstantCode.BINARY and is_unsupported(self.operator(block, code, type)):
                     self.has_retired_operators = True
 
     def operator(self, record: Cursor, code: i64, type: i64) -> i64:
@@ -222,11 +224,11 @@ class Constants:
         type = self.type_of(value)
         operator = self.operator(record, code, type)
         operands = self.operands(record, code)
-        words = [str(code if operator == Op.UNKNOWN else -operator), self.types.outline(type)]
+        words = [str(code if operator == Op.UNKNOWN else -operator), self.types.describe(type)]
         if code == ConstantCode.BLOCK_ADDRESS or code == ConstantCode.COMPARE:
             words.append(str(record.fields[record.count - 1]))
         elif operator == Op.GETELEMENTPTR:
-            words.append(self.types.outline(record.index(0, self.types.count)))
+            words.append(self.types.describe(record.index(0, self.types.count)))
         elif not operands:
             words += [str(field) for field in record.fields[: record.count]]
         for operand in operands:
@@ -236,9 +238,9 @@ class Constants:
         return text
 
 
-def is_retired(operator: i64) -> bool:
+def is_unsupported(operator: i64) -> bool:
     """Whether LLVM 22 turns a constant expression with this operator into an instruction."""
-    return operator not in _LIVING_OPERATORS
+    return operator not in _SUPPORTED_OPERATORS
 
 
 def _is_gep(code: i64) -> bool:
@@ -273,8 +275,11 @@ def _real(record: Cursor, type_code: i64) -> float:
 
 
 def _shortened(text: str) -> str:
-    """Constants share their parts, so a full spelling can be exponentially longer than the file."""
-    if len(text) <= _LONGEST_TEXT:
+    """Return a constant's text, or its hash if it is long.
+
+    Constants share their parts, so a full spelling can be exponentially longer than the file.
+    """
+    if len(text) <= _MAX_TEXT_LENGTH:
         return text
     import hashlib
 

@@ -7,6 +7,8 @@ which changes the graph. This module gives a body the same shape, and its new bl
 names. It runs only for the few functions that hold such a constant.
 
 Known flaw: operands that `Instruction` leaves out, such as an `alloca`'s size, are not expanded.
+
+It matches `materializeValue` and `isConstExprSupported` in Bitcode/Reader/BitcodeReader.cpp.
 """
 
 from __future__ import annotations
@@ -20,7 +22,7 @@ from blockfreq.graph.adjacency import NONE
 from blockfreq.graph.cfg import Cfg, cfg_from_successors
 from blockfreq.ir.bitcode.body import BitcodeBody
 from blockfreq.ir.bitcode.codes import ConstantCode
-from blockfreq.ir.bitcode.constants import is_retired
+from blockfreq.ir.bitcode.constants import is_unsupported
 from blockfreq.ir.bitcode.opcodes import predicate_name
 from blockfreq.ir.bitcode.operands import assemble, operand, operand_ids
 from blockfreq.ir.body import Body, Metadata
@@ -138,7 +140,7 @@ class _Draft:
             if depth > MAX_NESTING:
                 raise constants.too_deep(value)
             record, code = constants.record(value)
-            found = is_retired(constants.operator(record, code, constants.type_of(value)))
+            found = is_unsupported(constants.operator(record, code, constants.type_of(value)))
             for part in constants.operands(record, code):
                 found |= self._expands(part, depth + 1)
             self._is_expanded[value] = found
@@ -184,7 +186,10 @@ class _Draft:
         return scan.types.value(Kind.INSTRUCTION, type, members[-1])
 
     def _unique(self, name: str) -> str:
-        """A name that is taken gets a suffix, from one counter for the whole function."""
+        """Return a name that is not yet taken in the function.
+
+        A name that is taken gets a suffix, from one counter for the whole function.
+        """
         if name not in self._taken_names:
             self._taken_names.add(name)
             return name

@@ -1,4 +1,8 @@
-"""What follows a function's instructions and concerns its blocks: names and predecessor order."""
+"""What follows a function's instructions and concerns its blocks: names and predecessor order.
+
+It matches `parseValueSymbolTable` and `parseUseLists` in LLVM 22's
+Bitcode/Reader/BitcodeReader.cpp, and `SlotTracker::processFunction` in IR/AsmWriter.cpp.
+"""
 
 from __future__ import annotations
 
@@ -49,7 +53,10 @@ def _named_values(scan: Scan) -> vec[u8]:
 
 
 def _slots(scan: Scan, names: list[bytes], is_named: vec[u8]) -> vec[i64]:
-    """Unnamed arguments, blocks and results share one count."""
+    """Return the number that LLVM prints for each unnamed block, and NONE for the others.
+
+    Unnamed arguments, blocks and results share one count.
+    """
     slots = vec[i64]([NONE] * scan.block_count)
     slot: i64 = 0
     for argument in range(scan.argument_count):
@@ -90,10 +97,10 @@ def read_use_orders(scan: Scan, function: i64) -> dict[int, list[int]] | None:
 
 
 def _edges_after_addresses(scan: Scan, function: i64) -> dict[int, int]:
-    """A `blockaddress` is a use of its block too, made when an instruction first needs it.
+    """Return, for each block whose address is taken, how many edges into it are made later.
 
-    Return, for each block that the function's own constants address, the number of edges into it
-    that are made later. Those come before the address in its list of uses.
+    A `blockaddress` is a use of its block too, made when an instruction first needs it. The later
+    edges come before it in the block's list of uses.
     """
     constants = scan.constants
     newer_edges: dict[int, int] = {}

@@ -1,4 +1,7 @@
-"""Source locations, from debug metadata."""
+"""Source locations, from debug metadata.
+
+The records are those of `parseOneMetadata` in LLVM 22's Bitcode/Reader/MetadataLoader.cpp.
+"""
 
 from __future__ import annotations
 

@@ -3,6 +3,8 @@
 Debug metadata is most of a `-g` file, and few questions need any of it. So a block is not even
 indexed before its first use, and then through the index of places that LLVM writes into large
 blocks. Ids count a module's strings and nodes, and go on inside each function.
+
+The records are those of `parseOneMetadata` in LLVM 22's Bitcode/Reader/MetadataLoader.cpp.
 """
 
 from __future__ import annotations
@@ -141,7 +143,7 @@ class Nodes:
         self._is_indexed = True
 
     def _index_strings(self, record: Cursor) -> None:
-        """The record's blob holds all the lengths, then all the characters."""
+        """Note where each string is. The record's blob holds all lengths, then all characters."""
         size = record.tail_length
         offset = record.index(1, size + 1)
         count = record.index(0, 8 * offset // 6 + 1)

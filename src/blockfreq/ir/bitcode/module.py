@@ -1,4 +1,7 @@
-"""A bitcode module: its tables and symbols are read at once, and each body on first use."""
+"""A bitcode module: its tables and symbols are read at once, and each body on first use.
+
+It matches `parseModule` and `parseFunctionRecord` in LLVM 22's Bitcode/Reader/BitcodeReader.cpp.
+"""
 
 from __future__ import annotations
 

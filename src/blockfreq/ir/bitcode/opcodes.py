@@ -1,4 +1,8 @@
-"""From the operator fields of instructions and constant expressions to `Op` and predicates."""
+"""From the operator fields of instructions and constant expressions to `Op` and predicates.
+
+It matches `getDecodedBinaryOpcode` and `getDecodedCastOpcode` in LLVM 22's
+Bitcode/Reader/BitcodeReader.cpp.
+"""
 
 from __future__ import annotations
 

@@ -1,4 +1,7 @@
-"""An instruction's operands, read again from its record."""
+"""An instruction's operands, read again from its record.
+
+The records are those of `parseFunctionBody` in LLVM 22's Bitcode/Reader/BitcodeReader.cpp.
+"""
 
 from __future__ import annotations
 

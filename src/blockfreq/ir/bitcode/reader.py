@@ -3,6 +3,8 @@
 A file is a sequence of top-level blocks. Each module may be preceded by a block that names its
 producer, and is followed, sooner or later, by the string table that holds its symbols' names.
 Linkers join whole files end to end in a `.llvmbc` section, so the magic number may come again.
+
+It matches `getBitcodeFileContents` in LLVM 22's Bitcode/Reader/BitcodeReader.cpp.
 """
 
 from __future__ import annotations
@@ -136,7 +138,10 @@ def _read_module(block: Cursor, strings: bytes) -> Module:
 
 
 def _needs_strings(module: Cursor) -> bool:
-    """A ThinLTO index has no symbols, and bitcode before LLVM 5 keeps their names elsewhere."""
+    """Tell whether a module takes its symbols' names from a string table.
+
+    A ThinLTO index has no symbols, and bitcode before LLVM 5 keeps their names elsewhere.
+    """
     block = module.again()
     while (code := block.next()) != END:
         if code == ModuleCode.VERSION and block.field(0) < FORMAT_VERSION:

@@ -4,6 +4,8 @@ Bitcode does not say which records define a value, yet operands count back throu
 So the scan works out the type of every result. Beyond that it keeps an instruction's opcode, its
 successors and its place, from which `operands.py` reads the rest on demand. The time is linear
 in the size of the block, and no object is made per instruction.
+
+The records are those of `parseFunctionBody` in LLVM 22's Bitcode/Reader/BitcodeReader.cpp.
 """
 
 from __future__ import annotations

@@ -1,4 +1,7 @@
-"""A module's types, as far as they decide what an operand is and whether a call is direct."""
+"""A module's types, as far as they decide what an operand is and whether a call is direct.
+
+It matches `parseTypeTableBody` in LLVM 22's Bitcode/Reader/BitcodeReader.cpp.
+"""
 
 from __future__ import annotations
 
@@ -22,16 +25,12 @@ FLOAT_TYPES: Final = {
     TypeCode.FP128: "fp128",
     TypeCode.PPC_FP128: "ppc_fp128",
 }
-_WIDEST_INTEGER: Final = 1 << 24  # LLVM's own bound, at its most generous
+_MAX_INTEGER_BITS: Final = 1 << 24  # LLVM's own bound, at its most generous
 
 
 @final
 class Types:
-    """Typed pointers are read as opaque ones, as LLVM 22 reads them.
-
-    Bitcode leaves the result types of some instructions to be worked out. Those get ids after the
-    file's own.
-    """
+    """The types of a module. Typed pointers are read as opaque ones, as LLVM 22 reads them."""
 
     def __init__(self) -> None:
         self.count: i64 = 0  # of the file's own
@@ -87,7 +86,7 @@ class Types:
             self.members = append(self.members, element)
             self._add(code, Type.VECTOR, record.index(0, 1 << 32))
         elif code == TypeCode.INTEGER:
-            if record.index(0, _WIDEST_INTEGER) == 0:
+            if record.index(0, _MAX_INTEGER_BITS) == 0:
                 raise record.damaged("an integer type has no bits")
             self._add(code, Type.INTEGER, record.fields[0])
         elif code in FLOAT_TYPES:
@@ -115,7 +114,7 @@ class Types:
             raise record.damaged("a function or call has the type of something else")
         return type
 
-    def outline(self, type: i64) -> str:
+    def describe(self, type: i64) -> str:
         """Describe a type's outermost level, in words that do not depend on the file."""
         return f"{self.code[type]}:{self.size[type]}:{self.member_count(type)}"
 

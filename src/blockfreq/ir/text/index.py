@@ -2,6 +2,8 @@
 
 Bodies and nodes are stepped over by their brackets. An entity without a closing bracket, such as
 a global or a declaration, runs until the next one visibly begins.
+
+The grammar is that of `parseTopLevelEntities` in LLVM 22's AsmParser/LLParser.cpp.
 """
 
 from __future__ import annotations
@@ -89,7 +91,10 @@ class Index:
         return self._functions.get(name)
 
     def address_doubts(self, name: str) -> int:
-        """Do the work of `Body.address_doubts`, which so few files need that we read again."""
+        """Return what `addresses.doubts_about` says of a global.
+
+        So few files need this that its line is read again.
+        """
         header = self.function_named(name)
         if header is not None:
             lexer = Lexer(self.source, header.parameters, header.end)
@@ -246,7 +251,10 @@ class Index:
         self._skip_variable_details(lexer)
 
     def _skip_variable_details(self, lexer: Lexer) -> None:
-        """Stop at what cannot belong to the global, so that a misspelt `define` is not lost."""
+        """Step over what follows a global variable's initialiser.
+
+        It stops at what cannot belong to the global, so that a misspelt `define` is not lost.
+        """
         while lexer.take(ord(",")):
             if lexer.take(Token.METADATA_NAME):
                 self._skip_attached_node(lexer)
@@ -360,7 +368,10 @@ def _skip_comdat(lexer: Lexer) -> None:
 
 
 def _skip_module_assembly(lexer: Lexer) -> None:
-    """From LLVM 23 on, it may name its target in parentheses and have many strings."""
+    """Step over a `module asm` line.
+
+    From LLVM 23 on, it may name its target in parentheses and have many strings.
+    """
     lexer.advance()
     lexer.expect(Token.WORD, "'asm'")
     if lexer.kind == ord("("):

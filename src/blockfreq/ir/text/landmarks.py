@@ -25,7 +25,10 @@ _PUNCTUATION_LANE: Final = _LANES - 1
 
 
 def _lane_of(word: bytes) -> int:
-    """Short words begin with wildcards, which would blunt a lane that they shared with others."""
+    """Return the lane of the automaton that matches a keyword.
+
+    Short words begin with wildcards, which would blunt a lane that they shared with others.
+    """
     spread = sum(word)
     if len(word) <= 3:
         return len(word) - 2
@@ -46,8 +49,8 @@ def _accepted_bytes() -> vec[i64]:
         for step in range(_STEPS):
             wanted.add((step, _lane_of(word), pattern[step - _STEPS]))
     accepted = vec[i64]([0] * 256)
-    for step, lane, choices in wanted:
-        for byte in choices:
+    for step, lane, alternatives in wanted:
+        for byte in alternatives:
             accepted[byte] |= 1 << (lane * _STEPS + step)
     return accepted
 

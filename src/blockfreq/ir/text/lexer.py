@@ -1,4 +1,7 @@
-"""A cursor over tokens, for the parts of a file that are read in full."""
+"""A cursor over tokens, for the parts of a file that are read in full.
+
+The tokens are those of `LLLexer::LexToken` in LLVM 22's AsmParser/LLLexer.cpp.
+"""
 
 from __future__ import annotations
 
@@ -42,7 +45,7 @@ class Token:
 @final
 @mypyc_attr(free_list_len=1)
 class Lexer:
-    """The current token is `data[start:end]`. Tokens from `limit` on read as END."""
+    """A cursor over tokens, whose current one is `data[start:end]`. From `limit` on it is END."""
 
     def __init__(self, source: Source, position: i64, limit: i64) -> None:
         self.source = source

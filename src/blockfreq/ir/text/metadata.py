@@ -28,7 +28,7 @@ class Nodes:
         self._position = vec[i64]()  # by number
         self._far: dict[int, int] = {}  # numbers so high that the array would be mostly holes
         self._tuples: dict[int, Metadata] = {}
-        self._lock = Lock()  # `_tuples` holds stand-ins for the nodes that are being read
+        self._lock = Lock()  # `_tuples` holds placeholders for the nodes that are being read
 
     def define(self, number: i64, position: i64) -> None:
         if self.position_of(number) != NONE:

@@ -33,7 +33,7 @@ _HASHED: Final = 1 << 60  # keys from here up do not tell names apart on their o
 
 @final
 class NameTable:
-    """Names are given by where they start in the file, past any sigil."""
+    """A hash table from names to ids. A name is given by its start in the file, past any sigil."""
 
     def __init__(self, source: Source, expected: i64) -> None:
         capacity: i64 = 8
@@ -44,7 +44,10 @@ class NameTable:
         self._slots = vec[i64]([0] * (capacity * _FIELDS))
 
     def add(self, start: i64, id: i64) -> bool:
-        """Return False if the name is already there. At most `expected` entries may be added."""
+        """Add a name, and return False if it is already there.
+
+        At most `expected` entries may be added.
+        """
         return self._add(self._key(start), start, id)
 
     def add_number(self, number: i64, id: i64) -> bool:
@@ -112,7 +115,7 @@ def is_name_at(data: bytes, name: i64, length: i64, position: i64) -> bool:
 
 
 def _key_of_name(data: bytes, start: i64, end: i64) -> i64:
-    """A name of up to seven bytes is its own key, and a longer one is hashed."""
+    """Return a name's key: its own bytes if it has up to seven, or else a hash."""
     length = end - start
     if length < 8:
         return i64(first_bytes(data, start, length)) << 4 | length + 1

@@ -1,4 +1,7 @@
-"""Decoding one instruction's operands, with local names resolved to ids."""
+"""Decoding one instruction's operands, with local names resolved to ids.
+
+The grammar is that of `parseInstruction` in LLVM 22's AsmParser/LLParser.cpp.
+"""
 
 from __future__ import annotations
 
@@ -44,7 +47,10 @@ class Decoder:
         return Lexer(self._source, self._rows[row + OPERANDS], self._rows[row + LIMIT])
 
     def condition(self, branch: i64) -> i64:
-        """Do the work of `Body.condition`. It is asked of most blocks, so it needs no lexer."""
+        """Return the instruction whose result a conditional `br` tests, or NONE.
+
+        This is asked of most blocks, so it does without a lexer.
+        """
         source = self._source
         self._user = branch
         type = source.skip_trivia(self._rows[branch * FIELDS + OPERANDS])
@@ -178,7 +184,10 @@ class Decoder:
         return found
 
     def _search_backward(self, name: i64, length: i64) -> i64:
-        """Most operands are defined just above, so few functions need a table of all names."""
+        """Return the earlier instruction that defines a name, or NONE if a short search fails.
+
+        Most operands are defined just above, so few functions need a table of all names.
+        """
         data = self._source.data
         if self._steps_left <= 0 or data[name + 1] == ord('"'):
             return NONE

@@ -3,6 +3,9 @@
 Operands are not parsed. An instruction begins at `%name =`, or at an opcode that does not begin a
 constant expression, and runs until the next one. What stands in parentheses or braces is stepped
 over whole. So an instruction or an attribute that we have never heard of does no harm.
+
+The grammar and the numbering of unnamed values are those of `parseBasicBlock` in LLVM 22's
+AsmParser/LLParser.cpp.
 """
 
 from __future__ import annotations
@@ -43,7 +46,7 @@ ATTACHMENTS: Final = 3  # the first `!kind`, or NONE
 NUMBER: Final = 4  # what an unnamed result is called, or NONE
 FIELDS: Final = 5
 
-_MANY: Final = 1 << 62
+_UNBOUNDED: Final = 1 << 62
 
 
 @final
@@ -85,8 +88,8 @@ class Scan:
         self._traits: i64 = 0
         self._yields_value = False
         self._is_debug_call = False
-        self._fewest_edges: i64 = 0
-        self._most_edges: i64 = 0
+        self._min_edges: i64 = 0
+        self._max_edges: i64 = 0
 
         self._read_landmarks(header.body + 1, header.end - 1)
         self._end_block(header.end - 1)
@@ -195,7 +198,10 @@ class Scan:
         return end
 
     def _begins_constant(self, code: i64, end: i64) -> bool:
-        """An instruction has a type after its flags, where a constant has a parenthesis."""
+        """Tell whether an opcode begins a constant expression, and not an instruction.
+
+        An instruction has a type after its flags, where a constant has a parenthesis.
+        """
         if code <= Op.LAST_TERMINATOR or code in (Op.CALL, Op.STORE, Op.FENCE, Word.TAIL):
             return False
         lexer = Lexer(self._source, end, len(self._source.data))
@@ -236,21 +242,21 @@ class Scan:
         return end
 
     def _expect_edges(self, code: i64, end: i64) -> None:
-        fewest: i64 = 1
-        most: i64 = _MANY
+        min_edges: i64 = 1
+        max_edges: i64 = _UNBOUNDED
         if code == Op.BR:
             is_plain = self._source.data[self._source.skip_trivia(end)] == ord("l")
-            fewest = most = 1 if is_plain else 2
+            min_edges = max_edges = 1 if is_plain else 2
         elif code == Op.RET or code == Op.UNREACHABLE or code == Op.RESUME:
-            fewest = most = 0
+            min_edges = max_edges = 0
         elif code == Op.INVOKE:
-            fewest = most = 2
+            min_edges = max_edges = 2
         elif code == Op.CATCHRET:
-            most = 1
+            max_edges = 1
         elif code == Op.INDIRECTBR or code == Op.CLEANUPRET:
-            fewest = 0
-        self._fewest_edges = fewest
-        self._most_edges = most
+            min_edges = 0
+        self._min_edges = min_edges
+        self._max_edges = max_edges
 
     def _is_call(self) -> bool:
         return self._current == Op.CALL or self._current == Op.INVOKE or self._current == Op.CALLBR
@@ -356,7 +362,7 @@ class Scan:
             self._end_terminator(code, limit)
 
     def _calls_void(self, limit: i64) -> bool:
-        """Decide what a glance cannot: `void (...)` gives no value, but `void ()*` does."""
+        """Tell whether a call gives no value: `void (...)` gives none, but `void ()*` does."""
         lexer = Lexer(self._source, self._operands, limit)
         skip_to_type(lexer)
         return read_type(lexer)[0] == Type.VOID
@@ -370,10 +376,10 @@ class Scan:
         self._in_block = False
         first = self.first_edge[len(self.first_edge) - 1]
         edges = len(self.target_at) - first
-        if not self._fewest_edges <= edges <= self._most_edges:
+        if not self._min_edges <= edges <= self._max_edges:
             cause = f"this '{OPCODE_NAMES[code]}' names {edges} block(s), which is too "
             raise self._source.error(
-                self._start, cause + ("few" if edges < self._fewest_edges else "many")
+                self._start, cause + ("few" if edges < self._min_edges else "many")
             )
         if (
             code == Op.CATCHSWITCH

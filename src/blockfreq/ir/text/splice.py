@@ -156,7 +156,10 @@ def find_tagged_nodes(module: Module, tag: str) -> list[Metadata]:
 
 
 def _is_same(read: object, wanted: object) -> bool:
-    """Integers are read signed, and we write them unsigned. `wanted` bounds the depth."""
+    """Tell whether metadata that was read equals what we would write.
+
+    Integers are read signed, and we write them unsigned. `wanted` bounds the depth.
+    """
     if isinstance(read, tuple) and isinstance(wanted, tuple):
         return len(read) == len(wanted) and all(map(_is_same, read, wanted))
     if isinstance(read, int) and isinstance(wanted, int) and read < 0:

@@ -1,4 +1,7 @@
-"""Types, told apart as far as the rules need, and the attributes that stand before them."""
+"""Types, told apart as far as the rules need, and the attributes that stand before them.
+
+The grammar is that of `parseType` in LLVM 22's AsmParser/LLParser.cpp.
+"""
 
 from __future__ import annotations
 
@@ -13,7 +16,7 @@ from blockfreq.ir.text.lexer import Lexer, Token
 from blockfreq.ir.text.source import is_digit, small_number
 from blockfreq.ir.text.words import Word
 
-_WIDEST_INTEGER: Final = 1 << 23  # LLVM's own limit, in bits
+_MAX_INTEGER_BITS: Final = 1 << 23  # LLVM's own limit, in bits
 
 
 def at_type(lexer: Lexer) -> bool:
@@ -106,7 +109,7 @@ def _width(lexer: Lexer) -> i64:
     if data[lexer.start] != ord("i") and data[lexer.start] != ord("b"):
         return 0
     width = small_number(data, lexer.start + 1, lexer.end)
-    return width if 0 < width <= _WIDEST_INTEGER else 0
+    return width if 0 < width <= _MAX_INTEGER_BITS else 0
 
 
 def _lanes(outer: Lexer) -> i64:

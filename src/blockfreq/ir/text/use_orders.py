@@ -1,4 +1,7 @@
-"""`uselistorder` directives, which permute a block's predecessors and so can change a guess."""
+"""`uselistorder` directives, which permute a block's predecessors and so can change a guess.
+
+It matches `parseUseListOrder` and `sortUseListOrder` in LLVM 22's AsmParser/LLParser.cpp.
+"""
 
 from __future__ import annotations
 

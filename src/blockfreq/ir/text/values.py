@@ -1,4 +1,7 @@
-"""Constants: the part of the grammar that headers, operands and metadata share."""
+"""Constants: the part of the grammar that headers, operands and metadata share.
+
+The grammar is that of `parseValID` in LLVM 22's AsmParser/LLParser.cpp.
+"""
 
 from __future__ import annotations
 
