@@ -6,6 +6,8 @@ itself misreads about one function in six. The rest of the placement has not cha
 
 Old IR may be instrumented by a new `opt`, and an old tool may convert a new profile, so this
 applies only where both the IR and the profile are old.
+
+The cause is `convertFloatingToInteger` in Analysis/BlockFrequencyInfoImpl.cpp.
 """
 
 from __future__ import annotations

@@ -1,8 +1,10 @@
-"""How dear a counter would be on each edge, by LLVM 22's static guess.
+"""What a counter would cost on each edge, by LLVM 22's static guess.
 
 An edge weighs its expected frequency, and 1000 times that if it is critical, as a counter there
 costs a new block. Ties and last bits decide where the counters go, so every rounding here is
 LLVM's.
+
+It matches `CFGMST::buildEdges` in Transforms/Instrumentation/CFGMST.h.
 """
 
 from __future__ import annotations
@@ -24,7 +26,7 @@ _CRITICAL_FACTOR: Final = 1000
 
 @final
 class EdgeWeights:
-    """Every array is by edge."""
+    """The weights of the edges for the spanning tree. Every array is by edge."""
 
     def __init__(self, graph: FlowGraph, guess: Probabilities, integer: vec[u64]) -> None:
         count: i64 = len(graph.source)
@@ -40,14 +42,17 @@ class EdgeWeights:
         self._group_edges(guess.prob)
         self._weigh(self._node_frequencies(integer))
 
-    def favour_entry(self) -> None:
+    def instrument_entry(self) -> None:
         """Make the entry edge the cheapest of all, so that it gets a counter."""
         self.weight[self.graph.edges[0]] = 0
         if self.graph.out_degree(0) == 0:
             self.weight[self.graph.edges[1]] = 0
 
-    def favour_loop_entries(self) -> None:
-        """LLVM found its loops before it split any target, so they hold only indirect halves."""
+    def instrument_loop_entries(self) -> None:
+        """Make each edge that enters a loop cheap, so that it gets a counter.
+
+        LLVM found its loops before it split any target, so they hold only indirect halves.
+        """
         graph = self.graph
         loops = graph.body.cfg.loops()
         for edge in range(graph.body.cfg.edge_count):
@@ -61,28 +66,31 @@ class EdgeWeights:
                 self.weight[edge] = 1
 
     def prefer_entry_to_exit(self) -> None:
-        """Where the two cost about the same, count the way in, as a run may never come out."""
+        """Move a counter from an exit edge to an entry edge that costs about the same.
+
+        A run may never reach the exit.
+        """
         graph = self.graph
         if graph.out_degree(0) == 0:
             return
-        leaving: i64 = NONE  # each is the heaviest of its kind
+        exit_edge: i64 = NONE  # each is the heaviest of its kind
         first: i64 = NONE
         last: i64 = NONE
         for edge in graph.edges:
             target = graph.target[edge]
             if target == OUTSIDE:
-                leaving = self._heavier(leaving, edge)
+                exit_edge = self._heavier(exit_edge, edge)
             elif graph.out_degree(target) == 0:
                 last = self._heavier(last, edge)
             if graph.source[edge] == 0:
                 first = self._heavier(first, edge)
-        self._trade(graph.edges[0], leaving)
-        self._trade(first, last)
+        self._swap_if_close(graph.edges[0], exit_edge)
+        self._swap_if_close(first, last)
 
     def _heavier(self, best: i64, edge: i64) -> i64:
         return edge if best == NONE or self.weight[edge] > self.weight[best] else best
 
-    def _trade(self, early: i64, late: i64) -> None:
+    def _swap_if_close(self, early: i64, late: i64) -> None:
         if late == NONE:
             return
         high = self.weight[early]
@@ -114,7 +122,7 @@ class EdgeWeights:
             if graph.out_degree(graph.source[edge]) > 1 and in_degree[graph.target[edge]] > 1:
                 self.is_critical[edge] = 1
 
-    def _probability(self, edge: i64, doors_below: i64) -> i64:
+    def _probability(self, edge: i64, split_below: i64) -> i64:
         """Return the probability of an edge and its parallels together.
 
         An even split is worked out afresh, unless splitting a target has made LLVM store it.
@@ -124,7 +132,7 @@ class EdgeWeights:
         if size > 1:
             source = self.graph.source[edge]
             reason = self._reason[source]
-            is_stored = self.graph.split_targets.get(source, doors_below) < doors_below
+            is_stored = self.graph.split_targets.get(source, split_below) < split_below
             if (reason is Reason.UNIFORM or reason is Reason.DEAD) and not is_stored:
                 return ratio(size, self.graph.out_degree(source))
         return min(self._summed_prob[first], DENOMINATOR)
@@ -134,17 +142,17 @@ class EdgeWeights:
         if not graph.split_targets:
             return integer
         frequency = integer[:]
-        for _ in range(len(graph.onward)):
+        for _ in range(len(graph.out_edge)):
             frequency = append(frequency, 0)
         for edge in range(graph.body.cfg.edge_count):
-            door = graph.target[edge]
-            if door >= graph.block_count:
+            node = graph.target[edge]
+            if node >= graph.block_count:
                 # Each of k parallel slots adds the share of all k.
-                share = scale(integer[graph.source[edge]], self._probability(edge, door))
-                frequency[door] = saturating_add(frequency[door], share)
-        for block, indirect_door in graph.split_targets.items():
+                share = scale(integer[graph.source[edge]], self._probability(edge, node))
+                frequency[node] = saturating_add(frequency[node], share)
+        for block, indirect_node in graph.split_targets.items():
             whole = integer[block]
-            frequency[indirect_door] = whole - min(whole, frequency[indirect_door + 1])
+            frequency[indirect_node] = whole - min(whole, frequency[indirect_node + 1])
         return frequency
 
     def _weigh(self, frequency: vec[u64]) -> None:

@@ -1,12 +1,15 @@
-"""The graph that instrumentation works on: the CFG, its split edges, and the world outside.
+"""The graph that instrumentation works on: the CFG, its split edges, and a virtual node.
 
 Nodes and edges that come from the `Cfg` keep their ids, so counts need no translating back. Each
 added node has one edge out, and stands for a block that LLVM creates:
 
-- A block that an `indirectbr` and other branches both reach gets two split_targets, because an
-  `indirectbr` edge cannot be split. LLVM's `X` is the indirect door, `X.clone` is the direct one,
-  and `X.split` is our original node.
+- A block that an `indirectbr` and other branches both reach is a *split target*, because an
+  `indirectbr` edge cannot be split. It gets two predecessors: LLVM's `X` is the indirect one,
+  `X.clone` is the direct one, and `X.split` is our original node.
 - A critical edge that needs a counter is led through a node of its own.
+
+It matches `SplitIndirectBrCriticalEdges` in LLVM 22's Transforms/Utils/BreakCriticalEdges.cpp, and
+`computeCFGHash` in Transforms/Instrumentation/PGOInstrumentation.cpp.
 """
 
 from __future__ import annotations
@@ -36,22 +39,21 @@ class FlowGraph:
         self.block_count = cfg.block_count
         self.source = vec[i64]([0] * cfg.edge_count)  # by edge
         self.target = cfg.target[:]  # by edge
-        self.onward = vec[i64]()  # by added node, counting from `block_count`: its edge out
-        self.split_targets: dict[
-            int, int
-        ] = {}  # by block: its indirect door; the direct one is next
+        self.out_edge = vec[i64]()  # by added node, counting from `block_count`: its edge out
+        # By block: the node of its indirect predecessor. That of the direct one is the next.
+        self.split_targets: dict[int, int] = {}
         self.indirect_targets: list[int] = []  # blocks
         self.edges = vec[i64]()  # in the order in which LLVM lists them, before any is split
         self._split_edges = vec[i64]()
         for block in range(cfg.block_count):
             for edge in range(cfg.first_edge[block], cfg.first_edge[block + 1]):
                 self.source[edge] = block
-        self._add_doors()
+        self._split_indirect_targets()
         self.nodes = self._file_order()  # before any edge is split
         self._list_edges()
 
     def node_count(self) -> i64:
-        return self.block_count + len(self.onward)
+        return self.block_count + len(self.out_edge)
 
     def out_degree(self, node: i64) -> i64:
         return self.body.cfg.out_degree(node) if node < self.block_count else 1
@@ -97,7 +99,7 @@ class FlowGraph:
         cfg = self.body.cfg
         first_edge = cfg.first_edge[:]
         target = self.target[: cfg.edge_count]
-        for edge in self.onward:
+        for edge in self.out_edge:
             target = append(target, self.target[edge])
             first_edge = append(first_edge, len(target))
         return Cfg(first_edge, target)
@@ -127,10 +129,10 @@ class FlowGraph:
 
     def _add_node(self, successor: i64) -> i64:
         node = self.node_count()
-        self.onward = append(self.onward, self._add_edge(node, successor))
+        self.out_edge = append(self.out_edge, self._add_edge(node, successor))
         return node
 
-    def _add_doors(self) -> None:
+    def _split_indirect_targets(self) -> None:
         cfg = self.body.cfg
         targets: dict[int, None] = {}
         for block in range(cfg.block_count):
@@ -146,23 +148,23 @@ class FlowGraph:
             opcodes = [self.last_opcode(self.source[edge]) for edge in edges]
             direct = opcodes.count(Op.BR) + opcodes.count(Op.SWITCH)
             if direct and direct == len(opcodes) - 1 and not self.is_eh_pad(target):
-                indirect_door = self.split_targets[target] = self._add_node(target)
-                direct_door = self._add_node(target)
+                indirect_node = self.split_targets[target] = self._add_node(target)
+                direct_node = self._add_node(target)
                 for edge in edges:
                     is_indirect = self.last_opcode(self.source[edge]) == Op.INDIRECTBR
-                    self.target[edge] = indirect_door if is_indirect else direct_door
+                    self.target[edge] = indirect_node if is_indirect else direct_node
 
     def _file_order(self) -> vec[i64]:
         if self.out_degree(0) == 0:
             return vec[i64]([0])  # LLVM does not look at the dead blocks of such a function
         order = vec[i64]()
-        has_doors = bool(self.split_targets)
+        has_splits = bool(self.split_targets)
         for block in range(self.block_count):
-            if has_doors and block in self.split_targets:
+            if has_splits and block in self.split_targets:
                 order = append(order, self.split_targets[block])
             order = append(order, block)
-        for door in self.split_targets.values():
-            order = append(order, door + 1)
+        for indirect_node in self.split_targets.values():
+            order = append(order, indirect_node + 1)
         return order
 
     def _list_edges(self) -> None:
@@ -170,7 +172,7 @@ class FlowGraph:
         edges = vec[i64]([self._add_edge(OUTSIDE, 0)])
         for node in self.nodes:
             if node >= self.block_count:
-                edges = append(edges, self.onward[node - self.block_count])
+                edges = append(edges, self.out_edge[node - self.block_count])
             elif self.out_degree(node) == 0:
                 edges = append(edges, self._add_edge(node, OUTSIDE))
             else:

@@ -1,4 +1,4 @@
-"""What a module's symbols tell of the ways in which honest counters fail to add up."""
+"""Why correctly placed counters may still violate flow conservation, by a module's symbols."""
 
 from __future__ import annotations
 
@@ -22,7 +22,11 @@ _CONTENDED_COUNT: Final = 10_000
 
 
 class FlowViolations:
-    """A module that defines `main` is taken at its word. Any other has callers we cannot see."""
+    """What can break flow conservation in a module: threads, and calls that do not return once.
+
+    A module that defines `main` is taken to be the whole program. Any other has callers that we
+    cannot see.
+    """
 
     def __init__(self, module: Module) -> None:
         self._module = module
@@ -50,14 +54,14 @@ class FlowViolations:
 
     def may_escape(self) -> bool:
         """Whether calls may often fail to return. If not, only an `exit` elsewhere ends one."""
-        return not self._is_program or self._has_ways_out
+        return not self._is_program or self._has_nonlocal_exits
 
     @cached_property
     def _has_threads(self) -> bool:
         return any(map(re.compile(_RACING).search, self._module.symbols))
 
     @cached_property
-    def _has_ways_out(self) -> bool:
+    def _has_nonlocal_exits(self) -> bool:
         return any(
             "noreturn" in function.attributes or "personality" in name or self.returns_twice(name)
             for name, function in self._module.symbols.items()

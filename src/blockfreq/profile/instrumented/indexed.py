@@ -6,6 +6,9 @@
     directory  u64 buckets and names, then each bucket's offset, or 0
 
 A record is decoded when it is looked up, so a small module pays little for a huge profile.
+
+It matches `IndexedInstrProfReader` in LLVM's ProfileData/InstrProfReader.cpp, and
+`InstrProfWriter::writeImpl` in InstrProfWriter.cpp.
 """
 
 from __future__ import annotations
@@ -100,7 +103,7 @@ class IndexedRecords(Records):
         return cursor
 
     def _check_sections(self, header: Cursor) -> None:
-        """We need nothing from the sections at the end, but they show if the file is cut off."""
+        """Raise if the file is cut off, which the otherwise unused sections at its end show."""
         for version in _SECTION_VERSIONS:
             if self._version >= version and (offset := header.u64()):
                 section = self._cursor_at(offset)

@@ -4,6 +4,9 @@
 2. Lower hints, guess the frequencies, and place the counters by them (placement.py).
 3. Derive every count (counts.py), and see whether a real run could have given them (misfits.py).
 4. Scale the counts down to weights, and correct the entry count (entry_count.py).
+
+It matches `annotateAllFunctions` and `setBranchWeights` in
+Transforms/Instrumentation/PGOInstrumentation.cpp.
 """
 
 from __future__ import annotations
@@ -77,10 +80,13 @@ class Instrumentation:
         self,
         counters: list[int],
         mode: Mode,
-        hazards: FlowViolations,
+        violations: FlowViolations,
         doubt: Callable[[Placement], str | None],
     ) -> Measurement:
-        """`doubt` gives any reason to think that the compiler placed the counters otherwise."""
+        """Return the counts and weights that these counters give.
+
+        `doubt` gives any reason to think that the compiler placed the counters otherwise.
+        """
         body = self._body
         old_header_weights = read_header_weights(body)
         guess = predict(body, self._hint_weights or None)
@@ -103,7 +109,7 @@ class Instrumentation:
         result.calls = counts.of_node[0]
         result.block_counts = counts.of_node[: body.cfg.block_count]
         result.edge_counts = counts.of_edge[: body.cfg.edge_count]
-        result.misfits = find_misfits(placement, counts, counters, self.sites.selects, hazards)
+        result.misfits = find_misfits(placement, counts, counters, self.sites.selects, violations)
         result.instruction_weights = self._weigh_selects(counts, counters)
         result.branch_weights = _branch_weights(placement, counts)
         header_weights = {}  # by node
@@ -123,14 +129,17 @@ class Instrumentation:
             integers = integers_before_18(frequencies, self._body.cfg.order().blocks)
         weights = EdgeWeights(self._graph, guess, integers)
         if mode.entry_first:
-            weights.favour_entry()
+            weights.instrument_entry()
         if mode.loop_entries:
-            weights.favour_loop_entries()
+            weights.instrument_loop_entries()
         weights.prefer_entry_to_exit()
         return Placement(weights, mode.entry_first, self._is_coroutine)
 
     def _weigh_selects(self, counts: Counts, counters: list[int]) -> dict[int, list[int]]:
-        """This raises a block's count to that of any `select` in it, as LLVM does."""
+        """Return the weights of each `select` that ran.
+
+        This raises a block's count to that of any `select` in it, as LLVM does.
+        """
         selects = self.sites.selects
         weights = {}
         for select, taken in zip(selects, counters[len(counters) - len(selects) :], strict=True):
@@ -164,7 +173,10 @@ def _branch_weights(placement: Placement, counts: Counts) -> dict[int, list[int]
 
 
 def _as_written(placement: Placement, counts: Counts) -> list[int]:
-    """An `indirectbr`'s slots to one block stay unsplit, and LLVM writes all into the first."""
+    """Return each edge's count as LLVM writes it into `!prof`.
+
+    An `indirectbr`'s slots to one block stay unsplit, and LLVM writes all into the first.
+    """
     graph = placement.graph
     written = list(counts.of_edge)
     edges = [

@@ -70,7 +70,7 @@ def _unknown_compiler(module: Module) -> str | None:
 
 
 def _agree(placement: Placement, instrumented: Body) -> bool:
-    """Walk both graphs from their entries. They must have the same split edges and counters."""
+    """Tell whether the compiler's graph has the same split edges and counters as ours."""
     ours, theirs = placement.graph.as_cfg(), instrumented.cfg
     counters_of: dict[int, list[int]] = {}  # by node
     for counter, node in enumerate(placement.counter_nodes):

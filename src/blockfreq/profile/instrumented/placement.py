@@ -7,6 +7,9 @@ edge gets a counter, numbered from the heaviest down. It takes O(edges log edges
 Counters carry no labels and the hash does not cover the weights, so a changed hint or attribute
 moves them unnoticed; misfits.py looks for the signs. An edge that can hold no counter is taken
 never to run.
+
+It matches `CFGMST::computeMinimumSpanningTree` in Transforms/Instrumentation/CFGMST.h, and
+`getInstrBB` in PGOInstrumentation.cpp beside it.
 """
 
 from __future__ import annotations
@@ -26,15 +29,15 @@ from blockfreq.profile.instrumented.flow import OUTSIDE
 class Role:
     """How an edge comes by its count."""
 
-    IGNORED: Final = 0  # a coroutine's way out at a suspension, which is no real edge
+    IGNORED: Final = 0  # a coroutine's exit at a suspension, which is no real edge
     DERIVED: Final = 1
     COUNTED: Final = 2
-    BLIND: Final = 3  # it needs a counter, and none can be placed
+    UNINSTRUMENTABLE: Final = 3  # it needs a counter, and none can be placed
 
 
 @final
 class Placement:
-    """Splits the graph's critical edges as it places counters on them."""
+    """The edges that have counters. Making it splits the graph's critical edges among them."""
 
     def __init__(self, weights: EdgeWeights, is_entry_first: bool, is_coroutine: bool) -> None:
         graph = weights.graph
@@ -96,7 +99,7 @@ class Placement:
         if self.weights.is_critical[edge]:
             original = graph.body.cfg.target[edge]
             if graph.last_opcode(source) == Op.INDIRECTBR or graph.is_eh_pad(original):
-                self.role[edge] = Role.BLIND
+                self.role[edge] = Role.UNINSTRUMENTABLE
                 return
             # LLVM splits the first slot that still leads there, whichever one it meant.
             group = self.weights.first_parallel[edge]
@@ -108,7 +111,7 @@ class Placement:
             if graph.out_degree(source) <= 1:
                 node = source
             if graph.last_opcode(node) == Op.CATCHSWITCH:  # which must be alone in its block
-                self.role[edge] = Role.BLIND
+                self.role[edge] = Role.UNINSTRUMENTABLE
                 return
         self.role[edge] = Role.COUNTED
         self.counter_nodes = append(self.counter_nodes, node)

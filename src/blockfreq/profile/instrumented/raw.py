@@ -3,6 +3,9 @@
 The file is in the byte order and pointer width of that program. It holds a header, binary ids,
 one fixed-size record per function, the counters, MC/DC bitmaps, a GPU's uniform counters, names,
 vtables and value profiles. Each shared library may append a whole profile of its own.
+
+It matches `RawInstrProfReader` in LLVM's ProfileData/InstrProfReader.cpp, and the layouts in
+InstrProfData.inc.
 """
 
 from __future__ import annotations

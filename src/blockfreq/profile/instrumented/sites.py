@@ -1,4 +1,8 @@
-"""The instructions that instrumentation watches, besides the branches."""
+"""The instructions that instrumentation watches, besides the branches.
+
+It matches `SelectInstVisitor` in LLVM 22's Transforms/Instrumentation/PGOInstrumentation.cpp, and
+the plugins in ValueProfilePlugins.inc beside it.
+"""
 
 from __future__ import annotations
 
@@ -15,7 +19,7 @@ _MEMORY_INTRINSICS: Final = ("llvm.memcpy.", "llvm.memmove.", "llvm.memset.")
 
 @final
 class Sites:
-    """Each list is in file order."""
+    """A function's selects, indirect calls and memory operations, each in file order."""
 
     def __init__(self, body: Body) -> None:
         self.selects: list[int] = []  # those with a scalar condition, which get a counter each

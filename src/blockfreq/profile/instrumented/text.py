@@ -2,6 +2,8 @@
 
 After directives such as `:ir`, each function has its name, hash, number of counters and counters.
 A bitmap (`$` and its length first) and value profiles may follow. `#` starts a comment line.
+
+It matches `TextInstrProfReader` in LLVM 22's ProfileData/InstrProfReader.cpp.
 """
 
 from __future__ import annotations

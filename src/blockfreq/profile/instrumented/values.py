@@ -3,6 +3,8 @@
 u32 total size, u32 kinds
 per kind: u32 kind, u32 sites, a byte per site for its number of values, padding to 8,
           then every site's (u64 value, u64 count) pairs
+
+This is `ValueProfData` in LLVM 22's ProfileData/InstrProfData.inc.
 """
 
 from __future__ import annotations
