@@ -26,7 +26,7 @@ def edge_shares(cfg: Cfg, probabilities: Probabilities, use_weights: bool) -> li
 
 
 class TripCounter:
-    """Gives the runs of a cycle's header for each entry to the cycle; 0 if it is never entered.
+    """Computes the runs of a cycle's header for each entry to it; 0 if it is never entered.
 
     `runs` is by block. Edges take their `counts` where there are some, or else their `shares`.
     `calls` is how often the function is entered, in the unit of `runs`.

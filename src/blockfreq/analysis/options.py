@@ -1,4 +1,4 @@
-"""The choices that every command shares."""
+"""The options that every command shares."""
 
 from __future__ import annotations
 

@@ -74,7 +74,7 @@ def vector_loops(analysis: Analysis, *, weights_only: bool = False) -> list[Vect
 
 def _propagate(analysis: Analysis, order: list[int], weights_only: bool) -> list[VectorBlock]:
     cfg = analysis.graph.cfg
-    end = len(order)  # the place of all that ends an iteration: the header, and the way out
+    end = len(order)  # the place of all that ends an iteration: the header, and the exits
     place = {block: index for index, block in enumerate(order) if index}
     numerators = [DENOMINATOR] + [0] * end
     guessed: set[int] = set()
@@ -89,7 +89,7 @@ def _propagate(analysis: Analysis, order: list[int], weights_only: bool) -> list
     blocks = []
     for index, block in enumerate(order):
         is_predicated = furthest > index
-        # Where all ways have met again, the guesses before make no difference.
+        # Where all paths have joined again, the guesses before make no difference.
         is_guess = index in guessed and (is_predicated or may_have_left)
         numerator = None if index in unknown else numerators[index]
         blocks.append(VectorBlock(Block(analysis, block), numerator, is_guess, is_predicated))
@@ -111,7 +111,10 @@ def _propagate(analysis: Analysis, order: list[int], weights_only: bool) -> list
 
 
 def _successor_probabilities(analysis: Analysis, block: int) -> dict[int, int]:
-    """Join parallel edges, and take out the drift of a wide switch's many roundings."""
+    """Return a block's probabilities by successor, scaled so that they add up to 1.
+
+    Parallel edges are summed, and the many roundings of a wide switch miss that sum.
+    """
     cfg = analysis.graph.cfg
     sums: dict[int, int] = {}
     for edge in cfg.out_edges(block):
@@ -133,7 +136,10 @@ def _can_cross_check(analysis: Analysis, order: list[int]) -> bool:
 
 
 def _cross_check(analysis: Analysis, blocks: list[VectorBlock]) -> bool:
-    """Allow one unit for each block's rounding, and one step of the integer frequencies."""
+    """Tell whether each probability is its block's frequency over the header's.
+
+    It may be off by one unit for each block's rounding, and one step of the integer frequencies.
+    """
     header = blocks[0].block.integer_frequency
     tolerance = len(blocks) + DENOMINATOR // header
     return all(

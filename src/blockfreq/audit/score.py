@@ -2,8 +2,8 @@
 
 The measures are those of Ball and Larus, "Branch prediction for free", which GCC's developers
 also use. A rule predicts the successor that it makes likeliest. It is scored on the branches that
-it decides, each weighted by how often it ran, and beside it stands the best that any fixed choice
-for each branch could do.
+it decides, each weighted by how often it ran, and beside it stands the best that any static
+prediction could do.
 """
 
 from __future__ import annotations
@@ -21,18 +21,18 @@ from blockfreq.program.linkage import ModuleSummary, prevailing
 
 
 class RuleScore(NamedTuple):
-    """How one rule fared. Rates lie between 0 and 1."""
+    """The hit rate and coverage of one rule. Rates lie between 0 and 1."""
 
     rule: str  # a `Reason`, or "all"
     branches: int  # that it decided and that ran
     executions: int
     coverage: float  # its share of all executions of branches
-    hit_rate: float  # the share of its executions that went the way it predicted
+    hit_rate: float  # the share of its executions that took the successor it predicted
     best_rate: float  # the hit rate of predicting each branch's most frequent successor
 
 
 class Score(NamedTuple):
-    """How each rule fared in a run, and how many functions that rests on."""
+    """The score of each rule in a run, and how many functions that rests on."""
 
     rules: list[RuleScore]  # by coverage, largest first
     total: RuleScore
@@ -42,7 +42,7 @@ class Score(NamedTuple):
 
 
 class _Outcome(NamedTuple):
-    """How the prediction of one branch fared."""
+    """How often one branch ran, and how often its prediction was right."""
 
     executions: int
     hits: float
@@ -58,7 +58,7 @@ class FunctionScore(NamedTuple):
 
 
 def score_function(analysis: Analysis) -> FunctionScore:
-    """Return how the guess of each branch fared in the profile of an analysis. It pickles."""
+    """Return how often each branch's prediction was right in the profile. It pickles."""
     assert analysis.measurement is not None
     cause = why_unmeasured(analysis.measurement)
     outcomes = [] if cause else list(_outcomes(analysis))
@@ -91,8 +91,8 @@ def _outcomes(analysis: Analysis) -> Iterator[tuple[str, _Outcome]]:
             believed[edge.target.id] += guess.numerator
             taken[edge.target.id] += edge.count or 0
         if len(taken) > 1 and taken.total():
-            least = max(believed.values()) - len(guessed.edges)  # each slot was rounded
-            predicted = [taken[to] for to in believed if believed[to] >= least]
+            threshold = max(believed.values()) - len(guessed.edges)  # each slot was rounded
+            predicted = [taken[to] for to in believed if believed[to] >= threshold]
             hits = sum(predicted) / len(predicted)
             rule = Reason.HINT if beliefs.is_hinted(guessed.id) else guessed.reason
             yield rule.value, _Outcome(taken.total(), hits, max(taken.values()))

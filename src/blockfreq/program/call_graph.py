@@ -16,7 +16,7 @@ from blockfreq.program.summary import FunctionSummary
 
 # A static or inline function that nothing calls by name was emitted because its address is taken.
 # An exported one is more often just unused, so it is a less likely target of a call by pointer.
-_EXPORTED_ODDS: Final = 1 / 32
+_EXPORTED_WEIGHT: Final = 1 / 32
 
 
 class CallGraph:
@@ -24,10 +24,10 @@ class CallGraph:
 
     def __init__(self, linkage: Linkage[FunctionSummary]) -> None:
         self._linkage = linkage
-        self._pointer: i64 = len(linkage.functions)
-        self._edges: list[dict[int, float]] = [{} for _ in range(self._pointer + 1)]
+        self._indirect_node: i64 = len(linkage.functions)
+        self._edges: list[dict[int, float]] = [{} for _ in range(self._indirect_node + 1)]
         # Static functions that a dropped copy or a dead block calls are not there as callbacks.
-        self._called_in_vain: set[int] = set()
+        self._called_by_dead_code: set[int] = set()
         for caller, function in enumerate(linkage.functions):
             edges = self._edges[caller]
             prevails = linkage.prevails(caller)
@@ -38,12 +38,12 @@ class CallGraph:
                 if prevails and amount > 0.0:
                     edges[callee] = edges.get(callee, 0.0) + amount
                 elif callee != caller and linkage.functions[callee].linkage in LOCAL_LINKAGES:
-                    self._called_in_vain.add(callee)
+                    self._called_by_dead_code.add(callee)
 
     def solve(self, roots: list[int], with_callbacks: bool) -> tuple[list[float], list[bool]]:
         """Return, by function, its estimated calls and whether its recursion was bounded."""
         functions = self._linkage.functions
-        injected = vec[float]([0.0] * (self._pointer + 1))
+        injected = vec[float]([0.0] * (self._indirect_node + 1))
         for root in roots:
             injected[root] = 1.0
         if not any(function.calls for function in functions):
@@ -60,22 +60,24 @@ class CallGraph:
     def _guess_indirect_calls(self, injected: vec[float], with_callbacks: bool) -> None:
         linkage = self._linkage
         functions = linkage.functions
-        handed_on = {
+        address_taken = {
             linkage.resolve(linkage.home[caller], name)
             for caller, function in enumerate(functions)
             for name in function.callbacks
         }
-        odds: dict[int, float] = {}
+        weights: dict[int, float] = {}
         for callee in self._never_called_by_name(injected):
             is_exported = functions[callee].linkage in EXPORTED
-            odds[callee] = _EXPORTED_ODDS if is_exported else 1.0
-            if with_callbacks and (callee in handed_on or not is_exported):
+            weights[callee] = _EXPORTED_WEIGHT if is_exported else 1.0
+            if with_callbacks and (callee in address_taken or not is_exported):
                 injected[callee] = 1.0
-        total = sum(odds.values())
-        self._edges[self._pointer] = {callee: part / total for callee, part in odds.items()}
+        total = sum(weights.values())
+        self._edges[self._indirect_node] = {
+            callee: part / total for callee, part in weights.items()
+        }
         for caller, function in enumerate(functions):
             if function.indirect and self._linkage.prevails(caller):
-                self._edges[caller][self._pointer] = function.indirect
+                self._edges[caller][self._indirect_node] = function.indirect
 
     def _never_called_by_name(self, injected: vec[float]) -> list[int]:
         """Return the functions that are no roots, and have no callers outside their own cycle."""
@@ -84,14 +86,14 @@ class CallGraph:
         component = components.component
         is_called = [False] * components.count
         for caller in range(graph.count):
-            if injected[caller] > 0.0 or caller in self._called_in_vain:
+            if injected[caller] > 0.0 or caller in self._called_by_dead_code:
                 is_called[component[caller]] = True
             for callee in graph.of(caller):
                 if component[callee] != component[caller]:
                     is_called[component[callee]] = True
         return [
             node
-            for node in range(self._pointer)
+            for node in range(self._indirect_node)
             if not is_called[component[node]] and self._linkage.prevails(node)
         ]
 

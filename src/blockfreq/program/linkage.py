@@ -47,7 +47,7 @@ def prevailing(modules: Sequence[ModuleSummary[D]]) -> list[D]:
 
 
 class Linkage(Generic[D]):
-    """Functions are numbered through all the modules, in order."""
+    """The symbol table of a program. Functions are numbered through all its modules in order."""
 
     def __init__(self, modules: Sequence[ModuleSummary[D]]) -> None:
         self.modules = modules

@@ -3,9 +3,9 @@
 Where a cycle diverges, each of its functions has its calls back into the cycle scaled down to just
 under one per call. That keeps their proportions, and whatever they call outside it.
 
-Small cycles are solved exactly. A large program also has a tangle of thousands of functions that
-all reach one another, for which elimination could take the cube of its size. So the edges inside a
-tangle are set aside, its flow is found by Gauss-Seidel sweeps, and the result is injected instead.
+Small cycles are solved exactly. A large program also has a strongly connected component (SCC) of
+thousands of functions, for which elimination could take the cube of its size. So the edges inside
+it are set aside, its flow is found by Gauss-Seidel sweeps, and the result is injected instead.
 """
 
 from __future__ import annotations
@@ -23,7 +23,7 @@ from blockfreq.graph.components import find_components
 MAX_CALLS: Final = 1e200
 # A cycle that diverges is bounded to 32 calls for each entry, as LLVM gives a loop 32 trips.
 _MAX_GAIN: Final = 31 / 32
-_MIN_TANGLE: Final = 500
+_MIN_LARGE_SCC: Final = 500
 _TOLERANCE: Final = 1e-9
 _MAX_SWEEPS: Final = 700  # `_MAX_GAIN` to this power is below the tolerance
 
@@ -34,10 +34,10 @@ def solve_calls(
     """Return each node's flow, and whether its cycle was bounded. The arguments are changed."""
     components = find_components(graph, vec[i64](range(graph.count)))
     component = components.component
-    tangles = [
+    large_sccs = [
         _LargeScc(graph, gain, component, components.members.of(number))
         for number in reversed(range(int(components.count)))
-        if components.members.degree(number) >= _MIN_TANGLE
+        if components.members.degree(number) >= _MIN_LARGE_SCC
     ]
     is_bounded = [False] * graph.count
     while True:
@@ -49,9 +49,9 @@ def solve_calls(
             _bound(gain, _inner_edges(graph, component, node))
         if diverging:
             continue
-        if not tangles:
+        if not large_sccs:
             return calls, is_bounded
-        tangles.pop(0).settle(calls, injected, is_bounded)
+        large_sccs.pop(0).solve(calls, injected, is_bounded)
 
 
 def _inner_edges(graph: Adjacency, component: vec[i64], node: i64) -> list[int]:
@@ -67,7 +67,7 @@ def _bound(gain: vec[float], edges: list[int]) -> None:
 
 
 class _LargeScc:
-    """Takes the edges of one component out of a graph, by setting their gains to 0."""
+    """One component, whose edges are taken out of a graph by setting their gains to 0."""
 
     def __init__(
         self, graph: Adjacency, gain: vec[float], component: vec[i64], members: vec[i64]
@@ -84,11 +84,11 @@ class _LargeScc:
                 gain[edge] = 0.0
             self._first = append(self._first, len(self._target))
 
-    def settle(self, calls: list[float], injected: vec[float], is_bounded: list[bool]) -> None:
-        """Given the `calls` from outside, inject those that the tangle makes of itself."""
+    def solve(self, calls: list[float], injected: vec[float], is_bounded: list[bool]) -> None:
+        """Add the calls within the component to `injected`, given the `calls` from outside."""
         inflow = [calls[node] for node in self._nodes]
-        inner, has_settled = self._sweep(inflow)
-        if not has_settled:
+        inner, has_converged = self._sweep(inflow)
+        if not has_converged:
             for index, node in enumerate(self._nodes):
                 is_bounded[node] = True
                 _bound(self._gain, list(range(self._first[index], self._first[index + 1])))
@@ -99,17 +99,17 @@ class _LargeScc:
     def _sweep(self, inflow: list[float]) -> tuple[vec[float], bool]:
         first, target, gain = self._first, self._target, self._gain
         count: i64 = len(inflow)
-        waiting = vec[float](inflow)
+        residual = vec[float](inflow)
         inner = vec[float]([0.0] * count)
         negligible = _TOLERANCE * sum(inflow)
         for _ in range(_MAX_SWEEPS):
             moved = 0.0
             for node in range(count):
-                amount = waiting[node]
-                waiting[node] = 0.0
+                amount = residual[node]
+                residual[node] = 0.0
                 moved += amount
                 for edge in range(first[node], first[node + 1]):
-                    waiting[target[edge]] += amount * gain[edge]
+                    residual[target[edge]] += amount * gain[edge]
                     inner[target[edge]] += amount * gain[edge]
             if moved <= negligible:
                 return inner, True

@@ -37,7 +37,7 @@ class FunctionTotal(NamedTuple):
     calls: float
     instructions: float  # executed in its own body, over all those calls
     is_estimate: bool
-    flags: tuple[str, ...]  # "recursive" or "capped", where a bound stands in for infinity
+    flags: tuple[str, ...]  # "recursive" or "capped", where a bound replaces infinity
 
 
 class Program(NamedTuple):
@@ -49,7 +49,10 @@ class Program(NamedTuple):
 def solve_program(
     modules: Sequence[ModuleSummary[FunctionSummary]], roots: Sequence[str] = ()
 ) -> Program:
-    """`roots` are names or globs. The default is `main`, or else every exported function."""
+    """Return the calls and instructions of each function of a program.
+
+    `roots` are names or globs. The default is `main`, or else every exported function.
+    """
     linkage = Linkage(modules)
     graph = CallGraph(linkage)
     starts = _find_roots(linkage, roots) if roots else _default_roots(linkage)
