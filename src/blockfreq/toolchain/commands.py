@@ -14,6 +14,7 @@ from subprocess import CompletedProcess
 from blockfreq.support.errors import InputError, ToolError
 from blockfreq.toolchain import rust
 from blockfreq.toolchain.arguments import clang_options, expand_flag_files, rust_options
+from blockfreq.toolchain.dependencies import noting_dependencies
 from blockfreq.toolchain.find import find_tool, llvm_version
 from blockfreq.toolchain.flags import (
     Option,
@@ -72,7 +73,8 @@ def run_compiler(
 ) -> CompletedProcess[bytes]:
     """Run a command in the unit's directory, as `run_tool` does."""
     try:
-        return run_tool(command, doing=doing, directory=unit.directory, environment=environment)
+        with noting_dependencies(unit, command) as words:
+            return run_tool(words, doing=doing, directory=unit.directory, environment=environment)
     except ToolError as error:
         named = (
             flag or option + value for flag, value, option in _UNKNOWN_FLAG.findall(str(error))

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from blockfreq.support.errors import InvalidValueError, ToolError
+from blockfreq.support.files import note_input
 from blockfreq.toolchain import runtime
 from blockfreq.toolchain.commands import (
     compile_command,
@@ -94,6 +95,8 @@ def link_command(units: Sequence[Unit], build: Build) -> list[str]:
 
 def _link(units: Sequence[Unit], build: Build, objects: list[str], program: Path) -> None:
     linker, *flags = link_command(units, build)
+    for word in flags:  # objects and libraries are given among them
+        note_input(word)
     support = str(program.parent.parent / "runtime.o")
     options = _link_options(units, build)
     target = [word for option in options if names_target(option) for word in option]
