@@ -1,4 +1,4 @@
-"""The sources of probabilities, in the order in which they have their say."""
+"""The sources of probabilities, in the order in which they are applied."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 
 class Evidence(NamedTuple):
-    """All that a source may go by."""
+    """The inputs of every source of probabilities."""
 
     graph: BlockGraph
     measurement: Measurement | None

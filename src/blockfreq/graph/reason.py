@@ -34,7 +34,10 @@ class Reason(StrEnum):
 
     @property
     def is_guess(self) -> bool:
-        """False where there is nothing to guess, or where recorded weights decided."""
+        """Whether a heuristic, a hint or a predictor decided, and not recorded weights.
+
+        An unconditional block is no guess.
+        """
         return self not in _FACTS
 
     @property

@@ -23,7 +23,10 @@ Metadata: TypeAlias = tuple[object, ...]
 
 
 def metadata_integer(value: Value) -> int:
-    """LLVM widens a weight or a count with zeros, so only one of 64 bits or more keeps its sign."""
+    """Return the value of an integer in metadata.
+
+    LLVM widens a weight or a count with zeros, so only one of 64 bits or more keeps its sign.
+    """
     return value.number if value.bits >= 64 else value.number % (1 << int(value.bits))
 
 
@@ -35,7 +38,9 @@ class Attachment:
 
 
 class Body(BlockGraph):
-    """Instructions are numbered in file order. Debug records and `llvm.dbg.*` calls are not
+    """A function's blocks and its LLVM instructions.
+
+    Instructions are numbered in file order. Debug records and `llvm.dbg.*` calls are not
     instructions, as in LLVM 22.
     """
 

@@ -191,7 +191,7 @@ def _parts(
 
 
 def _is_summary(content: bytes, name: str) -> bool:
-    """ThinLTO leaves bitcode files beside the objects that hold summaries, and no IR."""
+    """Tell whether a file is one of ThinLTO's, which hold summaries and no IR."""
     if not content.startswith(_BITCODE_WITHOUT_PRODUCER):
         return False
     from blockfreq.ir.bitcode.reader import is_summary

@@ -20,7 +20,7 @@ T = TypeVar("T")
 
 LOCAL_LINKAGES: Final = ("internal", "private")
 
-_MAX_CHOICES: Final = 5  # of overloads, in a message
+_MAX_CANDIDATES: Final = 5  # of overloads, in a message
 
 # LLVM gives intrinsics their attributes itself, whatever the file says.
 _INTRINSIC_TRAITS: Final = {
@@ -195,8 +195,8 @@ class Module:
             return found[0]
         if not found:
             raise NotFoundError(f"{self.path} does not define a function named {name!r}")
-        choices = "; ".join([f"{f.demangled} is {f.name}" for f in found[:_MAX_CHOICES]])
-        raise NotFoundError(f"{name!r} names {len(found)} functions in {self.path}: {choices}")
+        candidates = "; ".join([f"{f.demangled} is {f.name}" for f in found[:_MAX_CANDIDATES]])
+        raise NotFoundError(f"{name!r} names {len(found)} functions in {self.path}: {candidates}")
 
     def __repr__(self) -> str:
         count = len(self.functions)

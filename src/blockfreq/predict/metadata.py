@@ -1,4 +1,8 @@
-"""Reading `!prof` branch weights and `!irr_loop` header weights."""
+"""Reading `!prof` branch weights and `!irr_loop` header weights.
+
+It matches `getValidBranchWeightMDNode` and `extractBranchWeights` in LLVM 22's
+IR/ProfDataUtils.cpp, and `getIrrLoopHeaderWeight` in IR/BasicBlock.cpp.
+"""
 
 from __future__ import annotations
 

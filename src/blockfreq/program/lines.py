@@ -1,7 +1,7 @@
-"""From blocks to source lines.
+"""How often each source line runs, and how many instructions it executes.
 
 A line runs as often as the hottest block that has code from it, summed over the calls that it was
-inlined through. Inlined code counts at its own line, and again at each call on the way out. A call
+inlined through. Inlined code counts at its own line, and again at each call around it. A call
 that left no instruction of its own runs as often as the first block of what was inlined there. The
 first line of a function runs at least once for each call, though rustc puts only clean-ups on it.
 

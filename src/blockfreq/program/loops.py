@@ -1,8 +1,8 @@
-"""What a whole program asks of a loop: whether to believe its trips, and its place.
+"""Capping the guessed trip counts of loops, and finding a loop's source location.
 
-LLVM takes the way to `exit` or `abort` to be all but impossible. So a loop that has no other way
-out, be it in an error handler, gets a million trips or two billion, and would outweigh the whole
-program. Such a guess is cut to what LLVM gives an endless loop.
+LLVM takes an edge to `exit` or `abort` to be all but impossible. So a loop that has no other exit,
+even one in an error handler, gets a million trips or two billion, and would outweigh the whole
+program. Such a guess is capped at what LLVM gives an infinite loop.
 """
 
 from __future__ import annotations
@@ -23,7 +23,7 @@ ENDLESS_TRIPS: Final = 4096.0
 
 
 def cap_guessed_trips(analysis: Analysis, runs: vec[float], trips: list[float]) -> bool:
-    """Lower `runs` and `trips` in place, and tell whether any loop had need of it."""
+    """Cap guessed `trips` and their `runs` in place, and tell whether any were too high."""
     if analysis.is_measured or max(trips, default=0.0) <= ENDLESS_TRIPS:
         return False
     cfg = analysis.graph.cfg

@@ -20,7 +20,10 @@ _CALL_TARGET_PROFILE: Final = ("VP", 0)
 
 
 class FunctionSummary(NamedTuple):
-    """Amounts are totals where `calls` is known, and per call where it is not."""
+    """A function's calls, callees and instructions.
+
+    Amounts are totals where `calls` is known, and per call where it is not.
+    """
 
     name: str
     linkage: str
@@ -29,11 +32,14 @@ class FunctionSummary(NamedTuple):
     callees: dict[str | int, float]  # calls, by symbol or by the hash that a value profile gives
     indirect: float  # calls through pointers whose targets nothing has recorded
     callbacks: list[str]  # of `main` only: the globals whose address it stores or passes on
-    is_capped: bool  # a loop seems to have no exit, so its trip count is a stand-in
+    is_capped: bool  # a loop seems to have no exit, so its trip count is capped
 
 
 def recorded_calls(analysis: Analysis, is_sampled: bool) -> int | None:
-    """A function that a sampler never saw is cold. One that was not counted is just unknown."""
+    """Return how often a function was called, or None if that is unknown.
+
+    A function that a sampler never saw is cold. One that was not counted is just unknown.
+    """
     if analysis.entry_count is None and is_sampled and analysis.profile_match == "missing":
         return 0
     return analysis.entry_count
@@ -58,7 +64,10 @@ def block_runs(analysis: Analysis, calls: int | None) -> vec[float]:
 def summarize_function(
     analysis: Analysis, calls: int | None, runs: vec[float], is_capped: bool
 ) -> FunctionSummary:
-    """`runs` is what `block_runs` gave for these `calls`, lowered if `is_capped`."""
+    """Return a function's instructions and callees, weighted by the runs of its blocks.
+
+    `runs` is what `block_runs` gave for these `calls`, lowered if `is_capped`.
+    """
     graph: BlockGraph = analysis.graph
     body = graph if isinstance(graph, Body) else None
     first = graph.first_instruction
@@ -88,7 +97,7 @@ def summarize_function(
     function = analysis.function
     is_capped |= not analysis.is_measured and flags & (Flag.CAPPED | Flag.INFINITE) != 0
     # Rust's `main` hands the program's own to the runtime. It would cost much to ask of the rest.
-    callbacks = _globals_handed_on(body) if body is not None and function.name == "main" else []
+    callbacks = _address_taken_globals(body) if body is not None and function.name == "main" else []
     return FunctionSummary(
         function.name,
         function.linkage,
@@ -101,7 +110,7 @@ def summarize_function(
     )
 
 
-def _globals_handed_on(body: Body) -> list[str]:
+def _address_taken_globals(body: Body) -> list[str]:
     return [
         operand.text
         for instruction in range(len(body.opcode))
