@@ -35,3 +35,5 @@ MAX_PAGE_NAMES: Final = 20_000
 
 # `@FILE`s in one compiler command. They may name each other, even in a circle.
 MAX_FLAG_FILES: Final = 1000
+# Counters that `blame --run` may use, over all the versions of functions that it counts.
+MAX_BLOCK_COUNTERS: Final = 2**24

@@ -1,0 +1,68 @@
+"""Reading the opt commands out of a lit test's `RUN:` lines. No line is run by a shell."""
+
+from __future__ import annotations
+
+import os
+import re
+import shlex
+from collections.abc import Iterator
+
+from blockfreq.toolchain.pipeline import Pipeline
+
+_RUN = re.compile(r"\bRUN:(.*)")
+_OPERATORS = ("|", "||", "&&", ";", "&")
+_REDIRECTION = re.compile(r"(?<=\s)(?:\d?>>?|&>|<)\s*(?:&\d|[^\s|;&]+)")
+_WITH_VALUE = ("-o", "-passes", "-p", "-mtriple", "-mcpu", "-mattr", "-data-layout")
+# These say where output goes, or need a build with assertions, and change no transformation.
+_IGNORED = re.compile(
+    r"-(S|f|o|disable-output|debug.*|stats.*|time-.*|print.*|pass-remarks.*|ir-dump-directory"
+    r"|verify-each|info-output-file|opt-bisect-verbose|thinlto-bc|module-summary|)"
+)
+_LEVEL = re.compile(r"-O[0-3sz]")
+_SUBSTITUTION = re.compile(r"%\{?[\w/:]+")
+
+
+def read_pipelines(text: str, path: str) -> Iterator[Pipeline | str]:
+    """Yield the pipeline of each `RUN:` line that starts opt, or else why it cannot be run."""
+    folder = os.path.dirname(os.path.abspath(path))
+    lines = "\n".join(found[1].strip() for found in _RUN.finditer(text))
+    for line in lines.replace("\\\n", " ").splitlines():
+        if not re.search(r"(?:^|\s)opt\s", line):
+            continue
+        reads_test = "%s" in line.partition("|")[0]
+        lexer = shlex.shlex(_REDIRECTION.sub("", line), posix=True, punctuation_chars="|&;")
+        lexer.whitespace_split, lexer.commenters = True, ""
+        try:
+            words = list(lexer)
+        except ValueError:
+            yield "its RUN line has an open quote"
+            continue
+        end = next((at for at, word in enumerate(words) if word in _OPERATORS), len(words))
+        if words[0] == "not":
+            yield "it expects opt to fail"
+        elif words[0] != "opt" or not reads_test:
+            yield "opt reads another command's output"
+        else:
+            yield _pipeline([re.sub(r"%[Sp]\b", lambda _: folder, w) for w in words[1:end]])
+
+
+def _pipeline(arguments: list[str]) -> Pipeline | str:
+    passes, flags = "", []
+    words = iter(arguments)
+    for word in words:
+        name, equals, value = re.sub("^--", "-", word).partition("=")
+        if name in _WITH_VALUE and not equals:
+            equals, value = "=", next(words, "")
+        if name in ("-passes", "-p"):
+            passes = value
+        elif _LEVEL.fullmatch(name):
+            passes = f"default<{name[1:]}>"
+        elif name.startswith("-load"):
+            return "it loads a plugin"
+        elif word == "%s" or _IGNORED.fullmatch(name):
+            continue
+        elif (unknown := _SUBSTITUTION.search(word)) is not None:
+            return f"it needs lit's {unknown[0].replace('{', '')}"
+        else:
+            flags.append(name + equals + value)
+    return Pipeline(passes, tuple(flags)) if passes else "its RUN line names no -passes"
