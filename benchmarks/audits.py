@@ -1,15 +1,10 @@
-"""How fast and how right `blame` is, and how many distortions `diff` finds, on a C program.
+"""How many distortions `diff` finds in a C program's profile.
 
     python benchmarks/audits.py program.c --flags=-Iinclude --run '{} input.txt'
 
-`program.c` is a whole program in one file, and `{}` stands for its executable. It is profiled, and:
-
-- time: `blame --passes 'default<O2>'` runs on it as a whole process;
-- precision: for each of the costliest findings, the IR just after the blamed pass is instrumented
-  and run. A finding is real if the pass's weights miss the true count by more than the tolerance,
-  and by more than the weights before it did;
-- recall: one hot branch at a time is swapped, dropped or overflowed, for `diff` to find. This is
-  done before and after optimisation, with and without debug information.
+`program.c` is a whole program in one file, and `{}` stands for its executable. It is profiled, and
+one hot branch at a time is swapped, dropped or overflowed, for `diff` to find. This is done before
+and after optimisation, with and without debug information.
 """
 
 import argparse
@@ -23,16 +18,9 @@ import tempfile
 from collections import Counter
 from pathlib import Path
 
-from measure import BLOCKFREQ, measure, print_table, run
+from measure import print_table, run
 
 import blockfreq as bf
-from blockfreq.audit.compare.changes import DEFAULT_TOLERANCE
-from blockfreq.audit.compare.choices import outcome_runs
-from blockfreq.audit.compare.verifier import PassVerifier, without_repairs
-from blockfreq.audit.compare.versions import Version, compare, read_version
-from blockfreq.driver.blame.bisect import search_passes
-from blockfreq.driver.blame.dumps import whole_module
-from blockfreq.toolchain.opt import Opt
 
 PIPELINE = "default<O2>"
 # About what clang runs before it places counters.
@@ -45,8 +33,6 @@ def main():
     parser.add_argument("program", help="a C file, or IR that has been profiled")
     parser.add_argument("--flags", default="", help="for clang")
     parser.add_argument("--run", default="{}", help="a shell command, with {} for the executable")
-    parser.add_argument("--only", choices=("time", "precision", "recall"))
-    parser.add_argument("--top", type=int, default=20, help="how many findings to check")
     parser.add_argument("--trials", type=int, default=50, help="distortions of each kind")
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as name:
@@ -54,13 +40,7 @@ def main():
         module = Path(arguments.program)
         if module.suffix == ".c":
             module = profiled_module(module, shlex.split(arguments.flags), arguments.run, folder)
-        if arguments.only in (None, "time"):
-            cost = measure(*BLOCKFREQ, "blame", module, "--passes", PIPELINE, statuses=(0, 1))
-            print_table(("CPU s", "wall s", "MB"), [[f"{figure:.0f}" for figure in cost]])
-        if arguments.only in (None, "precision"):
-            precision(module, arguments.run, arguments.top, folder)
-        if arguments.only in (None, "recall"):
-            recall(module, arguments.trials, folder)
+        recall(module, arguments.trials, folder)
 
 
 def profiled_module(source, flags, command, folder):
@@ -85,60 +65,6 @@ def count(module, command, folder):
     next(folder.glob("*.part")).rename(raw)
     run("llvm-profdata-22", "merge", raw, "-o", merged)
     return merged
-
-
-def precision(module, command, top, folder):
-    opt = Opt("opt-22", PIPELINE, (), str(folder))
-    start = read_version(opt.load(module.read_bytes(), str(module)), str(module))
-    judge = PassVerifier((), DEFAULT_TOLERANCE)
-    search_passes(opt, start, judge)
-    faults = sorted(without_repairs(judge.faults), key=lambda fault: -fault.finding.cost)
-    numbers = {number for fault in faults[:top] for number in (fault.run - 1, fault.run)}
-    dumps = {number: whole_module(ir) for number, ir in opt.modules_after(sorted(numbers))}
-    profiles, rows = {}, []
-    for finding, _, number in faults[:top]:
-        old, new = (read_version(dumps[n], "dump") for n in (number - 1, number))
-        bare = re.sub(rb",? !prof !\d+", b"", dumps[number])
-        if number not in profiles:
-            (folder / "after.ll").write_bytes(bare)
-            profiles[number] = bf.load_profile(count(folder / "after.ll", command, folder))
-        change = change_behind(finding, old, new)
-        measured = Version(read_version(bare, "dump").module, profiles[number])
-        true = true_runs(change, measured, finding.function)
-        low, high = change.allowed
-        error = abs(change.after - true)
-        is_wrong = error > DEFAULT_TOLERANCE * true
-        is_real = is_wrong and error > max(low - true, true - high)
-        verdict = "yes" if is_real else "wrong before too" if is_wrong else "no"
-        figures = (f"{runs:.4g}" for runs in (change.before, change.after, true))
-        where = f"{finding.pass_name} #{number}", finding.function, finding.location, finding.code
-        rows.append([*where, f"{finding.cost:,.0f}", *figures, verdict])
-    titles = "pass", "function", "where", "code", "cost", "before", "after", "true", "real"
-    print_table(titles, rows)
-    real = sum(row[-1] == "yes" for row in rows)
-    wrong = sum(row[-1] != "no" for row in rows)
-    print(
-        f"{len(faults)} findings. Of the top {len(rows)}, {real} are real; {wrong} miss the count\n"
-    )
-
-
-def change_behind(finding, old, new):
-    comparison = compare(old, new, finding.function, DEFAULT_TOLERANCE)
-    changes = [*comparison.effect_changes(), *comparison.choice_changes()]
-    return next(c for c in changes if (c.before, c.after) == (finding.before, finding.after))
-
-
-def true_runs(change, measured, name):
-    def key(site):
-        return site.kind, site.instruction, site.block, site.controlling_branches, site.fingerprint
-
-    assert measured.analysis(name).is_measured
-    assert not measured.analysis(name).measurement.misfits
-    wanted = set(map(key, change.copies))
-    sites = [site for site in measured.behaviour(name).sites if key(site) in wanted]
-    if change.site.choice is not None:
-        return outcome_runs(sites)[change.outcome]
-    return sum(site.runs for site in sites)
 
 
 def recall(module, trials, folder):

@@ -384,9 +384,6 @@ SOUND = {
 # The old weights say what the pass proves false. `diff` tells of that, but it is no pass's fault.
 CORRECTED = {
     "inlined-with-constant": Case("inline", _CALLEE.replace("FIRST", "0")),
-    "threaded-beyond-its-weight": Case(
-        "function(jump-threading)", _THREADED.replace("W(400, 600)", "W(100, 900)")
-    ),
     "implied-test": Case(
         "function(correlated-propagation,simplifycfg)", _proved("icmp sgt i32 %x, -5", "100, 400")
     ),

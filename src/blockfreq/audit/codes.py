@@ -10,7 +10,15 @@ CHECK_CODES: Final = {
     **lost_hints.CODES,
 }
 
-DIFF_CODES: Final = ("hotter", "colder", "weights-dropped")
+_SHARED_CODES = (
+    "weights-dropped",
+    "unknown-marker",
+    "entry-count-wrong",
+    "call-count-wrong",
+    "call-targets-wrong",
+)
+DIFF_CODES: Final = ("hotter", "colder", *_SHARED_CODES)
+BLAME_CODES: Final = ("weights-distorted", "weights-guessed", *_SHARED_CODES)
 
 # Findings about the whole job, which say that the audit saw too little.
 JOB_CODES: Final = {
@@ -25,7 +33,12 @@ CODES: Final[dict[str, str]] = {
     "colder": "a call, store or return runs less often per entry than it did",
     # diff and blame
     "weights-dropped": "a branch lost its weights, and LLVM's guess is not what they said",
+    "unknown-marker": 'a pass marked weights !"unknown", and the profile is worse for it',
+    "entry-count-wrong": "a function's entry count no longer agrees with the calls to it",
+    "call-count-wrong": "the count on a call was lost or changed",
+    "call-targets-wrong": "the targets of an indirect call no longer agree with its value profile",
     # blame
+    "weights-guessed": "a pass guessed at a branch of its own making, and a run proved it wrong",
     "weights-distorted": "a pass left weights by which an effect runs more or less often",
     **CHECK_CODES,
     **JOB_CODES,

@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from blockfreq.ir.body import Body
 from blockfreq.ir.debug import Location
 from blockfreq.ir.module import Function
 from blockfreq.source.locations import nearest_location, own_location
+
+if TYPE_CHECKING:
+    from blockfreq.audit.ledger.rows import Ledger
 
 
 class Finding(NamedTuple):
@@ -26,6 +29,8 @@ class Finding(NamedTuple):
     before: float | None = None  # runs per entry, from `diff` and `blame`
     after: float | None = None
     reproducer: str | None = None  # the path of a small test case, if `blame` has written one
+    measured: float | None = None  # what `after` should be, if `blame` has had a run
+    group: str | None = None  # from `blame`: the same for findings that share a cause
 
     def __str__(self) -> str:
         return f"{self.place}: {self.message} [{self.code}]"
@@ -81,6 +86,7 @@ class Findings(list[Finding]):
         self.audit = ""  # the command that made them, such as "check"
         self.accepted: list[Finding] = []  # those that a `blockfreq: accept` comment has silenced
         self.known: list[Finding] = []  # those that a baseline holds
+        self.ledger: Ledger | None = None  # from `blame` with a run
         self.hidden = 0  # how many more findings the user's thresholds have left out
         self.warnings: list[str] = []  # what the command prints beside the findings
 

@@ -2,25 +2,34 @@
 
 from __future__ import annotations
 
+import select
+import sys
 from argparse import ArgumentParser, Namespace
 
 from blockfreq.api.blame import blame
+from blockfreq.audit.codes import BLAME_CODES
 from blockfreq.cli import options
 from blockfreq.cli.console import warn
 from blockfreq.cli.diff import add_tolerance
-from blockfreq.cli.findings import add_finding_options, report_findings
-from blockfreq.cli.inputs import compiler_flags, read_profile, split_flags
+from blockfreq.cli.findings import add_finding_options, non_negative, report_findings
+from blockfreq.cli.inputs import check_paths, compiler_flags, read_profile, split_flags
+from blockfreq.driver.blame.options import DEFAULT_TIME_LIMIT, DEFAULT_TIMEOUT
+
+_SECONDS_FOR_INPUT = 1
 
 
 def configure(parser: ArgumentParser) -> None:
     parser.add_argument(
         "files",
-        nargs="+",
+        nargs="*",
         metavar="FILE",
-        help="with --passes, IR or a source file; without, a directory or a log of opt's dumps",
+        help="sources; IR, with --passes; or a directory or a log of dumps "
+        "(default: the captured build)",
     )
     parser.add_argument(
-        "--passes", metavar="PIPELINE", help="the passes for opt to run, such as 'default<O2>'"
+        "--passes",
+        metavar="PIPELINE",
+        help="the passes for opt to run, such as 'default<O2>' (default: the build's own)",
     )
     parser.add_argument("--opt", metavar="PROGRAM", help="the opt to use (default: PATH's newest)")
     parser.add_argument(
@@ -31,19 +40,47 @@ def configure(parser: ArgumentParser) -> None:
         help="more flags for opt, as in --opt-flags=-unroll-runtime; may be repeated",
     )
     parser.add_argument(
-        "--reproducers", metavar="DIR", help="write a small test case for each finding here"
+        "--reproducers", metavar="DIR", help="write a small test case for each cause here"
     )
+    parser.add_argument(
+        "--lit",
+        action="append",
+        default=[],
+        metavar="PATH",
+        help="judge the opt commands of a lit test, or of a folder of them; may be repeated",
+    )
+    parser.add_argument(
+        "--static", action="store_true", help="judge by the rules alone, and run no snapshot"
+    )
+    parser.add_argument(
+        "--timeout",
+        type=non_negative,
+        default=DEFAULT_TIMEOUT,
+        metavar="SECONDS",
+        help="for one run of the workload, or of a lit test (default: %(default)g)",
+    )
+    parser.add_argument(
+        "--time-limit",
+        type=non_negative,
+        default=DEFAULT_TIME_LIMIT,
+        metavar="SECONDS",
+        help="stop refining the ledger after this long (default: %(default)g)",
+    )
+    options.add_build(parser)
+    options.add_workloads(parser)
     options.add_compiler_options(parser)
     options.add_analysis_options(parser, solver=None)
     add_tolerance(parser)
-    add_finding_options(parser, ("weights-distorted", "weights-dropped"))
+    add_finding_options(parser, BLAME_CODES)
 
 
 def run(arguments: Namespace) -> int:
+    check_paths(arguments)
+    is_run = arguments.run_args is not None
     findings = blame(
         arguments.files,
         arguments.passes,
-        profile=read_profile(arguments),
+        profile=None if is_run and not arguments.profile else read_profile(arguments),
         functions=arguments.function,
         inference=arguments.inference,
         tolerance=arguments.tolerance,
@@ -52,6 +89,22 @@ def run(arguments: Namespace) -> int:
         reproducers=arguments.reproducers,
         flags=compiler_flags(arguments),
         compiler=arguments.compiler,
+        run=arguments.run_args,
+        input=_piped_input() if is_run else b"",
+        build=arguments.build,
+        workloads=arguments.workload,
+        static=arguments.static,
+        lit=arguments.lit,
+        timeout=arguments.timeout,
+        time_limit=arguments.time_limit,
     )
     warn(findings.warnings)
     return report_findings(findings, arguments)
+
+
+def _piped_input() -> bytes:
+    """Return our standard input, to give to every run. A terminal or a silent pipe gives none."""
+    if sys.stdin is None or sys.stdin.isatty():
+        return b""
+    is_ready = select.select([sys.stdin], [], [], _SECONDS_FOR_INPUT)[0]
+    return sys.stdin.buffer.read() if is_ready else b""

@@ -5,6 +5,7 @@ from __future__ import annotations
 from blockfreq.audit.finding import Finding, Findings, Unjudged
 from blockfreq.audit.gate.anchors import anchor_of, fingerprints
 from blockfreq.report.json import dump_json, finite
+from blockfreq.report.ledger import ledger_fields
 from blockfreq.report.terminal import Style
 from blockfreq.source.files import SourceFiles
 
@@ -28,6 +29,7 @@ def report_fields(findings: Findings) -> dict[str, object]:
         "findings": rows[: len(findings)],
         "known": rows[len(findings) :],
         "summary": summary_fields(findings),
+        **({} if findings.ledger is None else ledger_fields(findings.ledger)),
     }
 
 
@@ -42,8 +44,13 @@ def finding_fields(finding: Finding) -> dict[str, object]:
         "pass": finding.pass_name,
         "file": finding.file,
     }
-    if finding.before is not None and finding.after is not None:
-        fields |= {"before": finite(finding.before), "after": finite(finding.after)}
+    if finding.after is not None:
+        before = None if finding.before is None else finite(finding.before)
+        fields |= {"before": before, "after": finite(finding.after)}
+    if finding.measured is not None:
+        fields["measured"] = finite(finding.measured)
+    if finding.group is not None:
+        fields["group"] = finding.group
     if finding.reproducer is not None:
         fields["reproducer"] = finding.reproducer
     return fields

@@ -6,6 +6,7 @@ from collections import defaultdict
 
 from blockfreq.audit.finding import Finding, Findings, Unjudged
 from blockfreq.ir.demangle import demangle
+from blockfreq.report.ledger import group_lines, ledger_lines
 from blockfreq.report.terminal import DIM, YELLOW, Style
 from blockfreq.support.formatting import format_amount, plural, printable
 
@@ -14,6 +15,9 @@ _MAX_NAMES = 3  # of the functions that share a cause for not being judged
 
 def render(findings: Findings, style: Style) -> bytes:
     lines = [line for finding in findings for line in _diagnostic(finding, style)]
+    lines += group_lines(findings, style)
+    if findings.ledger is not None:
+        lines += ledger_lines(findings.ledger, style)
     lines += wrap_lines(_summary_lines(findings), style)
     return "".join(f"{line}\n" for line in lines).encode()
 
@@ -24,7 +28,7 @@ def wrap_lines(lines: list[str], style: Style, ink: str = "") -> list[str]:
 
 def _function_name(symbol: str) -> str:
     name = demangle(symbol, parameters=False)
-    return f"@{symbol}" if name == symbol else name
+    return f"@{symbol}" if name == symbol and not symbol.endswith(".ll") else name
 
 
 def _diagnostic(finding: Finding, style: Style) -> list[str]:
@@ -35,6 +39,8 @@ def _diagnostic(finding: Finding, style: Style) -> list[str]:
         [f"{finding.place}: warning: {finding.message} [{finding.code}]"], style
     )
     where = f"    in {_function_name(finding.function)}{block}; executions affected: {cost}"
+    if finding.measured is not None:
+        where += f"; the run measured {format_amount(finding.measured)}"
     first = first.replace("warning:", style.paint("warning:", YELLOW), 1)
     case = [] if finding.reproducer is None else [f"    reproducer: {finding.reproducer}"]
     return [first, *rest, *wrap_lines([where, *case] if finding.function else [], style, DIM)]

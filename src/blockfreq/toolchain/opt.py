@@ -2,138 +2,189 @@
 
 opt's own `-print-changed` prints the IR twice for each pass that it runs, and each print walks the
 whole module: minutes for a few thousand lines of C. So a first run only lists the passes, and
-later ones print after chosen passes, by number. That takes LLVM 22.
+later ones print at chosen passes, by number. That takes LLVM 22.
 """
 
 from __future__ import annotations
 
 import os
 import re
-import subprocess
-from collections.abc import Iterator, Sequence
+import signal
+import time
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager
+from functools import cached_property
 from itertools import combinations
-from typing import BinaryIO, NamedTuple, cast
+from pathlib import Path
+from subprocess import DEVNULL, PIPE, Popen, TimeoutExpired
+from tempfile import TemporaryFile, mkdtemp
+from typing import Any, BinaryIO, NamedTuple, cast
 
+from blockfreq.support.children import running
 from blockfreq.support.errors import ToolError
-from blockfreq.support.files import read_bytes
 from blockfreq.toolchain.find import find_tool, llvm_version
-from blockfreq.toolchain.process import run_tool, starting, tool_failure
+from blockfreq.toolchain.process import run_tool, tool_failure
+
+WHOLE_MODULE = "[module]"
 
 _FIRST_TO_PRINT_BY_NUMBERS = 22
 _MAX_NUMBERS = 5000  # in one argument, of which Linux allows 128 kB
-_MAX_BYTES_ON_DISK = 2**29
+_MAX_WAITING_DUMPS = 8
+_POLL_SECONDS = 0.005
 _MAX_LISTED_NAMES = 16  # opt shortens a longer list of functions, so these commas are in names
 
 _LOG_LINE = re.compile(
     r"^ Running pass (?P<number>\d+) (?P<name>.+?) on (?P<unit>.*)$"
     r"|^Running pass: .* \((?P<size>\d+) instructions?\)$"
-    r"|^(?P<invalidated>Invalidating analysis|Clearing all analysis results)",
+    r"|^Invalidating analysis: (?P<analysis>\w+)|^Clearing all analysis results",
     re.MULTILINE,
 )
-_LOOP = re.compile(r"loop .*? in function ?(?P<function>.*)")
+# These depend on the graph alone, so a pass that leaves it as it is keeps them.
+_GRAPH_ANALYSES = ("DominatorTreeAnalysis", "PostDominatorTreeAnalysis", "LoopAnalysis")
+_LOOP = re.compile(r"loop %?(?P<header>.*?) in function ?(?P<function>.*)")
 
 
 class PassRun(NamedTuple):
+    """One run of a pass. It can change the IR with no sign of that in opt's log."""
+
     number: int
     name: str  # LLVM's class name
     unit: str  # what it ran on: "f", "loop %l in function f", "(f, g)" or "[module]"
-    shows_change: bool = False  # a pass can also change the IR with no sign of it in the log
+    shows_change: bool = False  # loop passes show theirs together, on the last of them
+    shows_new_graph: bool = False
+
+    @property
+    def loop_header(self) -> str | None:
+        """The label of the loop that it ran on, if it is a loop pass."""
+        loop = _LOOP.fullmatch(self.unit)
+        return None if loop is None else loop["header"]
+
+    @property
+    def is_interprocedural(self) -> bool:
+        """Whether it ran on the module or on a component of the call graph."""
+        return self.unit == WHOLE_MODULE or (self.unit[:1], self.unit[-1:]) == ("(", ")")
 
 
 class Opt:
     """One pipeline over one module, which can be run again and again with the same result."""
 
-    def __init__(self, program: str | None, passes: str, flags: Sequence[str], folder: str) -> None:
-        """`folder` is an empty directory for scratch files."""
+    def __init__(
+        self,
+        program: str | None,
+        passes: str,
+        flags: Sequence[str],
+        folder: Path,
+        timeout: float | None = None,
+    ) -> None:
+        """Scratch files go into `folder`, which the caller removes.
+
+        A `timeout`, in seconds, is for a pipeline that the user has not seen. It then also runs
+        inside `folder`, since passes such as `dot-cfg` write files.
+        """
+        self._timeout = timeout
         self.program = find_tool("opt", program, "--opt")
         self.passes = passes
         self.flags = list(flags)
-        self.folder = folder
-        self.input = os.path.join(folder, "input")
-        self.size = 0  # of the input, as text
-        self._name = ""
+        self.folder = Path(mkdtemp(dir=folder))
+        self.name = ""  # of the input, for messages
+        self.start = b""  # the input, as text
+        self._directory = None if timeout is None else self.folder
+        self._input = self.folder / "input"
 
     @property
     def prints_by_number(self) -> bool:
         return llvm_version(self.program) >= _FIRST_TO_PRINT_BY_NUMBERS
 
-    def load(self, ir: bytes, name: str) -> bytes:
-        """Take the module to run on, and return it as text.
+    def load(self, ir: bytes, name: str) -> None:
+        """Take the module to run on.
 
         Types and variables are most of the debug information, and would be printed with every
         dump. They change no optimisation, so they go, unless a sample profile needs their scopes.
         """
-        self._name = name
-        keeps_all = any("sample" in word for word in (self.passes, *self.flags))
-        strip = "verify" if keeps_all else "strip-nonlinetable-debuginfo"
-        command = [self.program, f"-passes={strip}", "-o", self.input]
-        run_tool(command, input=ir, doing=f"to read {name}")
-        if not os.path.exists(self.input):
-            raise ToolError(f"{self.program} wrote no module; name LLVM's opt with --opt")
-        text = self.as_text(read_bytes(self.input), name)
-        self.size = len(text)
-        return text
+        strip = "verify" if self._reads_samples else "strip-nonlinetable-debuginfo"
+        self._load(ir, name, f"-passes={strip}")
 
-    def as_text(self, ir: bytes, name: str) -> bytes:
-        return run_tool([self.program, "-S"], input=ir, doing=f"to read {name}").stdout
+    def without_lines(self) -> Opt:
+        """Return the same pipeline over a copy of the module that is quicker to print.
 
-    def list_runs(self) -> list[PassRun]:
+        The copy has no debug information, and its blocks and globals all have names.
+        """
+        copy = Opt(self.program, self.passes, self.flags, self.folder)
+        strip = [] if self._reads_samples else ["-strip-debug"]
+        passes = "-passes=name-anon-globals,function(instnamer)"
+        copy._load(self._input.read_bytes(), self.name, passes, *strip)
+        copy.runs = self.runs
+        return copy
+
+    @cached_property
+    def runs(self) -> list[PassRun]:
+        """Every run of a pass, in order. They are numbered from 1."""
         try:
             log = self.run("-print-pass-numbers", "-debug-pass-manager")
         except ToolError:
             self.run()  # so that the failure is told in opt's words alone, with no log before them
             raise
-        runs: list[PassRun] = []
-        last_size = ("", "")
-        for line in _LOG_LINE.finditer(log.decode("utf-8", "surrogateescape")):
-            if line["number"]:
-                runs.append(PassRun(int(line["number"]), line["name"], line["unit"]))
-            elif line["invalidated"] and runs:
-                runs[-1] = runs[-1]._replace(shows_change=True)
-            elif runs:
-                if last_size[0] == runs[-1].unit and last_size[1] != line["size"] and runs[1:]:
-                    runs[-2] = runs[-2]._replace(shows_change=True)
-                last_size = runs[-1].unit, line["size"]
-        return runs
+        return _read_log(log.decode("utf-8", "surrogateescape"))
 
-    def modules_after(self, numbers: Sequence[int]) -> Iterator[tuple[int, bytes]]:
-        """Yield the whole module as it is after each of these runs, which must be in order."""
-        folder = os.path.join(self.folder, "dumps")
-        os.makedirs(folder, exist_ok=True)
-        at_once = max(1, min(_MAX_NUMBERS, _MAX_BYTES_ON_DISK // self.size))
-        for first in range(0, len(numbers), at_once):
-            chosen = ",".join(map(str, numbers[first : first + at_once]))
-            self.run(
-                f"-print-after-pass-number={chosen}",
-                "-print-module-scope",
-                f"-ir-dump-directory={folder}",
-            )
-            for number, name in sorted((int(n.partition("-")[0]), n) for n in os.listdir(folder)):
-                path = os.path.join(folder, name)
-                text = read_bytes(path)
-                os.unlink(path)
-                yield number, text
+    def modules_after(self, numbers: Iterable[int]) -> Iterator[tuple[int, bytes]]:
+        """Yield the whole module as it is after each of these runs, in order. 0 is the start.
+
+        We ask for the module before the next pass. opt crashes when asked for it after one that is
+        the last inside another, as with coroutines, and prints none after a loop was deleted.
+        """
+        wanted, last = set(numbers), len(self.runs)
+        if 0 in wanted:
+            yield 0, self.start
+        following = sorted(number + 1 for number in wanted - {0, last})
+        flags = [
+            f"-print-before-pass-number={','.join(map(str, following[at : at + _MAX_NUMBERS]))}"
+            for at in range(0, len(following), _MAX_NUMBERS)
+        ]
+        if wanted <= {0}:
+            return
+        folder = Path(mkdtemp(dir=self.folder))
+        result = self.folder / "result"
+        flags += ["-print-module-scope", f"-ir-dump-directory={folder}"]
+        flags += ["-S", "-o", str(result)] if last in wanted else ["-disable-output"]
+        with TemporaryFile() as log:
+            with self._running(*flags, stdout=log, stderr=log) as process:
+                for path in _finished_dumps(folder, process):
+                    text = path.read_bytes()
+                    path.unlink()
+                    yield _number(path) - 1, text.partition(b"\n")[2]  # after the banner
+            if process.returncode:
+                log.seek(0)
+                raise tool_failure(self.program, process.returncode, log.read(), self._doing)
+        if last in wanted:
+            yield last, result.read_bytes()
 
     def stream_changes(self) -> Iterator[bytes]:
         """Yield the lines of `-print-changed`, the slow way that every version knows."""
         self.run()
-        command = self._command("-print-changed=quiet", "-print-module-scope")
-        with starting(self.program):
-            process = subprocess.Popen(command, stdin=subprocess.DEVNULL, stderr=subprocess.PIPE)
-        with process:
+        flags = "-disable-output", "-print-changed=quiet", "-print-module-scope"
+        with self._running(*flags, stderr=PIPE) as process:
             yield from cast(BinaryIO, process.stderr)
         if process.returncode:
-            raise tool_failure(self.program, process.returncode, b"", f"on {self._name}")
+            raise tool_failure(self.program, process.returncode, b"", self._doing)
 
     def run(self, *flags: str) -> bytes:
         """Run the pipeline, and return what it printed to standard error."""
-        doing = f"to run '{self.passes}' on {self._name}"
-        return run_tool(self._command(*flags), doing=doing).stderr
+        try:
+            with self._running("-disable-output", *flags, stdout=DEVNULL, stderr=PIPE) as process:
+                log = process.communicate(timeout=self._timeout)[1]
+        except TimeoutExpired as error:
+            raise ToolError(f"opt did not end in time when asked {self._doing}") from error
+        if process.returncode:
+            raise tool_failure(self.program, process.returncode, log, self._doing)
+        return log
 
     def list_passes(self) -> str:
         """Return the pipeline with every pass and parameter spelled out."""
-        command = self._command("-print-pipeline-passes", "-disable-pipeline-verification")
-        return os.fsdecode(run_tool(command).stdout).strip()
+        flags = "-disable-output", "-print-pipeline-passes", "-disable-pipeline-verification"
+        return os.fsdecode(run_tool(self._command(*flags)).stdout).strip()
+
+    def as_text(self, ir: bytes, name: str, *flags: str) -> bytes:
+        return run_tool([self.program, "-S", *flags], input=ir, doing=f"to read {name}").stdout
 
     def transform(self, ir: bytes, passes: str) -> bytes:
         return run_tool([self.program, "-S", f"-passes={passes}", *self.flags], input=ir).stdout
@@ -141,17 +192,79 @@ class Opt:
     def without_debug_info(self, ir: bytes) -> bytes:
         return run_tool([self.program, "-S", "-strip-debug"], input=ir).stdout
 
+    def find_sibling(self, name: str) -> str:
+        """Return another of LLVM's tools: the one that came with this opt, or else PATH's."""
+        beside = os.path.join(os.path.dirname(os.path.realpath(self.program)), name)
+        return find_tool(name, beside if os.path.exists(beside) else None)
+
     def extract(self, ir: bytes, function: str, with_callees: bool) -> bytes:
-        """Return a module of one function, made by the `llvm-extract` that came with this opt."""
-        beside = os.path.join(os.path.dirname(os.path.realpath(self.program)), "llvm-extract")
-        program = find_tool("llvm-extract", beside if os.path.exists(beside) else None)
-        command = [program, "-S", f"--func={function}"]
+        """Return a module of one function."""
+        command = [self.find_sibling("llvm-extract"), "-S", f"--func={function}"]
         command += ["--recursive"] if with_callees else []
         return run_tool(command, input=ir, doing=f"to extract @{function}").stdout
 
+    @property
+    def _reads_samples(self) -> bool:
+        return any("sample" in word for word in (self.passes, *self.flags))
+
+    @property
+    def _doing(self) -> str:
+        return f"to run '{self.passes}' on {self.name}"
+
+    def _load(self, ir: bytes, name: str, *flags: str) -> None:
+        self.name = name
+        run_tool([self.program, *flags, "-o", str(self._input)], input=ir, doing=f"to read {name}")
+        if not self._input.exists():
+            raise ToolError(f"{self.program} wrote no module; name LLVM's opt with --opt")
+        self.start = self.as_text(self._input.read_bytes(), name)
+
+    def _running(self, *flags: str, **streams: Any) -> AbstractContextManager[Popen[bytes]]:
+        return running(self._command(*flags), stdin=DEVNULL, cwd=self._directory, **streams)
+
     def _command(self, *flags: str) -> list[str]:
-        fixed = "-disable-output", f"-passes={self.passes}"
-        return [self.program, *fixed, *self.flags, *flags, self.input]
+        return [self.program, f"-passes={self.passes}", *self.flags, *flags, str(self._input)]
+
+
+def _read_log(log: str) -> list[PassRun]:
+    """A change shows in the analyses that a pass invalidates, or in the size at the next pass."""
+    runs: list[PassRun] = []
+    last_size = ("", "")
+    for line in _LOG_LINE.finditer(log):
+        if line["number"]:
+            runs.append(PassRun(int(line["number"]), line["name"], line["unit"]))
+        elif not runs:
+            continue
+        elif line["size"] is None:
+            is_new = runs[-1].shows_new_graph or line["analysis"] in _GRAPH_ANALYSES
+            runs[-1] = runs[-1]._replace(shows_change=True, shows_new_graph=is_new)
+        else:
+            if last_size[0] == runs[-1].unit and last_size[1] != line["size"] and runs[1:]:
+                runs[-2] = runs[-2]._replace(shows_change=True)
+            last_size = runs[-1].unit, line["size"]
+    return runs
+
+
+def _finished_dumps(folder: Path, process: Popen[bytes]) -> Iterator[Path]:
+    """Yield each file once opt has begun the next. The caller must delete it.
+
+    All the dumps of one run can take gigabytes, so opt is paused while many wait to be read.
+    """
+    while process.poll() is None:
+        finished = sorted(folder.iterdir(), key=_number)[:-1]
+        if len(finished) > _MAX_WAITING_DUMPS:
+            process.send_signal(signal.SIGSTOP)
+            yield from finished
+            process.send_signal(signal.SIGCONT)
+        elif finished:
+            yield finished[0]
+        else:
+            time.sleep(_POLL_SECONDS)
+    if process.returncode == 0:
+        yield from sorted(folder.iterdir(), key=_number)
+
+
+def _number(dump: Path) -> int:
+    return int(dump.name.partition("-")[0])
 
 
 def functions_in(unit: str) -> list[str] | None:
@@ -168,4 +281,4 @@ def functions_in(unit: str) -> list[str] | None:
             return None
         spans = combinations(range(len(parts) + 1), 2)
         names += [", ".join(parts[first:end]) for first, end in spans]
-    return None if unit == "[module]" or "" in names else names
+    return None if unit == WHOLE_MODULE or "" in names else names

@@ -1,4 +1,4 @@
-"""What runs more or less often in the new version of a function, and which choices cause that.
+"""What runs more or less often in the new version of a function, and which branches cause that.
 
 A transformation that keeps a program's meaning keeps how often each effect happens, summed over
 its copies. So the weights before and after should agree on that, and the stages are:
@@ -6,10 +6,13 @@ its copies. So the weights before and after should agree on that, and the stages
 1. List each version's sites, looking through inlined calls, and match them.
 2. Find the matches whose runs have left the range that a sound pass could give.
 3. Trace each one up the dominator tree for as long as the code above it changed by the same factor.
-   The choices between there and the next known block are the only ones that can be the cause.
+   The branches between there and the next known block are the only ones that can be the cause.
 4. Keep those of them that were not kept as they were. If none is left, the weights are not at
-   fault: the work was moved, or a branch was proved to go one way, which beats any estimate.
-5. Compare the choices themselves, which finds wrong weights that no effect depends on.
+   fault: the work was moved, or a branch was proved to go one way, which beats any estimate. The
+   exception is a measured branch that was threaded away, which proves nothing.
+5. Compare the branches themselves, which finds wrong weights that no effect depends on.
+
+The time is linear, since steps 3 and 4 look only a fixed distance from each change.
 
 Known flaws: stores that are merged may run anywhere between the hottest and the sum, so an error
 inside that range is not seen; and a pass that proves one branch and rightly reweights the next
@@ -24,11 +27,11 @@ from collections.abc import Hashable, Iterator, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
-from blockfreq.audit.compare.choices import Choices, choice_of, outcome_runs
+from blockfreq.audit.compare.branches import BranchMap, branch_of, outcome_runs
 from blockfreq.audit.compare.control import ControlDependence
 from blockfreq.audit.compare.inlining import Callees, inherited_weights, with_inlined_callees
 from blockfreq.audit.compare.matching import Match, match_sites
-from blockfreq.audit.compare.sites import CHOICE, RETURN, Behaviour, Site
+from blockfreq.audit.compare.sites import BRANCH, LOAD, RETURN, FunctionEffects, Site
 from blockfreq.graph.adjacency import NONE
 
 DEFAULT_TOLERANCE = 0.05
@@ -38,6 +41,7 @@ DEFAULT_TOLERANCE = 0.05
 _NOISE_EXECUTIONS = 2
 _MIN_ENTRIES = 1000
 _SAME_FACTOR = 0.01
+_MAX_OTHER_ANCHORS = 32  # in a row, that step 3 passes in search of one with the same factor
 
 
 class Change(NamedTuple):
@@ -50,14 +54,29 @@ class Change(NamedTuple):
     allowed: tuple[float, float]
     excess: float  # how far outside `allowed` it is, per entry
     origin: Hashable  # equal for changes that begin at one place
-    suspects: list[Site]  # the new choices that can have caused it
+    suspects: list[Site]  # the new branches that can have caused it
     was_guess: bool  # `before` rested on a guess that has not been kept
-    outcome: Hashable = None  # if `site` is a choice, which of its ways this is about
+    outcome: Hashable = None  # if `site` is a branch, which of its outcomes this is about
+    basis: Sequence[Site] = ()  # the old branches that `before` rests on
+    threaded: Site | None = None  # the old branch whose removal caused it, if one did
+
+
+class _Origin(NamedTuple):
+    """Where a change begins."""
+
+    anchor: int  # the topmost new block that changed by the same factor, or NONE
+    start: int  # the next anchor above that, or NONE for the entry
 
 
 class Comparison:
+    """Two versions of one function, with their sites matched."""
+
     def __init__(
-        self, old: Behaviour, new: Behaviour, callees: tuple[Callees, Callees], tolerance: float
+        self,
+        old: FunctionEffects,
+        new: FunctionEffects,
+        callees: tuple[Callees, Callees],
+        tolerance: float,
     ) -> None:
         self.old = old
         self.new = new
@@ -69,171 +88,263 @@ class Comparison:
             with_inlined_callees(new, old, callees[1]),
         )
         self.matches = match_sites(*self.sites)
-        self.choices = Choices(old, new, self.matches)
+        self.branches = BranchMap(old, new, self.matches)
         self._old_control = ControlDependence(old)
         self._new_control = ControlDependence(new)
+        self._origins: dict[Hashable, _Origin] = {}
+        self._is_inherited_at: dict[int, bool] = {}
 
     def effect_changes(self) -> Iterator[Change]:
+        """Yield each call, store, load or returned value whose runs have left their range."""
         for match in self.matches:
-            if match.kind == CHOICE or not (match.old and match.new):
+            if match.kind == BRANCH or not (match.old and match.new):
                 continue
             allowed = _allowed_runs(match)
-            least = sum(site.runs * site.doubt[0] for site in match.new if site.doubt[0])
-            most = sum(site.runs * site.doubt[1] for site in match.new if site.runs)
-            excess = self._excess(least, most, allowed)
-            if excess:
+            least = sum(site.runs * site.bounds[0] for site in match.new if site.bounds[0])
+            most = sum(site.runs * site.bounds[1] for site in match.new if site.runs)
+            excess = self.excess(least, most, allowed)
+            if excess and (match.kind != LOAD or self._widened_loops(match)):
                 yield self._trace(match, allowed, excess)
 
-    def choice_changes(self) -> Iterator[Change]:
-        """Yield the way that changed most, of each choice that has lost or changed its split."""
-        for was, now in self.choices.twins:
-            yield from self._changed_way([was], [now], [now._replace(runs=was.runs)])
-        for match in () if self.choices.twins else self.choices.matches:
+    def branch_changes(self) -> Iterator[Change]:
+        """Yield the outcome that changed most, of each branch that has a new split or none."""
+        for was, now in self.branches.pairs:
+            if was.branch != now.branch or branch_of(now).is_guess:
+                yield from self._changed_edge([was], [now], [now._replace(runs=was.runs)])
+        for match in () if self.branches.pairs else self.branches.matches:
             # A callee's conditions read differently once inlined, so a match may be by chance.
-            if match.old and match.new and not any(s.is_borrowed for s in match.old + match.new):
-                changes = self._changed_way(match.old, match.new, match.new)
+            if match.old and match.new and not any(s.is_in_callee for s in match.old + match.new):
+                changes = self._changed_edge(match.old, match.new, match.new)
                 yield from (change for change in changes if not self._is_inherited(change.site))
+        yield from self._merged_selects()
 
-    def _changed_way(self, old: list[Site], new: list[Site], held: list[Site]) -> Iterator[Change]:
-        """Runs that a choice has gained or lost may have gone any way, and the rest may not.
+    def excess(self, least: float, most: float, allowed: tuple[float, float]) -> float:
+        """Return how far runs per entry lie outside a range, or 0 if that is within tolerance."""
+        low, high = allowed
+        excess, bound = (least - high, high) if least > high else (low - most, low)
+        return excess if excess > max(self._tolerance * bound, self._noise) else 0.0
 
-        `held` is `new`, but with the old runs where no path to it can have been gained or lost.
+    def _changed_edge(self, old: list[Site], new: list[Site], held: list[Site]) -> Iterator[Change]:
+        """Yield the outcome of a branch that has changed most, if any has.
+
+        Runs that the branch has gained or lost may have gone any way, and the rest may not. `held`
+        is `new`, but with the old runs where no path to it can have been gained or lost.
         """
         before, after, judged = outcome_runs(old), outcome_runs(new), outcome_runs(held)
         least_runs = min(sum(before.values()), sum(judged.values()))
         gained = sum(judged.values()) - sum(before.values())
         if before.keys() != after.keys() or least_runs <= self._noise or not math.isfinite(gained):
             return
-        ranges = {w: (runs + min(gained, 0), runs + max(gained, 0)) for w, runs in before.items()}
-        excesses = {way: self._excess(judged[way], judged[way], ranges[way]) for way in before}
+        excesses = {
+            key: self.excess(judged[key], judged[key], (n + min(gained, 0), n + max(gained, 0)))
+            for key, n in before.items()
+        }
         excess = max(excesses.values())
         # Runs through a copy without weights may have gone any way, and excuse that much.
-        guessed = sum(site.runs for site in old if choice_of(site).is_guess)
+        guessed = sum(site.runs for site in old if branch_of(site).is_guess)
         was_guess = guessed > 0 and excess <= guessed
-        if excess or (not was_guess and all(choice_of(site).is_guess for site in new)):
-            way = max(after, key=lambda way: (excesses[way] > 0, abs(after[way] - before[way])))
+        if excess or (not was_guess and all(branch_of(site).is_guess for site in new)):
+            key = max(after, key=lambda key: (excesses[key] > 0, abs(after[key] - before[key])))
             site = max(new, key=lambda site: site.runs)
-            was, origin = before[way], (CHOICE, site.instruction)
+            was, origin = before[key], (BRANCH, site.instruction)
             yield Change(
-                site, new, was, after[way], (was, was), excess, origin, new, was_guess, way
+                site, new, was, after[key], (was, was), excess, origin, new, was_guess, key, old
             )
 
-    def _excess(self, least: float, most: float, allowed: tuple[float, float]) -> float:
-        low, high = allowed
-        excess, bound = (least - high, high) if least > high else (low - most, low)
-        return excess if excess > max(self._tolerance * bound, self._noise) else 0.0
+    def _merged_selects(self) -> Iterator[Change]:
+        """Yield each select on `a && b` that holds more often than the old one on a or b did."""
+        removed = {site.fingerprint: site for site in self.branches.removed.values()}
+        for site in self.branches.added:
+            outcome, terms = self.new.conjuncts(site)
+            old = [removed[term] for term in terms if term in removed]
+            if not old or not all(branch_of(each).is_select and each.runs for each in (site, *old)):
+                continue
+            parts = [outcome_runs([was]).get(terms[was.fingerprint], 0.0) for was in old]
+            after = outcome_runs([site])[outcome]
+            if excess := self.excess(after, after, (0.0, min(parts))):
+                # If the conditions are independent, which the weights cannot say.
+                before = min(parts) * (max(parts) / site.runs if len(parts) > 1 else 1)
+                was_guess = any(branch_of(was).is_guess for was in old)
+                origin, allowed = (BRANCH, site.instruction), (before, before)
+                yield Change(
+                    site, [site], before, after, allowed, excess, origin, [site], was_guess,
+                    outcome, old,
+                )  # fmt: skip
 
     def _trace(self, match: Match, allowed: tuple[float, float], excess: float) -> Change:
         widened = self._widened_loops(match)
-        old, new, start = self._climb(match, widened)
-        controlling_branches = list(
-            dict.fromkeys(self._new_control.controlling_branches(new, start[1]))
-        )
+        anchor, start = self._find_origin(match, widened)
+        old, new = match.old, match.new
+        if anchor != NONE:
+            old, new = ([site] for site in self._anchors[anchor])
+        controlling = self._new_control.controlling_branches(new, start)
         needs_more = match.after < match.before
         suspects = [
             site
-            for site in self._suspects(match, controlling_branches, widened)
-            if not self._new_control.does_its_utmost(site, new, start[1], needs_more)
+            for site in self._suspects(match, list(controlling), widened)
+            if not _is_saturated(site, controlling[site.instruction], needs_more)
         ]
-        old_deciders = self._old_control.controlling_branches(old, start[0])
-        old_deciders += [site.instruction for site in old if site.is_borrowed]
-        was_guess = not self.choices.lost_guesses.isdisjoint(old_deciders)
+        old_start = NONE if start == NONE else self._anchors[start][0].block
+        earlier = [*self._old_control.controlling_branches(old, old_start)]
+        earlier += [site.instruction for site in old if site.is_in_callee]
+        was_guess = not self.branches.lost_guesses.isdisjoint(earlier)
+        basis = [self.old.branches[at] for at in earlier if at in self.old.branches]
+        suspects = [site for site in suspects if not _is_pruned(site, basis, match)]
+        threaded = None if suspects or was_guess else self._threaded_branch(match, basis)
+        if threaded is not None:
+            suspects = [self.new.branches[at] for at in controlling if at in self.new.branches]
         site = max(match.new, key=lambda site: site.runs)
         origin = new[0].block, new[0].controlling_branches
-        before, after = match.before, match.after
-        return Change(site, match.new, before, after, allowed, excess, origin, suspects, was_guess)
+        figures = match.before, match.after, allowed, excess
+        return Change(site, match.new, *figures, origin, suspects, was_guess, None, basis, threaded)
 
-    def _climb(
-        self, match: Match, widened: set[int]
-    ) -> tuple[list[Site], list[Site], tuple[int, int]]:
-        """Return the topmost old and new sites that share a match's change, and the blocks of the
-        next landmark above them, or NONE for the entry.
-        """
-        old, new, start = match.old, match.new, (NONE, NONE)
+    def _threaded_branch(self, match: Match, basis: list[Site]) -> Site | None:
+        """Return the measured branch on a phi that decided an effect, if it has been removed."""
+        if not basis or any(site.is_in_callee or site.is_movable for site in match.old):
+            return None
+        nearest = basis[0]
+        is_removed = nearest.instruction in self.branches.removed
+        is_measured = not branch_of(nearest).is_guess
+        return nearest if is_removed and is_measured and self.old.tests_phi(nearest) else None
+
+    def _find_origin(self, match: Match, widened: frozenset[int]) -> _Origin:
         factor = _factor(match.before, match.after)
-        innermost = self.new.cfg.loops().innermost
-        for block in self._new_control.common_dominators(match.new):
-            if block not in self._landmarks or innermost[block] in widened:
-                continue
-            was, now = self._landmarks[block]
-            if math.isclose(_factor(was.runs, now.runs), factor, rel_tol=_SAME_FACTOR):
-                old, new, start = [was], [now], (NONE, NONE)
-            elif start[1] == NONE:
-                start = was.block, now.block
-        return old, new, start
+        innermost, parent = self.new.cfg.loops().innermost, self.new.cfg.dominators().parent
+        anchor = start = NONE
+        others, visited = 0, []
+        block = self._nearest_anchor[self._new_control.common_dominator(match.new)]
+        while block != NONE and others < _MAX_OTHER_ANCHORS:
+            was, now = self._anchors[block]
+            others += 1
+            if innermost[block] in widened:
+                pass
+            elif math.isclose(_factor(was.runs, now.runs), factor, rel_tol=_SAME_FACTOR):
+                if (block, widened) in self._origins:
+                    anchor, start = self._origins[block, widened]
+                    break
+                anchor, start, others = block, NONE, 0
+                visited.append((block, widened))
+            elif start == NONE:
+                start = block
+            block = NONE if parent[block] == NONE else self._nearest_anchor[parent[block]]
+        self._origins.update(dict.fromkeys(visited, _Origin(anchor, start)))
+        return _Origin(anchor, start)
 
     def _suspects(
-        self, match: Match, controlling_branches: list[int], widened: set[int]
+        self, match: Match, controlling: list[int], widened: frozenset[int]
     ) -> list[Site]:
-        choices = self.choices
-        innermost = self.new.cfg.loops().innermost
-        touched = choices.touched | {
-            site.instruction: site
-            for site in (self.new.sites if widened else ())
-            if site.choice and site.choice.is_exit and innermost[site.block] in widened
-        }
-        suspects = [touched[decider] for decider in controlling_branches if decider in touched]
-        if not (suspects or choices.lost_a_way or any(site.is_movable for site in match.old)):
-            suspects = [choices.reworded[d] for d in controlling_branches if d in choices.reworded]
+        branches, innermost = self.branches, self.new.cfg.loops().innermost
+
+        def is_suspect(site: Site) -> bool:
+            leaves_widened = branch_of(site).is_exit and innermost[site.block] in widened
+            return leaves_widened or site.instruction in branches.changed
+
+        sites = [self.new.branches[at] for at in controlling if at in self.new.branches]
+        suspects = list(filter(is_suspect, sites))
+        if not (suspects or branches.lost_an_edge or any(site.is_movable for site in match.old)):
+            suspects = [site for site in sites if site.instruction in branches.rewritten]
         return [site for site in suspects if site.runs and not self._is_inherited(site)]
 
     def _is_inherited(self, site: Site) -> bool:
-        """Inlining copies weights as they are, though it may prune a switch's cases."""
-        weights = choice_of(site).weights
-        return weights in self._inherited or any(
-            len(whole) > len(weights) and not Counter(weights) - Counter(whole)
-            for whole in self._inherited
-        )
+        """Tell whether a branch has a callee's weights. Inlining may prune a switch's cases."""
+        if not self._inherited:
+            return False
+        if site.instruction not in self._is_inherited_at:
+            weights = branch_of(site).weights
+            self._is_inherited_at[site.instruction] = weights in self._inherited or any(
+                len(whole) > len(weights) and not Counter(weights) - Counter(whole)
+                for whole in self._inherited_switches
+            )
+        return self._is_inherited_at[site.instruction]
 
     @cached_property
     def _inherited(self) -> set[tuple[float, ...]]:
         return inherited_weights(self.old, self.new, self._callees)
 
-    def _widened_loops(self, match: Match) -> set[int]:
-        """A loop that does more in each trip must take fewer, even if its exit looks the same."""
+    @cached_property
+    def _inherited_switches(self) -> list[tuple[float, ...]]:
+        return [weights for weights in self._inherited if len(weights) > 2]
+
+    def _widened_loops(self, match: Match) -> frozenset[int]:
+        """Return the new loops that do more of an effect in each trip, and so must take fewer."""
         old, new = _copies_by_loop(self.old, match.old), _copies_by_loop(self.new, match.new)
-
-        def inside(copies: Counter[tuple[int, int]], depth: int) -> int:
-            return sum(count for (_, at), count in copies.items() if at > depth)
-
-        return {
+        most: Counter[int] = Counter()  # by depth: the old copies in one loop
+        gained: Counter[int] = Counter()  # by depth
+        for (_, depth), count in old.items():
+            most[depth] = max(most[depth], count)
+            gained[depth] -= count
+        for (_, depth), count in new.items():
+            gained[depth] += count
+        return frozenset(
             loop
             for (loop, depth), count in new.items()
-            if 0 < max((was for (_, at), was in old.items() if at == depth), default=0) < count
-            and inside(new, depth) >= inside(old, depth)  # or it came out of an inner loop
-        }
+            # Copies that inner loops have lost came out of those.
+            if 0 < most[depth] < count and sum(n for at, n in gained.items() if at > depth) >= 0
+        )
 
     @cached_property
-    def _landmarks(self) -> dict[int, tuple[Site, Site]]:
-        """By new block: a site with one copy on each side, which says how the block has fared."""
+    def _anchors(self) -> dict[int, tuple[Site, Site]]:
+        """By new block, a site with one copy on each side, which says how the block has fared."""
         effects = [
             (match.old[0], match.new[0])
             for match in self.matches
-            if len(match.old) == len(match.new) == 1 and match.kind not in (CHOICE, RETURN)
+            if len(match.old) == len(match.new) == 1 and match.kind not in (BRANCH, RETURN, LOAD)
         ]
-        branches = [pair for pair in self.choices.steady if not _has_select(pair)]
+        branches = [pair for pair in self.branches.unchanged if not _has_select(pair)]
         # What a pass cannot move comes last, and so wins.
         pairs = sorted(branches + effects, key=lambda pair: not pair[0].is_movable)
         return {
             now.block: (was, now)
             for was, now in pairs
-            if (was.runs or now.runs) and not (was.is_borrowed or now.is_borrowed)
+            if (was.runs or now.runs) and not (was.is_in_callee or now.is_in_callee)
         }
 
+    @cached_property
+    def _nearest_anchor(self) -> dict[int, int]:
+        """By new block, the nearest of its dominators that has an anchor, or NONE."""
+        parent = self.new.cfg.dominators().parent
+        nearest = {NONE: NONE}
+        for block in self.new.cfg.order().blocks:
+            nearest[block] = block if block in self._anchors else nearest[parent[block]]
+        return nearest
 
-def _copies_by_loop(behaviour: Behaviour, sites: list[Site]) -> Counter[tuple[int, int]]:
-    """The key is the innermost loop and its depth."""
-    loops = behaviour.cfg.loops()
+
+def _is_pruned(site: Site, basis: list[Site], match: Match) -> bool:
+    """Tell whether a branch is what is left of a switch, whose dead cases explain a change."""
+    left = branch_of(site)
+    return any(
+        len(whole.weights) > len(left.weights)
+        and not (whole.is_guess or left.is_guess)
+        and math.isclose(match.after * left.total, match.before * whole.total, rel_tol=_SAME_FACTOR)
+        for whole in map(branch_of, basis)
+    )
+
+
+def _is_saturated(site: Site, slots: set[int], needs_more: bool) -> bool:
+    """Tell whether a branch already sends all of its runs into these slots, or else none.
+
+    Threading leaves such a branch when it takes more runs off one edge than the weights gave it.
+    """
+    branch = branch_of(site)
+    if branch.is_select or not 0 < len(slots) < len(branch.weights):
+        return False
+    taken = sum(branch.weights[slot] for slot in slots)
+    return taken == (branch.total if needs_more else 0)
+
+
+def _copies_by_loop(effects: FunctionEffects, sites: list[Site]) -> Counter[tuple[int, int]]:
+    """Return how many of the sites are in each innermost loop, by the loop and its depth."""
+    loops = effects.cfg.loops()
     copies: Counter[tuple[int, int]] = Counter()
     for site in sites:
         loop = loops.innermost[site.block]
-        if loop != NONE and not site.is_borrowed:
+        if loop != NONE and not site.is_in_callee:
             copies[loop, loops.depth[loop]] += site.lanes
     return copies
 
 
 def _has_select(sites: Sequence[Site]) -> bool:
-    return any(choice_of(site).is_select for site in sites)
+    return any(branch_of(site).is_select for site in sites)
 
 
 def _factor(before: float, after: float) -> float:
@@ -241,12 +352,17 @@ def _factor(before: float, after: float) -> float:
 
 
 def _allowed_runs(match: Match) -> tuple[float, float]:
-    """Work that can be merged runs between its hottest part and the sum, or is removed."""
-    least = sum(site.runs * site.doubt[0] for site in match.old if site.doubt[0])
-    most = sum(site.runs * site.doubt[1] for site in match.old if site.runs)
+    """Return the range of runs per entry that a sound pass can leave to a match.
+
+    Work that can be merged runs between its hottest part and the sum, or is removed.
+    """
+    least = sum(site.runs * site.bounds[0] for site in match.old if site.bounds[0])
+    most = sum(site.runs * site.bounds[1] for site in match.old if site.runs)
+    if match.kind == LOAD:
+        return 0.0, most
     if len(match.new) >= len(match.old) or not all(site.is_movable for site in match.old):
         return least, most
-    settled = [site.runs for alike in match.classes if alike.is_settled for site in alike.old]
-    merged = [site.runs for alike in match.classes if not alike.is_settled for site in alike.old]
-    lives_on = any(alike.new for alike in match.classes if not alike.is_settled)
-    return min(least, sum(settled) + (max(merged) if lives_on else 0.0)), most
+    kept = [site.runs for each in match.classes if each.is_balanced for site in each.old]
+    merged = [site.runs for each in match.classes if not each.is_balanced for site in each.old]
+    survives = any(each.new for each in match.classes if not each.is_balanced)
+    return min(least, sum(kept) + (max(merged) if survives else 0.0)), most

@@ -1,90 +1,79 @@
-"""Which choices decide how often a block runs."""
+"""Control dependence: which branches decide how often a block runs."""
 
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from functools import cached_property
+from typing import Final
 
-from blockfreq.audit.compare.sites import Behaviour, Site
+from blockfreq.audit.compare.sites import FunctionEffects, Site
 from blockfreq.graph.adjacency import NONE
+
+# The search for a cause looks this far, so that it stays linear when all of a function changes.
+MAX_CONTROLLING_BRANCHES: Final = 64
 
 
 class ControlDependence:
-    def __init__(self, behaviour: Behaviour) -> None:
-        self._body = behaviour.body
-        self._cfg = behaviour.cfg
+    def __init__(self, effects: FunctionEffects) -> None:
+        self._body = effects.body
+        self._cfg = effects.cfg
 
-    def common_dominators(self, sites: Sequence[Site]) -> Iterator[int]:
-        """Yield the blocks that dominate all of the sites, nearest first."""
+    def common_dominator(self, sites: Sequence[Site]) -> int:
+        """Return the nearest block that dominates all of the sites."""
         tree = self._cfg.dominators()
         block = sites[0].block
         for site in sites:
             while not tree.dominates(block, site.block):
                 block = tree.parent[block]
-        while block != NONE:
-            yield block
-            block = tree.parent[block]
+        return block
 
-    def controlling_branches(self, sites: Sequence[Site], start: int) -> list[int]:
+    def controlling_branches(self, sites: Sequence[Site], start: int) -> dict[int, set[int]]:
         """Return the instructions that decide how often sites run for each run of block `start`.
 
         These are the branches that the sites are control dependent on, directly or not, as far
-        back as `start`. With NONE they go back to the entry.
+        back as `start`, or with NONE the entry. The nearest come first. Each has the successor
+        slots that lead to the sites, or none if it lies between a site's block and its effect.
         """
-        blocks = [site.block for site in sites]
-        between = self._between(start, blocks)
-        found: dict[int, None] = {}
-        pending = [block for block in blocks if block != start]
-        while pending:
-            for block in self._controllers[pending.pop()]:
-                if block in between and block not in found:
-                    found[block] = None
-                    if block != start:
-                        pending.append(block)
-        nearest = (decider for site in sites for decider in site.controlling_branches)
-        return [*nearest, *map(self._body.terminator, found)]
+        found: dict[int, set[int]] = {}
+        pending = list(dict.fromkeys(site.block for site in sites))
+        limit = len(pending) + MAX_CONTROLLING_BRANCHES
+        for block in pending:  # which grows on the way
+            for branch, slot in self._frontier[block][:limit] if block != start else ():
+                if not self._is_between(start, branch, block):
+                    continue
+                terminator = self._body.terminator(branch)
+                if terminator not in found and len(pending) < limit:
+                    pending.append(branch)
+                found.setdefault(terminator, set()).add(slot)
+            if len(found) >= limit:
+                break
+        nearest = {branch: set[int]() for site in sites for branch in site.controlling_branches}
+        return nearest | {branch: slots for branch, slots in found.items() if branch not in nearest}
 
-    def does_its_utmost(self, branch: Site, sites: Sequence[Site], start: int, more: bool) -> bool:
-        """Tell whether a branch sends all of its runs towards the sites, or with `more` false none.
-
-        Threading leaves such a branch when it takes more runs off one way than the weights gave it.
-        """
-        if (
-            branch.choice is None
-            or branch.choice.is_select
-            or any(s.controlling_branches for s in sites)
-        ):
+    def _is_between(self, start: int, branch: int, block: int) -> bool:
+        """Tell whether a path from `start` leads through `branch` to `block` without returning."""
+        if start in (NONE, branch):
+            return True
+        if not self._cfg.dominators().dominates(start, branch):
             return False
-        between = self._between(start, [site.block for site in sites])
-        targets = self._cfg.successors.of(branch.block)
-        ways = [
-            (target in between, bool(weight))
-            for target, weight in zip(targets, branch.choice.weights, strict=True)
-        ]
-        has_choice = len({leads_there for leads_there, _ in ways}) > 1
-        return has_choice and all(leads_there == more for leads_there, is_taken in ways if is_taken)
-
-    def _between(self, start: int, blocks: list[int]) -> set[int]:
-        predecessors = self._cfg.predecessors()
-        seen = {start, *blocks}
-        pending = [block for block in blocks if block != start]
-        while pending:
-            for block in predecessors.of(pending.pop()):
-                if block not in seen:
-                    seen.add(block)
-                    pending.append(block)
-        return seen
+        rank, loops = self._cfg.order().rank, self._cfg.loops()
+        if rank[branch] < rank[block]:
+            return True
+        loop = loops.innermost[branch]
+        while loop != NONE and not loops.contains(loop, block):
+            loop = loops.parent[loop]
+        return loop == NONE or not loops.contains(loop, start)
 
     @cached_property
-    def _controllers(self) -> dict[int, list[int]]:
-        """By block: its post-dominance frontier, as in Cytron et al., TOPLAS 1991."""
+    def _frontier(self) -> dict[int, list[tuple[int, int]]]:
+        """By block, the blocks and slots in its post-dominance frontier (Cytron et al., 1991)."""
         cfg = self._cfg
         parent = cfg.post_dominators().parent
-        controllers: dict[int, list[int]] = defaultdict(list)
+        frontier: dict[int, list[tuple[int, int]]] = defaultdict(list)
         for branch in cfg.order().blocks:
-            for block in cfg.successors.of(branch):
-                while block not in (parent[branch], NONE) and controllers[block][-1:] != [branch]:
-                    controllers[block].append(branch)
+            for slot, block in enumerate(cfg.successors.of(branch)):
+                while block not in (parent[branch], NONE):
+                    frontier[block].append((branch, slot))
                     block = parent[block]
-        return controllers
+        return frontier

@@ -6,17 +6,20 @@ from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterator, Sequence
 
 from blockfreq.analysis.selection import matching_patterns, require_matches, select_functions
+from blockfreq.audit.compare.branches import branch_of
+from blockfreq.audit.compare.call_profiles import call_profile_findings
 from blockfreq.audit.compare.changes import Change, Comparison
-from blockfreq.audit.compare.choices import choice_of
-from blockfreq.audit.compare.sites import CHOICE, RETURN, Site
+from blockfreq.audit.compare.entry_counts import entry_count_findings
+from blockfreq.audit.compare.messages import (
+    costliest_first,
+    describe_branches,
+    describe_changes,
+    make_finding,
+    missing_weights_code,
+)
+from blockfreq.audit.compare.sites import BRANCH, CALL, LOAD, RETURN, Site
 from blockfreq.audit.compare.values import STACK
 from blockfreq.audit.compare.versions import NEVER_RAN, NO_WEIGHTS, Version, compare, skip_reason
-from blockfreq.audit.compare.wording import (
-    costliest_first,
-    describe_changes,
-    describe_choices,
-    make_finding,
-)
 from blockfreq.audit.finding import Finding, Findings, Unjudged
 from blockfreq.support.errors import InvalidValueError
 
@@ -24,6 +27,7 @@ ONLY_OLD = "only in the old version"
 ONLY_NEW = "only in the new version"
 OTHER_CODE = "the two versions have next to nothing in common"
 
+_SUBJECT = "The new version"
 # Of what the smaller version does, the share that the other must do too.
 _MIN_IN_COMMON = 1 / 3
 
@@ -31,20 +35,22 @@ _MIN_IN_COMMON = 1 / 3
 def diff_versions(
     old: Version, new: Version, patterns: Sequence[str], tolerance: float
 ) -> Findings:
+    """Compare the functions that match `patterns`, or raise if the modules are unrelated."""
     chosen = [f for version in (new, old) for f in select_functions(version.module, patterns)]
     require_matches(patterns, {p for f in chosen for p in matching_patterns(f.name, patterns)})
-    findings = diff_functions(old, new, [function.name for function in chosen], tolerance)
-    causes = {function.cause for function in findings.not_judged}
-    if not patterns and not findings.judged and causes <= {ONLY_OLD, ONLY_NEW, OTHER_CODE}:
-        shared = "only names" if OTHER_CODE in causes else "no function"
+    names = [function.name for function in chosen]
+    findings = diff_functions(old, new, names, tolerance)
+    if not patterns and not findings.judged and not _share_code(old, new, findings.not_judged):
+        shared = "only names" if any(n in old.module and n in new.module for n in names) else ""
         raise InvalidValueError(
-            f"{old.module.path} and {new.module.path} are unrelated: they have {shared} in common. "
-            "Give two versions of the same code"
+            f"{old.module.path} and {new.module.path} are unrelated: they have "
+            f"{shared or 'no function'} in common. Give two versions of the same code"
         )
     return findings
 
 
 def diff_functions(old: Version, new: Version, names: Sequence[str], tolerance: float) -> Findings:
+    """Compare the functions with these names, of which either version may lack some."""
     findings: list[Finding] = []
     causes: dict[str, str] = {}
     for name in dict.fromkeys(names):
@@ -52,20 +58,58 @@ def diff_functions(old: Version, new: Version, names: Sequence[str], tolerance: 
             causes[name] = ONLY_OLD if name in old.module else ONLY_NEW
             continue
         causes[name] = _skip_reason(old, new, name)
-        comparison = compare(old, new, name, tolerance)
-        if not _are_related(comparison):
-            causes[name] = OTHER_CODE
-        elif not causes[name]:
-            findings += _findings(comparison)
+        if not causes[name] and not _is_unchanged(old, new, name):
+            comparison = compare(old, new, name, tolerance)
+            if _are_related(comparison):
+                findings += _findings(comparison)
+                if _is_same_run(old, new, name):
+                    findings += call_profile_findings(comparison, tolerance, _SUBJECT)
+            else:
+                causes[name] = OTHER_CODE
         old.forget(name)
         new.forget(name)
+    findings += (f for f in _entry_count_findings(old, new, tolerance) if f.function in causes)
     skipped = [Unjudged(name, cause) for name, cause in causes.items() if cause]
     findings = [finding._replace(file=new.module.path) for finding in findings]
     return Findings(findings, len(causes) - len(skipped), skipped)
 
 
+def _is_unchanged(old: Version, new: Version, name: str) -> bool:
+    """Tell, at little cost, whether a function has the same graph, weights and calls."""
+    if old.profile is not None or new.profile is not None:
+        return False
+    was, now = old.structural_key(name), new.structural_key(name)
+    return (was.opcodes, was.call_order) == (now.opcodes, now.call_order) and was.covers(now)
+
+
+def _is_same_run(old: Version, new: Version, name: str) -> bool:
+    """Tell whether two versions' counts are on one scale, which those of two runs are not."""
+    if old.profile is not None or new.profile is not None:
+        return False
+    if old.module[name].entry_count == new.module[name].entry_count:
+        return True
+    return not old.structural_key(name).weights.isdisjoint(new.structural_key(name).weights)
+
+
+def _entry_count_findings(old: Version, new: Version, tolerance: float) -> Iterator[Finding]:
+    """Yield wrong entry counts, unless the modules hold the counts of different runs."""
+    shared = [f.name for f in new.module if f.name in old.module and old.module[f.name].entry_count]
+    if 2 * sum(_is_same_run(old, new, name) for name in shared) > len(shared):
+        names = list(dict.fromkeys(f.name for version in (new, old) for f in version.module))
+        for finding in entry_count_findings(old, new, names, tolerance, _SUBJECT):
+            if finding.function not in old.module or _is_same_run(old, new, finding.function):
+                yield finding
+
+
+def _share_code(old: Version, new: Version, not_judged: list[Unjudged]) -> bool:
+    return any(
+        cause not in (ONLY_OLD, ONLY_NEW, OTHER_CODE) and _are_related(compare(old, new, name, 0))
+        for name, cause in not_judged
+    )
+
+
 def _skip_reason(old: Version, new: Version, name: str) -> str:
-    """One side without weights is a change worth telling, and so is a loop that stops ending."""
+    """Return why a function cannot be compared. One side without weights is a change to tell."""
     before, after = skip_reason(old, name), skip_reason(new, name)
     if after == NEVER_RAN:
         return after
@@ -73,9 +117,10 @@ def _skip_reason(old: Version, new: Version, name: str) -> str:
 
 
 def _are_related(comparison: Comparison) -> bool:
-    """Effects say what a function is for, and its weights survive most rewriting.
+    """Tell whether two functions of one name are versions of the same code.
 
-    Tests are alike in too many functions, and count only where one version has no effects.
+    Effects say what a function is for, and its weights survive most rewriting. Tests are alike in
+    too many functions, and count only where one version has no effects.
     """
 
     def have_in_common(features: Callable[[Site], Hashable]) -> bool:
@@ -85,6 +130,8 @@ def _are_related(comparison: Comparison) -> bool:
     def sides_with(features: Callable[[Site], Hashable]) -> int:
         return sum(any(map(features, sites)) for sites in comparison.sites)
 
+    if any(site.prof and not site.name for site in comparison.sites[0]):
+        return True  # an indirect call with a value profile may have become any other
     if any(map(have_in_common, (_effect, _result, _weights))):
         return True
     if sides_with(_effect) == 2 or sides_with(_result) == 2:
@@ -93,41 +140,45 @@ def _are_related(comparison: Comparison) -> bool:
 
 
 def _effect(site: Site) -> Hashable:
-    return None if site.kind in (CHOICE, RETURN) or site.name == STACK else (site.kind, site.name)
+    """Return what a site acts on. A clone such as `f.specialized.1` counts as its original."""
+    if site.kind in (BRANCH, RETURN, LOAD) or site.name == STACK:
+        return None
+    is_clone = site.kind == CALL and not site.name.startswith("llvm.")
+    return site.kind, site.name.partition(".")[0] if is_clone else site.name
 
 
 def _result(site: Site) -> Hashable:
-    """Too many functions return 0 for that to tell."""
+    """Return the constant that a `ret` yields. Zero is left out, as too common to identify one."""
     value = site.constants[0] if site.kind == RETURN and site.constants else None
     return None if value == "0" else value
 
 
 def _weights(site: Site) -> Hashable:
-    choice = site.choice
-    return None if choice is None or choice.is_guess else tuple(sorted(choice.weights))
+    branch = site.branch
+    return None if branch is None or branch.is_guess else tuple(sorted(branch.weights))
 
 
 def _test(site: Site) -> Hashable:
-    return site.fingerprint if site.kind == CHOICE else None
+    return site.fingerprint if site.kind == BRANCH else None
 
 
 def _findings(comparison: Comparison) -> Iterator[Finding]:
-    """Changes that begin at one place and go the same way are one finding."""
+    """Yield one finding for the changes that begin at one place and go in one direction."""
     groups: dict[Hashable, list[Change]] = defaultdict(list)
     explained: set[int] = set()
-    for change in filter(_is_news, comparison.effect_changes()):
+    for change in filter(_is_reported, comparison.effect_changes()):
         groups[change.origin, change.after > change.before].append(change)
         explained.update(site.instruction for site in change.suspects)
-    for change in filter(_is_news, comparison.choice_changes()):
+    for change in filter(_is_reported, comparison.branch_changes()):
         if explained.isdisjoint(site.instruction for site in change.suspects):
             groups[change.origin].append(change)
     return (_finding(comparison, costliest_first(changes)) for changes in groups.values())
 
 
-def _is_news(change: Change) -> bool:
-    """Work that was only moved is no news, and nor is one guess in place of another."""
+def _is_reported(change: Change) -> bool:
+    """Tell whether a change is more than moved work, or one guess in place of another."""
     if change.was_guess:
-        return not all(choice_of(site).is_guess for site in change.suspects)
+        return not all(branch_of(site).is_guess for site in change.suspects)
     return bool(change.suspects) or not change.site.is_movable
 
 
@@ -135,13 +186,15 @@ def _finding(comparison: Comparison, changes: list[Change]) -> Finding:
     first, new = changes[0], comparison.new
     effects = describe_changes(changes, new)
     suspects = sorted(first.suspects, key=lambda site: -site.runs)
-    unweighted = [site for site in suspects if choice_of(site).is_guess and site.runs]
+    unweighted = [site for site in suspects if branch_of(site).is_guess and site.runs]
     code = "hotter" if first.after > first.before else "colder"
     if unweighted:
-        code = "weights-dropped"
-        advice = f"Restore the weights of {describe_choices(unweighted, new)}"
+        code = missing_weights_code(unweighted)
+        advice = f"Restore the weights of {describe_branches(unweighted, new)}"
+    elif first.threaded is not None:
+        advice = f"Restore what {describe_branches([first.threaded], comparison.old)} measured"
     elif suspects:
-        advice = f"Check the weights of {describe_choices(suspects, new)}"
+        advice = f"Check the weights of {describe_branches(suspects, new)}"
     else:
         advice = "Check the branches that led to it, since some are gone"
     return make_finding(comparison, code, changes, first.site, f"{effects}. {advice}")

@@ -6,30 +6,37 @@ import math
 from collections import Counter, defaultdict
 from collections.abc import Callable
 
-from blockfreq.audit.compare.sites import CALL, CHOICE, RETURN, Behaviour, Site
+from blockfreq.audit.compare.sites import BRANCH, CALL, RETURN, FunctionEffects, Site
 
 # Returns a version's own definition of a function, if it has one.
-Callees = Callable[[str], Behaviour | None]
+Callees = Callable[[str], FunctionEffects | None]
 
-_Mark = tuple[str, str, tuple[int, int] | None]
+_InlineKey = tuple[str, str, tuple[int, int] | None]
 
 _ROUNDING = 1e-3
+_MAX_CALLEES = 200  # that are looked through in one function
+_MAX_PAIRS = 10_000  # of calls to one callee, that are tried against each other
 _MAX_GROWTH = 10  # beyond which so much was pruned that the callees say little of the result
 
 
-def with_inlined_callees(behaviour: Behaviour, other: Behaviour, callees: Callees) -> list[Site]:
+def with_inlined_callees(
+    effects: FunctionEffects, other: FunctionEffects, callees: Callees
+) -> list[Site]:
     """Return the sites of a function, with those of each callee whose calls `other` has absorbed.
 
     A callee's sites run as often as it is called here and no longer there.
     """
-    own_name = behaviour.function.name
+    own_name = effects.function.name
     theirs = _calls_by_callee(other.sites)
-    sites = behaviour.sites
-    if _are_fewer(theirs[own_name], _calls_by_callee(sites)[own_name]):
+    sites = effects.sites
+    is_promoted = _indirect_runs(other.sites) > _indirect_runs(sites) + _ROUNDING
+    if not is_promoted and _are_fewer(theirs[own_name], _calls_by_callee(sites)[own_name]):
         sites = _as_loop(sites, own_name, theirs[own_name])
-    wanted = Counter(map(_mark, other.sites))
-    for _ in range(len(other.sites)):  # in case callees call each other
-        missing = wanted - Counter(map(_mark, sites))
+    if all(name in theirs and len(theirs[name]) >= n for name, n in _count_calls(sites).items()):
+        return sites
+    wanted = Counter(map(_inline_key, other.sites))
+    for _ in range(min(len(other.sites), _MAX_CALLEES)):  # in case callees call each other
+        missing = wanted - Counter(map(_inline_key, sites))
         absorbed = _absorbed_calls(sites, theirs, callees, missing, own_name)
         if absorbed is None or len(sites) > _MAX_GROWTH * len(other.sites):
             break
@@ -37,14 +44,16 @@ def with_inlined_callees(behaviour: Behaviour, other: Behaviour, callees: Callee
     return sites
 
 
-def inherited_weights(old: Behaviour, new: Behaviour, callees: Callees) -> set[tuple[float, ...]]:
+def inherited_weights(
+    old: FunctionEffects, new: FunctionEffects, callees: Callees
+) -> set[tuple[float, ...]]:
     """Return the weights that inlining can have copied into `new`, or none if no call has gone.
 
     This does not rely on telling which calls were inlined, which recursion makes uncertain.
     """
-    if sum(s.kind == CHOICE for s in new.sites) <= sum(s.kind == CHOICE for s in old.sites):
+    if sum(s.kind == BRANCH for s in new.sites) <= sum(s.kind == BRANCH for s in old.sites):
         return set()
-    calls = [Counter(_mark(s) for s in side.sites if s.kind == CALL) for side in (old, new)]
+    calls = [Counter(_inline_key(s) for s in side.sites if s.kind == CALL) for side in (old, new)]
     names = dict.fromkeys(name for _, name, _ in calls[0] - calls[1] if callees(name))
     bodies = [old] if names else []
     pending = list(names)
@@ -55,11 +64,11 @@ def inherited_weights(old: Behaviour, new: Behaviour, callees: Callees) -> set[t
             called = [name for name in _calls_by_callee(callee.sites) if name not in names]
             names |= dict.fromkeys(called)
             pending += called
-    return {site.choice.weights for body in bodies for site in body.sites if site.choice}
+    return {site.branch.weights for body in bodies for site in body.sites if site.branch}
 
 
-def _mark(site: Site) -> _Mark:
-    """What is left of a site after inlining, whatever the arguments were."""
+def _inline_key(site: Site) -> _InlineKey:
+    """Return what is left of a site after inlining, whatever the arguments were."""
     return site.kind, site.name if site.kind == CALL else "", _line(site)
 
 
@@ -67,29 +76,32 @@ def _absorbed_calls(
     sites: list[Site],
     theirs: dict[str, list[Site]],
     callees: Callees,
-    missing: Counter[_Mark],
+    missing: Counter[_InlineKey],
     own_name: str,
-) -> tuple[list[Site], Behaviour] | None:
-    """A call that has gone was inlined if its callee's work has come in, and else was deleted."""
+) -> tuple[list[Site], FunctionEffects] | None:
+    """Return the calls to one callee that were inlined, and the callee.
+
+    A call that has gone was inlined if its callee's work has come in, and else was deleted.
+    """
     for name, calls in _calls_by_callee(sites).items() if missing else ():
         callee = callees(name) if _are_fewer(theirs[name], calls) and name != own_name else None
         if callee is None:
             continue
         work = [site for site in callee.sites if site.kind != RETURN]
         only_passes_on = all(site.kind == CALL for site in work)
-        if only_passes_on or any(_mark(site) in missing for site in work):
+        if only_passes_on or any(_inline_key(site) in missing for site in work):
             return _gone(calls, theirs[name]), callee
     return None
 
 
 def _are_fewer(remaining: list[Site], calls: list[Site]) -> bool:
-    """Calls that were only merged have fewer sites, but run as often."""
+    """Tell whether calls have gone. Those that were only merged are fewer, but run as often."""
     before, after = (sum(call.runs for call in side) for side in (calls, remaining))
     is_merged = bool(remaining) and math.isclose(before, after, rel_tol=_ROUNDING)
     return len(remaining) < len(calls) and not is_merged
 
 
-def _expand(sites: list[Site], calls: list[Site], callee: Behaviour) -> list[Site]:
+def _expand(sites: list[Site], calls: list[Site], callee: FunctionEffects) -> list[Site]:
     gone = set(map(id, calls))
     return [site for site in sites if id(site) not in gone] + [
         site._replace(
@@ -97,7 +109,7 @@ def _expand(sites: list[Site], calls: list[Site], callee: Behaviour) -> list[Sit
             instruction=call.instruction,
             runs=site.runs * call.runs if call.runs else 0.0,
             controlling_branches=(),
-            is_borrowed=True,
+            is_in_callee=True,
         )
         for call in calls
         for site in callee.sites
@@ -107,6 +119,9 @@ def _expand(sites: list[Site], calls: list[Site], callee: Behaviour) -> list[Sit
 
 def _gone(calls: list[Site], remaining: list[Site]) -> list[Site]:
     """Return the calls that are left once each remaining one has claimed the most similar."""
+    if len(calls) * len(remaining) > _MAX_PAIRS:
+        calls = sorted(calls, key=lambda call: call.runs)
+        return _without_lines(calls, remaining)[: len(calls) - len(remaining)]
     calls = calls.copy()
     for kept in remaining:
         distances = [
@@ -121,12 +136,31 @@ def _gone(calls: list[Site], remaining: list[Site]) -> list[Site]:
     return calls
 
 
+def _without_lines(calls: list[Site], remaining: list[Site]) -> list[Site]:
+    """Return the calls for which none remains on the same line with the same constants."""
+    left = Counter((_line(call), call.constants) for call in remaining)
+    gone = []
+    for call in calls:
+        left[_line(call), call.constants] -= 1
+        if left[_line(call), call.constants] < 0:
+            gone.append(call)
+    return gone
+
+
+def _count_calls(sites: list[Site]) -> Counter[str]:
+    return Counter(site.name for site in sites if site.kind == CALL and site.name)
+
+
+def _indirect_runs(sites: list[Site]) -> float:
+    return sum(site.runs for site in sites if site.kind == CALL and not site.name)
+
+
 def _line(site: Site) -> tuple[int, int] | None:
     return None if site.location is None else (site.location.line, site.location.column)
 
 
 def _as_loop(sites: list[Site], own_name: str, remaining: list[Site]) -> list[Site]:
-    """Once tail calls are jumps, one entry does the work of a whole chain of them."""
+    """Return the sites as they are once tail calls are jumps, and an entry does a whole chain."""
     gone = _gone(_calls_by_callee(sites)[own_name], remaining)
     again = sum(call.runs for call in gone)
     if again >= 1:

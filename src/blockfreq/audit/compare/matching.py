@@ -1,36 +1,39 @@
 """Which sites of the new version stand for which of the old.
 
-Sites that look alike in every way form a class. A class with as many sites on each side is
-settled. Any other was touched by cloning, merging or rewriting, so it joins the classes that it
+Sites that look alike in every respect form a class. A class with as many sites on each side is
+balanced. Any other was touched by cloning, merging or rewriting, so it joins the classes that it
 most resembles and does not contradict. The groups that result are the matches: work may have moved
 inside one, but not between two, so each one's total can be compared.
 
-Doubt makes a match larger. That can hide a fault, but does not invent one. The time is linear but
-for sites with no location to go by, each of which is tried against all of its kind.
+Doubt makes a match larger. That can hide a fault, but does not invent one. The time is linear:
+where too many classes are candidates to try each pair, they all become one match.
 """
 
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from functools import cached_property
+from itertools import chain
 
-from blockfreq.audit.compare.sites import CALL, CHOICE, RETURN, STORE, Site
+from blockfreq.audit.compare.sites import BRANCH, CALL, RETURN, STORE, Site
 from blockfreq.ir.debug import Location, inline_frames
 
+_MAX_CANDIDATES = 200
 
-class Lookalikes:
+
+class SiteClass:
     """The sites of both versions that nothing tells apart."""
 
     def __init__(self, site: Site) -> None:
         self.site = site
-        self.place = None if site.kind == RETURN or site.is_blend else _place(site.location)
+        self.place = None if site.kind == RETURN or site.is_interleaved else _place(site.location)
         self.old: list[Site] = []
         self.new: list[Site] = []
         self.group = [self]
 
     @property
-    def is_settled(self) -> bool:
+    def is_balanced(self) -> bool:
         return len(self.old) == len(self.new)
 
     @property
@@ -41,11 +44,11 @@ class Lookalikes:
 class Match:
     """Old sites, and the new ones that do their work. Either list may be empty."""
 
-    def __init__(self, classes: list[Lookalikes]) -> None:
+    def __init__(self, classes: list[SiteClass]) -> None:
         self.kind = classes[0].site.kind
         self.classes = classes
-        self.old = [site for alike in classes for site in alike.old]
-        self.new = [site for alike in classes for site in alike.new]
+        self.old = [site for site_class in classes for site in site_class.old]
+        self.new = [site for site_class in classes for site in site_class.new]
 
     @cached_property
     def before(self) -> float:
@@ -57,19 +60,25 @@ class Match:
 
 
 def match_sites(old: list[Site], new: list[Site]) -> list[Match]:
-    classes: dict[Hashable, Lookalikes] = {}
+    """Return matches that hold each site of both versions once."""
+    classes: dict[Hashable, SiteClass] = {}
     for sites, is_old in ((old, True), (new, False)):
         for site in sites:
             key = _identity(site)
             if key not in classes:
-                classes[key] = Lookalikes(site)
+                classes[key] = SiteClass(site)
             (classes[key].old if is_old else classes[key].new).append(site)
     by_kind = defaultdict(list)
-    for alike in classes.values():
-        by_kind[alike.site.kind].append(alike)
-    for kin in by_kind.values():
-        _join_unsettled(kin)
-    return [Match(alike.group) for alike in classes.values() if alike.group[0] is alike]
+    for site_class in classes.values():
+        by_kind[site_class.site.kind].append(site_class)
+    for same_kind in by_kind.values():
+        for pool in _pools(same_kind):
+            _join_unbalanced(pool)
+    return [
+        Match(site_class.group)
+        for site_class in classes.values()
+        if site_class.group[0] is site_class
+    ]
 
 
 def _identity(site: Site) -> Hashable:
@@ -79,9 +88,9 @@ def _identity(site: Site) -> Hashable:
 
 
 def _place(location: Location | None) -> Hashable:
-    """Lines count from the function's first, so that edits above it change nothing.
+    """Return a key for a location, or None if it was merged from two and says nothing.
 
-    A location that was merged from two has lost its line or its column, and says nothing.
+    Lines count from the function's first, so that edits above it change nothing.
     """
     if location is None or not (location.line and location.column):
         return None
@@ -90,22 +99,45 @@ def _place(location: Location | None) -> Hashable:
     return location.subprogram.name, location.line - location.subprogram.line, location.column
 
 
-def _join_unsettled(kin: list[Lookalikes]) -> None:
+def _pools(same_kind: list[SiteClass]) -> Iterable[list[SiteClass]]:
+    """Return lists of classes such that each class's partners are in its own list."""
+    if all(site_class.is_balanced for site_class in same_kind):
+        return []
+    is_branch = same_kind[0].site.kind == BRANCH
+    if not is_branch and len(same_kind) <= _MAX_CANDIDATES:
+        return [same_kind]
+    pools = defaultdict(list)
+    for site_class in same_kind:
+        pools[site_class.site.fingerprint if is_branch else site_class.site.name].append(site_class)
+    return pools.values()
+
+
+def _join_unbalanced(same_kind: list[SiteClass]) -> None:
     by_place = defaultdict(list)
-    for alike in kin:
-        by_place[alike.place].append(alike)
+    for site_class in same_kind:
+        by_place[site_class.place].append(site_class)
     orphans = []
-    for alike in kin:
-        if not alike.is_settled:
-            near = kin if alike.place is None else by_place[alike.place] + by_place[None]
-            if not _join_closest(alike, near) and alike.is_one_sided:
-                orphans.append(alike)
+    crowds: dict[
+        Hashable, SiteClass
+    ] = {}  # by place: the class that all its candidates have joined
+    for site_class in same_kind:
+        if site_class.is_balanced:
+            continue
+        place = site_class.place
+        near = [same_kind] if place is None else [by_place[place], by_place[None]]
+        if place is not None and len(by_place[None]) > _MAX_CANDIDATES:
+            del near[1]
+        if len(near[0]) > _MAX_CANDIDATES:
+            for other in () if place in crowds else near[0]:
+                _join(crowds.setdefault(place, site_class), other)
+        elif not _join_closest(site_class, chain(*near)) and site_class.is_one_sided:
+            orphans.append(site_class)
     # What is left may have moved to another line of the source.
     for key in (_but_for_line, _but_for_place):
         moved = defaultdict(list)
-        for alike in orphans:
-            if len(alike.group) == 1:
-                moved[key(alike.site)].append(alike)
+        for site_class in orphans:
+            if len(site_class.group) == 1:
+                moved[key(site_class.site)].append(site_class)
         moved.pop(None, None)
         for first, *others in moved.values():
             if any(bool(other.old) != bool(first.old) for other in others):
@@ -114,7 +146,7 @@ def _join_unsettled(kin: list[Lookalikes]) -> None:
 
 
 def _but_for_line(site: Site) -> Hashable:
-    """A call's arguments do not count here, since an edit renumbers the strings below it."""
+    """Return a key without the line, or a call's arguments: an edit renumbers the strings."""
     location = site.location
     if location is None:
         return None
@@ -123,42 +155,42 @@ def _but_for_line(site: Site) -> Hashable:
 
 
 def _but_for_place(site: Site) -> Hashable:
-    """Conditions are too often alike for this."""
-    return None if site.kind == CHOICE else (site.name, site.fingerprint, site.constants)
+    """Return a key without the location, or None for a branch: too many tests are alike."""
+    return None if site.kind == BRANCH else (site.name, site.fingerprint, site.constants)
 
 
-def _join_closest(alike: Lookalikes, near: list[Lookalikes]) -> bool:
-    has_grown = len(alike.new) > len(alike.old)
+def _join_closest(site_class: SiteClass, near: Iterable[SiteClass]) -> bool:
+    has_grown = len(site_class.new) > len(site_class.old)
     candidates = [
         other
         for other in near
         if (other.old if has_grown else other.new)
-        and other is not alike
-        and _may_be_same(alike.site, other.site)
+        and other is not site_class
+        and _may_be_same(site_class.site, other.site)
     ]
-    for resembles in _tests_of_likeness(alike):
+    for resembles in _tests_of_likeness(site_class):
         partners = list(filter(resembles, candidates))
         for partner in partners:
-            _join(alike, partner)
+            _join(site_class, partner)
         if partners:
             return True
     return False
 
 
-def _tests_of_likeness(alike: Lookalikes) -> Iterator[Callable[[Lookalikes], bool]]:
-    """From the strictest down."""
-    site, place = alike.site, alike.place
-    if site.kind == CHOICE:  # the outcomes of different conditions cannot be added up
+def _tests_of_likeness(site_class: SiteClass) -> Iterator[Callable[[SiteClass], bool]]:
+    """Yield the tests for a partner, from the strictest down."""
+    site, place = site_class.site, site_class.place
+    if site.kind == BRANCH:  # the outcomes of different conditions cannot be added up
         yield lambda other: other.site.fingerprint == site.fingerprint
         return
     if place is not None:
         yield lambda other: other.place == place
-        yield lambda other: other.place is None and not other.is_settled
+        yield lambda other: other.place is None and not other.is_balanced
         return
     if site.kind == STORE:
-        if not site.is_blend:
+        if not site.is_interleaved:
             yield lambda other: other.site.fingerprint == site.fingerprint
-        if not alike.is_one_sided:
+        if not site_class.is_one_sided:
             return
         yield lambda other: bool(site.name) and other.site.name == site.name
     yield lambda other: True
@@ -167,17 +199,17 @@ def _tests_of_likeness(alike: Lookalikes) -> Iterator[Callable[[Lookalikes], boo
 def _may_be_same(site: Site, other: Site) -> bool:
     if site.name and other.name and site.name != other.name:
         # Inlining turns a callee's argument into any of the caller's objects.
-        return site.kind != CALL and (site.is_borrowed or other.is_borrowed)
+        return site.kind != CALL and (site.is_in_callee or other.is_in_callee)
     if len(site.constants) != len(other.constants):
         return site.name == other.name  # a pass has changed the function's type
     pairs = zip(site.constants, other.constants, strict=True)
     return all(left is None or right is None or left == right for left, right in pairs)
 
 
-def _join(one: Lookalikes, other: Lookalikes) -> None:
+def _join(one: SiteClass, other: SiteClass) -> None:
     if one.group is other.group:
         return
     smaller, larger = sorted((one.group, other.group), key=len)
     larger += smaller
-    for alike in smaller:
-        alike.group = larger
+    for site_class in smaller:
+        site_class.group = larger

@@ -1,9 +1,9 @@
-"""What a function does, and how often: its calls, stores and returned values, and its choices."""
+"""What a function does, and how often: its calls, stores and returned values, and its branches."""
 
 from __future__ import annotations
 
 import math
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import Final, NamedTuple
 
@@ -12,7 +12,7 @@ from blockfreq.audit.compare.values import Values, spell_constant
 from blockfreq.frequency.exact import solve_exact
 from blockfreq.graph.adjacency import NONE
 from blockfreq.graph.probabilities import NO_WEIGHT
-from blockfreq.ir.body import Attachment
+from blockfreq.ir.body import Attachment, Metadata
 from blockfreq.ir.debug import Location
 from blockfreq.ir.instructions import Kind, Op, Type, Value
 from blockfreq.predict.metadata import parse_branch_weights
@@ -22,7 +22,8 @@ CALL: Final = "call"
 STORE: Final = "store"
 DIVISION: Final = "division"  # it can trap, so passes keep it under its guard as they do a store
 RETURN: Final = "return"
-CHOICE: Final = "choice"
+BRANCH: Final = "branch"  # or a switch or a select
+LOAD: Final = "load"  # only in a loop with no other effect, whose trips nothing else would show
 
 # Other intrinsics are arithmetic or notes to the optimiser, which come and go freely.
 _ACTIVE_INTRINSICS = ("llvm.memcpy", "llvm.memmove", "llvm.memset", "llvm.trap", "llvm.ubsantrap")
@@ -32,7 +33,7 @@ _MAX_VSCALE = 16.0  # the widest scalable vectors that LLVM tunes for, over the 
 _MAX_RETURN_STEPS = 1000  # through phis and selects, for one `ret`
 
 
-class Choice(NamedTuple):
+class Branch(NamedTuple):
     """How a branch, a switch or a select splits its runs."""
 
     shares: dict[Hashable, float]  # by outcome: True, False, a case's value or "default"
@@ -40,10 +41,12 @@ class Choice(NamedTuple):
     is_guess: bool
     is_exit: bool  # it can leave a loop
     is_select: bool
+    total: float  # of `weights`
+    is_unknown: bool  # a pass has marked it `!"unknown"`, to say that it cannot know the weights
 
 
 class Site(NamedTuple):
-    """An instruction with an effect or a choice, or one way for a value to reach a `ret`."""
+    """An instruction with an effect or a branch, or one path for a value to reach a `ret`."""
 
     kind: str
     instruction: int
@@ -55,17 +58,28 @@ class Site(NamedTuple):
     constants: tuple[str | None, ...] = ()  # by argument, or the one value stored or returned
     lanes: int = 1
     is_movable: bool = False  # a pass may rightly hoist, sink or merge it
-    doubt: tuple[float, float] = (1.0, 1.0)  # the least and most that one run can stand for
-    is_blend: bool = False  # it may do the work of several stores, whatever its location says
-    controlling_branches: tuple[int, ...] = ()  # choices that lie between `block` and the effect
-    choice: Choice | None = None
-    is_borrowed: bool = False  # it is in a callee, and `block` is that of the call
+    bounds: tuple[float, float] = (1.0, 1.0)  # the least and most that one run can stand for
+    is_interleaved: bool = False  # it may do the work of several stores, whatever its location says
+    controlling_branches: tuple[int, ...] = ()  # branches that lie between `block` and the effect
+    branch: Branch | None = None
+    is_in_callee: bool = False  # it is in a callee, and `block` is that of the call
+    prof: Metadata | None = None  # of a call
+
+    @property
+    def key(self) -> Hashable:
+        """What tells it from the function's other sites, whatever the weights are."""
+        return self.kind, self.instruction, self.block, self.controlling_branches, self.fingerprint
 
 
-class Behaviour:
-    """One version of a function. `analysis` must come from the exact solver."""
+class FunctionEffects:
+    """The sites of one version of a function."""
 
-    def __init__(self, analysis: Analysis) -> None:
+    def __init__(
+        self, analysis: Analysis, selects: Mapping[int, Sequence[int]] | None = None
+    ) -> None:
+        """`analysis` must come from the exact solver. `selects` overrides the IR's weights."""
+        measurement = analysis.measurement
+        self._selects = selects or ({} if measurement is None else measurement.instruction_weights)
         self.function = analysis.function
         self.body = analysis.body
         self.cfg = analysis.body.cfg
@@ -77,11 +91,45 @@ class Behaviour:
 
     @cached_property
     def sites(self) -> list[Site]:
-        """Those of reachable blocks, in depth-first order."""
+        """The sites of reachable blocks, in depth-first order."""
         return [site for block in self.cfg.order().preorder for site in self._sites_of(block)]
 
+    @cached_property
+    def branches(self) -> dict[int, Site]:
+        """The sites of branches, switches and selects, by instruction."""
+        return {site.instruction: site for site in self.sites if site.kind == BRANCH}
+
+    def conjuncts(self, site: Site) -> tuple[bool, dict[int, bool]]:
+        """Return the outcome of a branch that needs two conditions at once, and what each must be.
+
+        The conditions are by fingerprint. There are none unless it tests an `and` or an `or`.
+        """
+        if self.body.opcode[site.instruction] not in (Op.SELECT, Op.BR) or site.is_in_callee:
+            return True, {}
+        return self._values.conjuncts(self._values.decode(site.instruction).operands[0])
+
+    def tests_phi(self, site: Site) -> bool:
+        """Tell whether a branch tests a phi, as it is or against a constant."""
+        if self.body.opcode[site.instruction] not in (Op.BR, Op.SWITCH):
+            return False
+        tested = self._values.decode(site.instruction).operands[0]
+        if self._values.opcode(tested) == Op.ICMP:
+            tested = self._values.decode(tested.index).operands[0]
+        return self._values.opcode(tested) == Op.PHI
+
+    def resumptions(self) -> float:
+        """Return how often a coroutine is resumed per entry."""
+        runs = 0.0
+        for site in self.branches.values():
+            if self.body.opcode[site.instruction] == Op.SWITCH and site.branch is not None:
+                tested = self._values.decode(site.instruction).operands[0]
+                is_call = self._values.opcode(tested) == Op.CALL
+                if is_call and self.body.callee_name(tested.index) == "llvm.coro.suspend":
+                    runs += site.runs * site.branch.shares.get("0", 0.0)
+        return runs
+
     def _follow_constant_conditions(self) -> set[int]:
-        """Where a pass has proved a condition, the weights that it left say nothing any more."""
+        """Send each branch on a constant its one way, whatever its weights. Return their blocks."""
         analysis, body, cfg = self._analysis, self.body, self.cfg
         decided = set()
         for block in range(cfg.block_count):
@@ -114,6 +162,8 @@ class Behaviour:
                 site = self._store(instruction, block, value, address)
             elif Op.UDIV <= opcode <= Op.SREM:
                 site = self._division(instruction, block)
+            elif opcode == Op.LOAD and self.cfg.loops().innermost[block] in self._reading_loops:
+                site = self._load(instruction, block)
             elif opcode == Op.SELECT:
                 site = self._select(instruction, block)
             elif opcode == Op.RET:
@@ -123,7 +173,9 @@ class Behaviour:
             if site is not None:
                 yield site
             if opcode == Op.INVOKE and self._is_weighted(block):  # any other all but never unwinds
-                yield self._fork(block, hash(self.body.callee_name(instruction)), [True, False])
+                yield self._terminator(
+                    block, hash(self.body.callee_name(instruction)), [True, False]
+                )
 
     def _site(self, kind: str, instruction: int, block: int, fingerprint: int) -> Site:
         location = self.body.location(instruction)
@@ -134,7 +186,7 @@ class Behaviour:
         if name.startswith(_MASKED_STORES):
             value, address, *_ = self._values.decode(instruction).operands
             store = self._store(instruction, block, value, address)
-            return store._replace(doubt=(0.0, store.doubt[1]))
+            return store._replace(bounds=(0.0, store.bounds[1]))
         if name.startswith("llvm.") and not name.startswith(_ACTIVE_INTRINSICS):
             return None
         call = self._values.decode(instruction)
@@ -148,7 +200,27 @@ class Behaviour:
             name=name,
             constants=tuple(map(spell_constant, call.operands)),
             is_movable=(is_pure and "willreturn" in attributes) or name.startswith("llvm.mem"),
+            prof=self.body.metadata(instruction, Attachment.PROF),
         )
+
+    def _load(self, instruction: int, block: int) -> Site:
+        address = self._values.decode(instruction).operands[0]
+        site = self._site(LOAD, instruction, block, self._values.fingerprint(address))
+        return site._replace(name=self._values.base(address), is_movable=True)
+
+    @cached_property
+    def _reading_loops(self) -> set[int]:
+        """The innermost loops that neither store nor call."""
+        loops, body = self.cfg.loops(), self.body
+        found = set(range(loops.count)).difference(loops.parent)
+        for block in range(self.cfg.block_count):
+            if loops.innermost[block] in found and any(
+                body.opcode[at] == Op.STORE
+                or (body.opcode[at] == Op.CALL and not body.callee_name(at).startswith("llvm."))
+                for at in body.instructions(block)
+            ):
+                found.remove(loops.innermost[block])
+        return found
 
     def _store(self, instruction: int, block: int, value: Value, address: Value) -> Site:
         values = self._values
@@ -156,14 +228,14 @@ class Behaviour:
             name=values.base(address), constants=(spell_constant(value),), is_movable=True
         )
         if value.type == Type.VECTOR:
-            is_blend = values.opcode(value) == Op.SHUFFLEVECTOR or value.kind == Kind.CONSTANT
+            is_interleaved = values.opcode(value) == Op.SHUFFLEVECTOR or value.kind == Kind.CONSTANT
             lanes = max(int(value.bits), 1)
-            doubt = (1.0, _MAX_VSCALE) if self._may_scale_vectors else site.doubt
+            bounds = (1.0, _MAX_VSCALE) if self._may_scale_vectors else site.bounds
             return site._replace(
-                runs=site.runs * lanes, lanes=lanes, is_blend=is_blend, doubt=doubt
+                runs=site.runs * lanes, lanes=lanes, is_interleaved=is_interleaved, bounds=bounds
             )
         if self._is_once_per_vector(block, address):
-            return site._replace(doubt=(1.0, math.inf))
+            return site._replace(bounds=(1.0, math.inf))
         return site
 
     def _division(self, instruction: int, block: int) -> Site | None:
@@ -171,11 +243,11 @@ class Behaviour:
         if divisor.is_constant():
             return None
         site = self._site(DIVISION, instruction, block, self._values.fingerprint(divisor))
-        doubt = (0.0, math.inf) if divisor.type == Type.VECTOR else site.doubt
-        return site._replace(is_movable=True, doubt=doubt)
+        bounds = (0.0, math.inf) if divisor.type == Type.VECTOR else site.bounds
+        return site._replace(is_movable=True, bounds=bounds)
 
     def _is_once_per_vector(self, block: int, address: Value) -> bool:
-        """A vector loop stores to an address that never changes for the last of its lanes only."""
+        """Tell whether a vector loop stores to a fixed address, and so for its last lane only."""
         loops = self.cfg.loops()
         loop = loops.innermost[block]
         if loop == NONE or loop not in self._vector_loops:
@@ -185,7 +257,7 @@ class Behaviour:
 
     @cached_property
     def _may_scale_vectors(self) -> bool:
-        """A scalable vector has some multiple of its type's lanes, which only the machine knows."""
+        """Whether vectors may be scalable, with a multiple of their lanes that is unknown here."""
         calls = (index for index, opcode in enumerate(self.body.opcode) if opcode == Op.CALL)
         return "vscale_range" in self.function.attributes or any(
             self.body.callee_name(call).startswith(_VECTOR_LENGTHS) for call in calls
@@ -215,28 +287,34 @@ class Behaviour:
                 cause = f"a switch of @{self.function.name} has the case {twice} twice"
                 raise InputError(self.function.module.path, cause, self.body.line(instruction))
             outcomes = outcomes if cases else [str(slot) for slot in range(len(edges))]
-        return self._fork(block, fingerprint, outcomes)
+        return self._terminator(block, fingerprint, outcomes)
+
+    def _is_unknown(self, instruction: int) -> bool:
+        return (self.body.metadata(instruction, Attachment.PROF) or ())[:1] == ("unknown",)
 
     def _is_weighted(self, block: int) -> bool:
         return self._analysis.probabilities.weight[self.cfg.first_edge[block]] != NO_WEIGHT
 
-    def _fork(self, block: int, fingerprint: int, outcomes: list[Hashable]) -> Site:
+    def _terminator(self, block: int, fingerprint: int, outcomes: list[Hashable]) -> Site:
         edges = self.cfg.out_edges(block)
         probabilities = self._analysis.probabilities
         is_guess = not self._is_weighted(block)
-        weights = probabilities.prob if is_guess else probabilities.weight
+        given = probabilities.prob if is_guess else probabilities.weight
+        weights = tuple(float(given[edge]) for edge in edges)
         loops = self.cfg.loops()
         loop = loops.innermost[block]
-        choice = Choice(
+        branch = Branch(
             dict(zip(outcomes, self._analysis.shares[edges.start : edges.stop], strict=True)),
-            tuple(float(weights[edge]) for edge in edges),
+            weights,
             is_guess,
             is_exit=loop != NONE
             and not all(loops.contains(loop, self.cfg.target[edge]) for edge in edges),
             is_select=False,
+            total=sum(weights),
+            is_unknown=is_guess and self._is_unknown(self.body.terminator(block)),
         )
-        site = self._site(CHOICE, self.body.terminator(block), block, fingerprint)
-        return site._replace(choice=choice)
+        site = self._site(BRANCH, self.body.terminator(block), block, fingerprint)
+        return site._replace(branch=branch)
 
     def _select(self, instruction: int, block: int) -> Site | None:
         weights = self._select_weights(instruction)
@@ -246,17 +324,17 @@ class Behaviour:
         fingerprint, is_opposite = self._values.condition(tested)
         if_true = weights[0] / sum(weights) if weights else 0.5
         shares: dict[Hashable, float] = {not is_opposite: if_true, is_opposite: 1 - if_true}
-        choice = Choice(shares, weights, is_guess=not weights, is_exit=False, is_select=True)
-        return self._site(CHOICE, instruction, block, fingerprint)._replace(choice=choice)
+        is_unknown = not weights and self._is_unknown(instruction)
+        branch = Branch(shares, weights, not weights, False, True, sum(weights), is_unknown)
+        return self._site(BRANCH, instruction, block, fingerprint)._replace(branch=branch)
 
     def _select_weights(self, instruction: int) -> tuple[int, ...] | None:
-        """Return None if the select makes no one choice, and nothing if it has no weights."""
+        """Return a select's weights, nothing if it has none, or None if it is no branch."""
         tested, value, _ = self._values.decode(instruction).operands
         is_logic = value.type == Type.INTEGER and value.bits == 1  # how IR spells && and ||
         if tested.type == Type.VECTOR or tested.is_constant() or is_logic:
             return None
-        measurement = self._analysis.measurement
-        weights = None if measurement is None else measurement.instruction_weights.get(instruction)
+        weights = self._selects.get(instruction)
         if weights is None:
             found = parse_branch_weights(self.body.metadata(instruction, Attachment.PROF))
             weights = [] if found is None else found.weights
@@ -269,14 +347,14 @@ class Behaviour:
         if not pending:
             yield whole
         for step, (value, site) in enumerate(pending):  # which grows on the way
-            ways = self._ways_to(value, site) if step < _MAX_RETURN_STEPS else []
-            pending += ways
-            if not ways:
+            inputs = self._incoming(value, site) if step < _MAX_RETURN_STEPS else []
+            pending += inputs
+            if not inputs:
                 fingerprint = self._values.fingerprint(value)
                 yield site._replace(fingerprint=fingerprint, constants=(spell_constant(value),))
 
-    def _ways_to(self, value: Value, site: Site) -> list[tuple[Value, Site]]:
-        """A phi or a select is split only if each of its runs is returned, once."""
+    def _incoming(self, value: Value, site: Site) -> list[tuple[Value, Site]]:
+        """Return the inputs of a phi or a select, if each of its runs is returned once."""
         opcode = self._values.opcode(value)
         if opcode not in (Op.PHI, Op.SELECT):
             return []
@@ -294,13 +372,13 @@ class Behaviour:
                 (operand, site._replace(runs=site.runs * weight / sum(weights)))
                 for operand, weight in zip(decoded.operands[1:], weights, strict=True)
             ]
-        ways = []
+        inputs = []
         for source, operand in dict(zip(decoded.incoming, decoded.operands, strict=True)).items():
             edges = (edge for edge in self.cfg.out_edges(source) if self.cfg.target[edge] == block)
             runs = self.runs[source] * sum(self._analysis.shares[edge] for edge in edges)
             controlling_branches = (*site.controlling_branches, self.body.terminator(source))
             if self.cfg.order().rank[source] != NONE:
-                ways.append(
+                inputs.append(
                     (
                         operand,
                         site._replace(
@@ -308,4 +386,4 @@ class Behaviour:
                         ),
                     )
                 )
-        return ways
+        return inputs

@@ -13,6 +13,7 @@ STACK = "the stack"
 _DEPTH = 4
 _MAX_STEPS = 16  # along a chain of casts or addresses; in dead code one can be a cycle
 
+_LOGIC = (Op.AND, Op.OR, Op.SELECT)
 _COMMUTATIVE = frozenset({Op.ADD, Op.MUL, Op.AND, Op.OR, Op.XOR, Op.FADD, Op.FMUL})
 # Of a predicate and its opposite, the one that stands for both.
 _INTEGER_OPPOSITES = {"ne": "eq", "uge": "ult", "ule": "ugt", "sge": "slt", "sle": "sgt"}
@@ -28,7 +29,7 @@ _FLOAT_OPPOSITES = {
 
 
 class Values:
-    """A fingerprint is a hash, and good only for comparing with others from the same process."""
+    """Fingerprints of one body's values: hashes, which compare only within one process."""
 
     def __init__(self, body: Body) -> None:
         self._body = body
@@ -71,6 +72,22 @@ class Values:
         predicate = opposites.get(compare.predicate, compare.predicate)
         tested = hash((predicate, *map(self.fingerprint, compare.operands)))
         return tested, is_opposite ^ (predicate != compare.predicate)
+
+    def conjuncts(self, value: Value) -> tuple[bool, dict[int, bool]]:
+        """Return the outcome of an `and` or an `or` that fixes both operands, and their outcomes.
+
+        Outcomes and keys are as from `condition`. Any other value has no operands here.
+        """
+        opcode = self.opcode(value)
+        operands = self.decode(value.index).operands if opcode in _LOGIC else []
+        is_and = opcode == Op.AND
+        if opcode == Op.SELECT:  # `a ? b : false` or `a ? true : b`
+            is_and = operands[2].kind == Kind.INTEGER
+            constant = operands[2 if is_and else 1]
+            is_logic = constant.kind == Kind.INTEGER and bool(constant.number) != is_and
+            operands = [operands[0], operands[1 if is_and else 2]] if is_logic else []
+        terms = map(self.condition, operands)
+        return is_and, {fingerprint: is_and != is_opposite for fingerprint, is_opposite in terms}
 
     def base(self, address: Value) -> str:
         """Return a name for the object that an address points into, or "" if it is not plain."""

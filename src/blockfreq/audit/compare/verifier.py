@@ -4,33 +4,50 @@ from __future__ import annotations
 
 import math
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from blockfreq.analysis.selection import matching_patterns
+from blockfreq.audit.compare.branches import branch_of
+from blockfreq.audit.compare.call_profiles import call_profile_findings
 from blockfreq.audit.compare.changes import Change, Comparison
-from blockfreq.audit.compare.choices import choice_of
-from blockfreq.audit.compare.versions import NO_WEIGHTS, Version, compare, skip_reason
-from blockfreq.audit.compare.wording import (
+from blockfreq.audit.compare.entry_counts import entry_count_findings
+from blockfreq.audit.compare.messages import (
     costliest_first,
+    describe_branches,
     describe_changes,
-    describe_choices,
     make_finding,
+    missing_weights_code,
 )
+from blockfreq.audit.compare.passes import INLINERS, PROFILE_LOADERS
+from blockfreq.audit.compare.sites import Site
+from blockfreq.audit.compare.versions import NO_WEIGHTS, Version, compare, skip_reason
 from blockfreq.audit.finding import Finding, Findings, Unjudged
-from blockfreq.ir.instructions import Op
 
-# Their job is to replace weights.
-PROFILE_LOADERS = frozenset(
-    {"PGOInstrumentationUse", "SampleProfileLoaderPass", "LowerExpectIntrinsicPass"}
-)
 _SAME_RUNS = 1e-3
+_MAX_EARLIER_FAULTS = 8  # at one place, that a pass may be taking back
+
+
+class SiteSet(NamedTuple):
+    """What a finding's figures count, in the version after the pass."""
+
+    keys: frozenset[Hashable]  # see `Site.key`
+    outcome: Hashable  # if the sites are branches
 
 
 class Fault(NamedTuple):
+    """A finding, with what is needed to measure it and to relate it to others."""
+
     finding: Finding
-    moves: tuple[tuple[float, float], ...]  # runs before and after, by effect, costliest first
+    moves: tuple[tuple[float, float], ...] = ()  # runs before and after, costliest effect first
     run: int = 0  # the pass's place in the pipeline, as opt numbers it
+    sites: SiteSet | None = None
+    changes: Sequence[Change] = ()
+
+    @property
+    def is_threading(self) -> bool:
+        """Whether it is about a measured branch that was threaded away."""
+        return any(change.threaded is not None for change in self.changes[:1])
 
 
 class PassVerifier:
@@ -40,6 +57,7 @@ class PassVerifier:
         self.patterns = patterns
         self.tolerance = tolerance
         self.faults: list[Fault] = []
+        self.refuted: list[Fault] = []  # those that a run did not bear out
         self.skip_reasons: dict[str, str] = {}  # by function; empty once it has been judged
         self.warnings: list[str] = []
         self.patterns_matched: set[str] = set()
@@ -55,49 +73,93 @@ class PassVerifier:
                 self.skip_reasons[function.name] = skip_reason(version, function.name)
 
     def compare(
-        self, old: Version, new: Version, names: Iterable[str] | None, pass_name: str
+        self, old: Version, new: Version, names: Iterable[str] | None, passes: Sequence[str]
     ) -> list[Fault]:
-        names = [f.name for f in new.module] if names is None else list(names)
+        """Return the faults of some passes that ran in a row, on these functions or else on all."""
+        if names is None:
+            names = (function.name for version in (new, old) for function in version.module)
+        added = (function.name for function in new.module if function.name not in old.module)
+        names = list(dict.fromkeys([*names, *added]))
+        pass_name = passes[0] if len(passes) == 1 else ""
         faults = []
-        for name in names:
-            if name in self.skip_reasons and name in old.module and name in new.module:
-                faults += judge_pass(old, new, name, pass_name, self.tolerance)
-        self.register(new, names)
+        if pass_name not in PROFILE_LOADERS:
+            for name in names:
+                if self._has_profile(name) and name in old.module and name in new.module:
+                    faults += judge_pass(old, new, name, pass_name, self.tolerance)
+        # Other passes' weights are guesses, and give no profile to a function that had none.
+        adds_profile = not (PROFILE_LOADERS | INLINERS).isdisjoint(passes)
+        self.register(new, [n for n in names if adds_profile or n not in self.skip_reasons])
+        if pass_name not in PROFILE_LOADERS | INLINERS:
+            found = judge_entry_counts(old, new, names, pass_name, self.tolerance)
+            faults += (fault for fault in found if fault.finding.function in self.skip_reasons)
         return faults
 
     def record(self, faults: Iterable[Fault], run: int, path: str) -> None:
-        self.faults += [Fault(f.finding._replace(file=path), f.moves, run) for f in faults]
+        """Keep the faults of one run of a pass on the module at `path`."""
+        self.faults += [f._replace(finding=f.finding._replace(file=path), run=run) for f in faults]
+
+    def mark_partly_judged(self, names: Iterable[str], cause: str) -> None:
+        """Count these functions as not judged, where they were. Their faults stay."""
+        self.skip_reasons |= {name: cause for name in names if self.skip_reasons.get(name) == ""}
+
+    def conclude(self) -> None:
+        """Reduce the faults to those that stand once all passes have been judged."""
+        self.faults = _without_repairs(self.faults)
 
     def result(self) -> Findings:
         skipped = [Unjudged(name, cause) for name, cause in self.skip_reasons.items() if cause]
-        findings = (fault.finding for fault in without_repairs(self.faults))
+        findings = (fault.finding for fault in self.faults)
         return Findings(findings, len(self.skip_reasons) - len(skipped), skipped)
+
+    def _has_profile(self, name: str) -> bool:
+        return self.skip_reasons.get(name, NO_WEIGHTS) != NO_WEIGHTS
 
 
 def judge_pass(
     old: Version, new: Version, name: str, pass_name: str, tolerance: float
 ) -> list[Fault]:
-    """Return the faults in one function that both versions define."""
-    if pass_name in PROFILE_LOADERS or old.module[name].entry_count == 0:
+    """Return the faults in the weights and call profiles of a function that both versions have."""
+    if old.module[name].entry_count == 0:
         return []
     if old.structural_key(name).covers(new.structural_key(name)):
         return []
     comparison = compare(old, new, name, tolerance)
-    found = [(_finding(comparison, changes, pass_name), changes) for changes in _group(comparison)]
-    found += [(finding, []) for finding in _lost_entry_count(comparison, pass_name)]
-    return [
-        Fault(finding._replace(pass_name=pass_name), tuple((c.before, c.after) for c in changes))
-        for finding, changes in found
-    ]
+    faults = [_fault(comparison, changes, pass_name) for changes in _group(comparison)]
+    faults += map(Fault, call_profile_findings(comparison, tolerance, pass_name))
+    return [_attributed(fault, pass_name) for fault in faults]
 
 
-def without_repairs(faults: Iterable[Fault]) -> list[Fault]:
+def judge_entry_counts(
+    old: Version, new: Version, names: Sequence[str], pass_name: str, tolerance: float
+) -> list[Fault]:
+    """Return the faults in entry counts, where only the functions `names` have changed."""
+    findings = entry_count_findings(old, new, names, tolerance, pass_name)
+    return [_attributed(Fault(finding), pass_name) for finding in findings]
+
+
+def _attributed(fault: Fault, pass_name: str) -> Fault:
+    """Name the pass. Faults with one pass, code and kind of branch are taken to have one cause."""
+    group = f"{pass_name}: {fault.finding.code}"
+    if fault.changes:
+        branch = branch_of(max(fault.changes[0].suspects, key=lambda site: site.runs))
+        kinds = {
+            "a threaded branch": fault.is_threading,
+            "a select": branch.is_select,
+            "a loop exit": branch.is_exit,
+            "a switch": len(branch.weights) > 2,
+        }
+        group += " on " + next((kind for kind, applies in kinds.items() if applies), "a branch")
+    return fault._replace(finding=fault.finding._replace(pass_name=pass_name, group=group))
+
+
+def _without_repairs(faults: Iterable[Fault]) -> list[Fault]:
     """Leave out each pass that only takes back some of what an earlier one did at that place."""
     kept = []
     history: dict[tuple[str, str | None], list[Fault]] = defaultdict(list)
     for fault in sorted(faults, key=lambda fault: fault.run):
         earlier = history[fault.finding.function, _place(fault.finding)]
-        if not any(other.run < fault.run and _undoes(fault, other) for other in earlier):
+        recent = earlier[-_MAX_EARLIER_FAULTS:]
+        if not any(other.run < fault.run and _undoes(fault, other) for other in recent):
             kept.append(fault)
         earlier.append(fault)
     return kept
@@ -115,50 +177,64 @@ def _place(finding: Finding) -> str | None:
     return finding.block if finding.location is None else str(finding.location)
 
 
-def _group(comparison: Comparison) -> list[list[Change]]:
-    """Changes that share a suspect are one fault."""
-    groups: list[tuple[set[int], list[Change]]] = []
-    for change in comparison.effect_changes():
-        if change.suspects and not change.was_guess:
-            suspects, changes = {site.instruction for site in change.suspects}, [change]
-            for group in [group for group in groups if group[0] & suspects]:
-                groups.remove(group)
-                suspects |= group[0]
-                changes += group[1]
-            groups.append((suspects, changes))
-    explained = {suspect for suspects, _ in groups for suspect in suspects}
-    return [costliest_first(changes) for _, changes in groups] + [
-        [change]
-        for change in comparison.choice_changes()
-        if not change.was_guess and explained.isdisjoint(s.instruction for s in change.suspects)
-    ]
+def _group(comparison: Comparison) -> Iterator[list[Change]]:
+    """Yield the changes of each fault, costliest first. Those that share a suspect are one."""
+    leader: dict[int, int] = {}  # a union-find forest of suspects
+
+    def root(suspect: int) -> int:
+        while leader.setdefault(suspect, suspect) != suspect:
+            leader[suspect] = leader[leader[suspect]]
+            suspect = leader[suspect]
+        return suspect
+
+    changes = [c for c in comparison.effect_changes() if c.suspects and not c.was_guess]
+    for change in changes:
+        for site in change.suspects:
+            leader[root(site.instruction)] = root(change.suspects[0].instruction)
+    groups = defaultdict(list)
+    for change in changes:
+        groups[root(change.suspects[0].instruction)].append(change)
+    yield from map(costliest_first, groups.values())
+    for change in comparison.branch_changes():
+        if not change.was_guess and not any(s.instruction in leader for s in change.suspects):
+            yield [change]
 
 
-def _finding(comparison: Comparison, changes: list[Change], pass_name: str) -> Finding:
-    suspects = sorted(changes[0].suspects, key=lambda site: -site.runs)
-    unweighted = [site for site in suspects if choice_of(site).is_guess and site.runs]
-    effects = describe_changes(changes, comparison.new)
-    choices = describe_choices(unweighted or suspects, comparison.new)
-    if unweighted:
-        message = (
-            f"{pass_name} leaves {choices} without weights: {effects}. "
-            "The pass should derive weights from the code that it replaces"
-        )
-        return make_finding(comparison, "weights-dropped", changes, unweighted[0], message)
-    message = (
-        f"{pass_name} distorts the profile: {effects}. "
-        f"The pass should correct the weights of {choices}"
+def _fault(comparison: Comparison, changes: list[Change], pass_name: str) -> Fault:
+    first = changes[0]
+    code, at, message = _describe(comparison, changes, pass_name)
+    return Fault(
+        make_finding(comparison, code, changes, at, message),
+        tuple((change.before, change.after) for change in changes),
+        sites=SiteSet(frozenset(site.key for site in first.copies), first.outcome),
+        changes=changes,
     )
-    return make_finding(comparison, "weights-distorted", changes, suspects[0], message)
 
 
-def _lost_entry_count(comparison: Comparison, pass_name: str) -> Iterator[Finding]:
-    entries, new = comparison.old.entry_count, comparison.new
-    # The inliner empties a function that it is about to delete.
-    if entries and new.entry_count is None and new.body.opcode[0] != Op.UNREACHABLE:
+def _describe(
+    comparison: Comparison, changes: list[Change], pass_name: str
+) -> tuple[str, Site, str]:
+    """Return a fault's code, the branch to point at, and the message."""
+    suspects = sorted(changes[0].suspects, key=lambda site: -site.runs)
+    unweighted = [site for site in suspects if branch_of(site).is_guess and site.runs]
+    effects = describe_changes(changes, comparison.new)
+    branches = describe_branches(unweighted or suspects, comparison.new)
+    if (threaded := changes[0].threaded) is not None:
+        removed = describe_branches([threaded], comparison.old)
         message = (
-            f"{pass_name} drops the function's entry count: {entries:,} entries become unknown. "
-            "The pass should copy the function's !prof."
+            f"{pass_name} removes {removed}, and with it what the profile measured there: "
+            f"{effects}. The pass should carry those weights over to {branches}"
         )
-        location = new.body.block_location(0)
-        yield Finding("weights-dropped", new.function.name, None, location, message, entries)
+        return "weights-distorted", suspects[0], message
+    if not unweighted:
+        message = (
+            f"{pass_name} distorts the profile: {effects}. "
+            f"The pass should correct the weights of {branches}"
+        )
+        return "weights-distorted", suspects[0], message
+    code = missing_weights_code(unweighted)
+    verb = f"marks the weights of {branches} as unknown"
+    if code == "weights-dropped":
+        verb = f"leaves {branches} without weights"
+    advice = "The pass should derive weights from the code that it replaces"
+    return code, unweighted[0], f"{pass_name} {verb}: {effects}. {advice}"

@@ -3,21 +3,19 @@
 from __future__ import annotations
 
 import math
-import operator
-from collections.abc import Hashable
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
 from blockfreq.analysis.analyze import analyze_function
 from blockfreq.analysis.options import Options
 from blockfreq.analysis.views import Analysis
 from blockfreq.audit.compare.changes import Comparison
-from blockfreq.audit.compare.sites import Behaviour
+from blockfreq.audit.compare.sites import FunctionEffects
+from blockfreq.audit.compare.structure import StructuralKey
 from blockfreq.graph.probabilities import NO_WEIGHT
 from blockfreq.graph.reason import Reason
-from blockfreq.ir.body import Attachment, Body
-from blockfreq.ir.instructions import Op
+from blockfreq.ir.body import Body
 from blockfreq.ir.load import read_modules
-from blockfreq.ir.module import Function, Module
+from blockfreq.ir.module import Module
 from blockfreq.support.errors import InputError, InvalidValueError
 
 if TYPE_CHECKING:
@@ -27,28 +25,18 @@ NO_WEIGHTS = "no branch weights"
 NEVER_RAN = "never ran"
 ENDLESS = "has a loop that by its weights never ends"
 
-_KEYED = frozenset({Op.BR, Op.SWITCH, Op.INDIRECTBR, Op.INVOKE, Op.SELECT, Op.CALL, Op.STORE})
-
-
-class StructuralKey(NamedTuple):
-    """What is cheap to learn of a function, and enough to clear most passes."""
-
-    shape: Hashable  # its graph and its weights
-    effects: list[int]  # by block: how many calls and stores it has
-
-    def covers(self, later: StructuralKey) -> bool:
-        """Unrolling can leave both graph and weights as they were, but it adds work to a block."""
-        return self.shape == later.shape and all(map(operator.ge, self.effects, later.effects))
-
 
 class Version:
+    """A module, with the profile that gives it weights if it has none of its own."""
+
     def __init__(
         self, module: Module, profile: Profile | None = None, inference: str = "profi"
     ) -> None:
         self.module = module
+        self.profile = profile
         self._options = Options((), profile, "exact", inference)
         self._analyses: dict[str, Analysis] = {}
-        self._behaviours: dict[str, Behaviour] = {}
+        self._effects: dict[str, FunctionEffects] = {}
         self._keys: dict[str, StructuralKey] = {}
 
     def analysis(self, name: str) -> Analysis:
@@ -56,43 +44,36 @@ class Version:
             self._analyses[name] = analyze_function(self.module[name], self._options)
         return self._analyses[name]
 
-    def behaviour(self, name: str) -> Behaviour | None:
-        if name not in self._behaviours and name in self.module:
-            self._behaviours[name] = Behaviour(self.analysis(name))
-        return self._behaviours.get(name)
+    def effects(self, name: str) -> FunctionEffects | None:
+        if name not in self._effects and name in self.module:
+            self._effects[name] = FunctionEffects(self.analysis(name))
+        return self._effects.get(name)
+
+    @property
+    def fits_profile(self) -> bool:
+        _, profile, _, inference = self._options
+        return profile is None or profile.bind(self.module, inference).matches_any
 
     def require_matching_profile(self) -> None:
         """Raise if the profile fits no function, which would look as if nothing had changed."""
         _, profile, _, inference = self._options
-        if profile is not None and not profile.bind(self.module, inference).matches_any:
+        if profile is not None and not self.fits_profile:
             raise InputError(profile.path, profile.bind(self.module, inference).explain_no_match())
 
     def forget(self, name: str) -> None:
         """Free a function that has been compared. It is read again if a caller has inlined it."""
-        self._behaviours.pop(name, None)
+        self._effects.pop(name, None)
         self._analyses.pop(name, None)
+
+    def body(self, name: str) -> Body:
+        analysis = self._analyses.get(name)
+        return self.module[name].read_body() if analysis is None else analysis.body
 
     def structural_key(self, name: str) -> StructuralKey:
         if name not in self._keys:
-            self._keys[name] = _structural_key(self.module[name])
+            has_entry_count = self.module[name].entry_count is not None
+            self._keys[name] = StructuralKey(self.body(name), has_entry_count)
         return self._keys[name]
-
-
-def _structural_key(function: Function) -> StructuralKey:
-    body = function.read_body()
-    choices: list[Hashable] = []
-    effects = [0] * body.cfg.block_count
-    for instruction, opcode in enumerate(body.opcode):
-        if opcode not in _KEYED:
-            continue
-        if opcode in (Op.CALL, Op.STORE):
-            effects[body.block_of(instruction)] += 1
-            continue
-        choices.append(body.metadata(instruction, Attachment.PROF))
-        if opcode == Op.SELECT:  # it has no edges, so only its arms show that it was turned round
-            choices += [(arm.kind, arm.number) for arm in body.decode(instruction).operands[1:]]
-    graph = tuple(body.cfg.first_edge), tuple(body.cfg.target)
-    return StructuralKey((function.entry_count is None, graph, *choices), effects)
 
 
 def read_version(ir: bytes, path: str) -> Version:
@@ -100,11 +81,11 @@ def read_version(ir: bytes, path: str) -> Version:
 
 
 def compare(old: Version, new: Version, name: str, tolerance: float) -> Comparison:
-    """Both versions must define the function."""
-    was, now = old.behaviour(name), new.behaviour(name)
+    """Return the comparison of a function that both versions define."""
+    was, now = old.effects(name), new.effects(name)
     assert was is not None
     assert now is not None
-    return Comparison(was, now, (old.behaviour, new.behaviour), tolerance)
+    return Comparison(was, now, (old.effects, new.effects), tolerance)
 
 
 def skip_reason(version: Version, name: str) -> str:
@@ -112,9 +93,9 @@ def skip_reason(version: Version, name: str) -> str:
     analysis = version.analysis(name)
     if analysis.entry_count == 0:
         return NEVER_RAN
-    body, weight = analysis.body, analysis.probabilities.weight
-    has_choice = any(reason != Reason.UNCONDITIONAL for reason in analysis.probabilities.reason)
-    if has_choice and all(w == NO_WEIGHT for w in weight) and not _has_weighted_select(body):
+    has_branch = any(reason != Reason.UNCONDITIONAL for reason in analysis.probabilities.reason)
+    is_weighted = any(weight != NO_WEIGHT for weight in analysis.probabilities.weight)
+    if has_branch and not is_weighted and not version.structural_key(name).weights:
         return NO_WEIGHTS
     return ENDLESS if any(map(math.isinf, analysis.frequencies.freq)) else ""
 
@@ -122,8 +103,3 @@ def skip_reason(version: Version, name: str) -> str:
 def check_tolerance(tolerance: float) -> None:
     if not 0 <= tolerance < 1:
         raise InvalidValueError(f"the tolerance is a share from 0 to below 1, not {tolerance!r}")
-
-
-def _has_weighted_select(body: Body) -> bool:
-    selects = (index for index, opcode in enumerate(body.opcode) if opcode == Op.SELECT)
-    return any(body.metadata(select, Attachment.PROF) for select in selects)

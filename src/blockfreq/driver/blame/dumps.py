@@ -4,12 +4,17 @@ from __future__ import annotations
 
 import os
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from blockfreq.audit.compare.verifier import PROFILE_LOADERS
+from blockfreq.audit.compare.passes import PROFILE_LOADERS
+from blockfreq.audit.compare.verifier import PassVerifier
+from blockfreq.audit.compare.versions import read_version
 from blockfreq.support.errors import InputError
 from blockfreq.support.files import display_path, open_input, read_bytes
+from blockfreq.support.formatting import plural
+from blockfreq.toolchain.opt import functions_in
 
 HOW_TO_DUMP = (
     "make them with `opt -print-before-pass-number=1 -print-after-all -print-module-scope "
@@ -17,13 +22,17 @@ HOW_TO_DUMP = (
 )
 
 _BANNER = re.compile(
-    rb"(?:; )?\*\*\* IR (?:Dump|Pass|Deleted) (?P<when>After|Before|At Start)?\s*(?:\d+-)?"
+    rb"(?:[;#] )?\*\*\* IR (?:Dump|Pass|Deleted) (?P<when>After|Before|At Start)?\s*(?:\d+-)?"
     rb"(?P<name>.*?)(?: on (?P<unit>.*?))?(?: \(invalidated\))? ?\*\*\*"
+    rb"(?: \(function: (?P<function>.*)\))?"
 )
 # 12-HASH-function-HASH-SimplifyCFGPass-after.ll, or a name as short as 2-SimplifyCFGPass.ll
 _FILE_NAME = re.compile(r"(?:.*[-_])??(?P<name>[^-_]*?)(?:-(?P<when>before|after))?\.(?:ll|bc)")
 _MODULE_START = b"; ModuleID = "
 _PART_OF_MODULE = re.compile(rb"(?m)^(?:[-+ ]?define |; Loop:)")
+_MACHINE_CODE = re.compile(rb"(?m)^# Machine code for function (.*): ")
+# The code generator prints a title in place of the class name.
+_CLASS_NAMES = {"CodeGen Prepare (codegenprepare)": "CodeGenPreparePass"}
 _NOT_IR = re.compile(
     rb"\n(?![\r\n;@%!$^}]|(?:declare|attributes|target|source_filename|module|uselistorder\w*) )"
 )
@@ -37,9 +46,52 @@ class Dump(NamedTuple):
     unit: str = "[module]"
     next_pass: str | None = None  # the pass that is about to run, if the dump says
     number: int | None = None  # opt's, of the pass that the dump is before or after
+    is_machine: bool = False  # it holds one function's machine code, and `unit` is its name
 
 
-def since(earlier: Dump, dump: Dump) -> tuple[str | None, str]:
+def follow(found: Iterable[Dump], verifier: PassVerifier) -> int:
+    """Give the verifier each dump of IR with the one before it, and return how many there were."""
+    old, last, count = None, None, 0
+    machine: Counter[str] = Counter()  # dumps by function
+    for dump in found:
+        if dump.is_machine:
+            machine[dump.unit] += 1
+            continue
+        count += 1
+        if old is None or last is None:
+            old = read_version(dump.ir, dump.path)
+            verifier.register(old)
+            if dump.pass_name is not None:
+                verifier.warnings.append(
+                    f"{dump.pass_name} on {dump.unit} is not judged, as no dump is from before "
+                    "it; add -print-before-pass-number=1, or use -print-changed without =quiet"
+                )
+        elif dump.ir != last.ir:
+            new = read_version(dump.ir, dump.path)
+            pass_name, unit = _since(last, dump)
+            if pass_name is None:
+                verifier.register(new)
+            else:
+                faults = verifier.compare(old, new, functions_in(unit), [pass_name])
+                verifier.record(faults, count, dump.path)
+            old = new
+        last = dump
+    if last is not None and last.next_pass is not None:
+        verifier.warnings.append(
+            f"{last.next_pass} on {last.unit} is not judged, as no dump is from after it; "
+            "add -print-after-all"
+        )
+    _skip_machine_dumps(machine, verifier)
+    return count
+
+
+def _skip_machine_dumps(dumps_by_function: Counter[str], verifier: PassVerifier) -> None:
+    if count := dumps_by_function.total():
+        verifier.warnings.append(f"{plural(count, 'dump')} of machine code were not judged")
+        verifier.mark_partly_judged(dumps_by_function, "its machine code was not judged")
+
+
+def _since(earlier: Dump, dump: Dump) -> tuple[str | None, str]:
     """Return what to blame for a change from one dump to the next, and the unit that it ran on.
 
     Where passes may have run with no dump, none of them is blamed alone.
@@ -80,15 +132,18 @@ def read_directory(folder: str) -> Iterator[Dump]:
 
 
 def read_log_file(path: str) -> Iterator[Dump]:
-    """A log can be gigabytes long, so only one dump is held at a time."""
+    """Yield the dumps of a log one at a time, as it can be gigabytes long."""
     with open_input(path) as file:
         yield from read_log(file, display_path(path))
 
 
 def read_log(lines: Iterable[bytes], path: str) -> Iterator[Dump]:
-    """A log is opt's standard error, so warnings, remarks and timings lie between the dumps."""
+    """Yield the dumps in a tool's standard error, without the messages between them."""
     for banner, text in _sections(lines):
         is_whole = _MODULE_START in text
+        if not is_whole and (machine := _MACHINE_CODE.search(text)) is not None:
+            yield Dump(text, path, _decode(banner["name"]), _decode(machine[1]), is_machine=True)
+            continue
         # The code generator's passes, named as in "Prepare (prepare)", may print machine code.
         if is_whole or (_PART_OF_MODULE.search(text) and not banner["name"].endswith(b")")):
             yield _dump(banner, _without_messages(text), path)
@@ -98,7 +153,7 @@ def _sections(lines: Iterable[bytes]) -> Iterator[tuple[re.Match[bytes], bytes]]
     banner = None
     body: list[bytes] = []
     for line in lines:
-        found = _BANNER.match(line) if line.startswith((b"***", b"; ***")) else None
+        found = _BANNER.match(line) if line.startswith((b"***", b"; ***", b"# ***")) else None
         if found is not None:
             if banner is not None:
                 yield banner, b"".join(body)
@@ -110,7 +165,7 @@ def _sections(lines: Iterable[bytes]) -> Iterator[tuple[re.Match[bytes], bytes]]
 
 
 def _without_messages(text: bytes) -> bytes:
-    """A module is printed in one go, so other output can only follow its last function."""
+    """Cut off what follows a module. It is printed in one go, so no message is inside it."""
     start = max(text.rfind(b"\n}"), text.find(_MODULE_START), 0)
     message = _NOT_IR.search(text, start)
     return text if message is None else text[: message.start() + 1]
@@ -125,10 +180,15 @@ def _dump(banner: re.Match[bytes], text: bytes, path: str) -> Dump:
     if _MODULE_START not in text and not re.search(rb"(?m)^!\d+ = ", text):
         cause = "holds only a part of a module, without the branch weights"
         raise InputError(path, f"{cause}. Dumps need -print-module-scope: {HOW_TO_DUMP}")
-    name, unit = (part.decode("utf-8", "surrogateescape") for part in banner.groups(b"")[1:])
+    name, unit = _decode(banner["name"]), _decode(banner["unit"] or banner["function"] or b"")
+    name = _CLASS_NAMES.get(name, name)
     pass_name = name if banner["when"] == b"After" else None
     next_pass = name if banner["when"] == b"Before" else None
     return Dump(whole_module(text), path, pass_name, unit or "[module]", next_pass)
+
+
+def _decode(name: bytes) -> str:
+    return name.decode("utf-8", "surrogateescape")
 
 
 def _order(name: str) -> tuple[int, bool, str]:

@@ -1,4 +1,4 @@
-"""A small test case for each fault: one function, as it was before the one pass that harms it.
+"""A small test case for each cause: one function, as it was before the one pass that harms it.
 
 A log names a pass by its class, and a pipeline by another name. So the pipeline's passes are tried
 in order of likeness, and a case is kept only once it has shown the same fault on its own.
@@ -9,43 +9,63 @@ from __future__ import annotations
 import os
 import re
 import shlex
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
 from difflib import SequenceMatcher
 
-from blockfreq.audit.compare.verifier import PassVerifier, judge_pass, without_repairs
+from blockfreq.audit.compare.verifier import Fault, PassVerifier
 from blockfreq.audit.compare.versions import read_version
 from blockfreq.audit.finding import Finding
-from blockfreq.driver.blame.dumps import whole_module
-from blockfreq.support.errors import InputError, ToolError
+from blockfreq.driver.blame.bisect import JudgedModule
+from blockfreq.support.errors import BlockfreqError, InputError, InvalidValueError, ToolError
 from blockfreq.support.files import replacing
 from blockfreq.support.formatting import printable
 from blockfreq.toolchain.opt import Opt
+from blockfreq.toolchain.reduce import reduce_module
 
-_MAX_TRIES = 8
+_MAX_TRIES = 8  # of passes, for one finding
+_MAX_FINDINGS = 3  # of one cause, that are tried
+_SMALL_ENOUGH = 8  # blocks
+_SECONDS_TO_REDUCE = 60
 # A pass or an adaptor with its parameters, or a bracket.
 _PIPELINE_WORD = re.compile(r"[^,()<]+(?:<[^>]*>)?\(?|\)")
+# Removing code can leave these, on which a pass may do anything.
+_UNDEFINED = re.compile(rb"\b(?:br i1|switch i\d+|select i1) (?:poison|undef)\b")
 
 
-def write_reproducers(opt: Opt, start: bytes, judge: PassVerifier, folder: str) -> None:
-    """Write the cases, and put the path of each in its finding."""
+def write_reproducers(
+    modules: Sequence[JudgedModule], folder: str, warn: Callable[[str], None]
+) -> None:
+    """Write a case for each group of faults, and put its path into the findings of the group."""
     try:
         os.makedirs(folder, exist_ok=True)
     except OSError as error:
         raise InputError(folder, f"cannot be made a directory: {error.strerror}") from error
-    pipelines = list(dict.fromkeys(_single_passes(opt.list_passes())))
-    faults = judge.faults = without_repairs(judge.faults)
-    for run, ir in _modules_before({fault.run for fault in faults}, opt, start):
-        for index, fault in enumerate(faults):
-            if fault.run == run:
-                case = _find_case(opt, ir, pipelines, fault.finding, judge.tolerance)
-                path = None if case is None else _save(case, folder, index + 1, fault.finding)
-                faults[index] = fault._replace(finding=fault.finding._replace(reproducer=path))
-
-
-def _modules_before(runs: set[int], opt: Opt, start: bytes) -> Iterator[tuple[int, bytes]]:
-    yield 1, start
-    for number, ir in opt.modules_after(sorted(run - 1 for run in runs - {1})):
-        yield number + 1, whole_module(ir)
+    groups = defaultdict(list)
+    for module in modules:
+        if not module.opt.prints_by_number:
+            raise InvalidValueError(
+                f"reproducers need opt 22 or newer, unlike {module.opt.program}"
+            )
+        for fault in module.verifier.faults:
+            if fault.finding.before is not None:  # or only a run can show it
+                groups[fault.finding.group].append((fault, module))
+    paths = {}
+    for number, (group, members) in enumerate(groups.items(), 1):
+        members.sort(key=lambda member: -member[0].finding.cost)
+        for fault, module in members[:_MAX_FINDINGS]:
+            if (case := _make_case(module, fault, warn)) is not None:
+                paths[group] = _save(case, folder, number, fault.finding)
+                break
+        else:
+            warn(f"no reproducer for {group}: the pass alone does not show it")
+    for _, verifier in modules:
+        verifier.faults = [
+            fault._replace(
+                finding=fault.finding._replace(reproducer=paths.get(fault.finding.group))
+            )
+            for fault in verifier.faults
+        ]
 
 
 def _single_passes(pipeline: str) -> Iterator[tuple[str, str]]:
@@ -62,34 +82,73 @@ def _single_passes(pipeline: str) -> Iterator[tuple[str, str]]:
             yield word.partition("<")[0], "".join(needed) + word + ")" * len(needed)
 
 
-def _find_case(
-    opt: Opt, ir: bytes, pipelines: list[tuple[str, str]], finding: Finding, tolerance: float
-) -> bytes | None:
+def _make_case(module: JudgedModule, fault: Fault, warn: Callable[[str], None]) -> bytes | None:
+    """Return the text of a test that shows a fault under one pass, or None if none was found."""
+    opt, finding, tolerance = module.opt, fault.finding, module.verifier.tolerance
+    [(_, ir)] = opt.modules_after([fault.run - 1])
     wanted = (finding.pass_name or "").lower().removesuffix("pass")
+    pipelines = sorted(
+        dict.fromkeys(_single_passes(opt.list_passes())),
+        key=lambda named: -SequenceMatcher(None, wanted, named[0].replace("-", "")).ratio(),
+    )
+    for case in _extracts(opt, ir, finding):
+        for _, passes in pipelines[:_MAX_TRIES]:
 
-    def likeness(named: tuple[str, str]) -> float:
-        return SequenceMatcher(None, wanted, named[0].replace("-", "")).ratio()
+            def shown_by(text: bytes, passes: str = passes) -> list[Finding]:
+                return _findings_like(finding, opt, text, passes, tolerance)
 
-    def shows_fault(case: bytes, passes: str) -> bool:
-        try:
-            result = opt.transform(case, passes)
-        except ToolError:  # a pass can need what earlier ones have left
-            return False
-        old, new = (read_version(text, "reproducer") for text in (case, result))
-        return finding.function in new.module and any(
-            (found.code, f"{found.after:.3g}") == (finding.code, f"{finding.after:.3g}")
-            for found, _, _ in judge_pass(old, new, finding.function, "", tolerance)
-        )
-
-    for with_callees in (False, True):
-        case = opt.extract(ir, finding.function, with_callees)
-        for _, passes in sorted(pipelines, key=likeness, reverse=True)[:_MAX_TRIES]:
-            if shows_fault(case, passes):
-                bare = opt.without_debug_info(case)
-                command = shlex.join(["opt", "-S", f"-passes={passes}", *opt.flags])
-                heading = f"; RUN: {printable(command)} %s\n; {printable(finding.message)}\n"
-                return heading.encode() + (bare if shows_fault(bare, passes) else case)
+            if not any(f"{found.after:.3g}" == f"{finding.after:.3g}" for found in shown_by(case)):
+                continue
+            bare = opt.without_debug_info(case)
+            case = _reduced(opt, bare if shown_by(bare) else case, shown_by, warn)
+            command = shlex.join(["opt", "-S", f"-passes={passes}", *opt.flags])
+            message = printable(shown_by(case)[0].message)
+            return f"; RUN: {printable(command)} %s\n; {message}\n".encode() + case
     return None
+
+
+def _extracts(opt: Opt, ir: bytes, finding: Finding) -> Iterator[bytes]:
+    """Yield ever larger parts of a module. An entry count depends on the callers too."""
+    if finding.code != "entry-count-wrong":
+        yield opt.extract(ir, finding.function, with_callees=False)
+        yield opt.extract(ir, finding.function, with_callees=True)
+    yield ir
+
+
+def _findings_like(
+    finding: Finding, opt: Opt, case: bytes, passes: str, tolerance: float
+) -> list[Finding]:
+    """Return the findings of one pass on a case that have the cause and direction of another."""
+    verifier = PassVerifier((), tolerance)
+    try:
+        old, new = (read_version(text, "case") for text in (case, opt.transform(case, passes)))
+        verifier.register(old)
+        faults = verifier.compare(old, new, None, [finding.pass_name or ""])
+    except BlockfreqError:  # a pass can need what earlier ones have left
+        return []
+
+    def kind(found: Finding) -> tuple[object, ...]:
+        return found.function, found.group, (found.after or 0) > (found.before or 0)
+
+    return [fault.finding for fault in faults if kind(fault.finding) == kind(finding)]
+
+
+def _reduced(
+    opt: Opt, case: bytes, shown_by: Callable[[bytes], list[Finding]], warn: Callable[[str], None]
+) -> bytes:
+    version = read_version(case, "case")
+    if sum(version.body(f.name).cfg.block_count for f in version.module) <= _SMALL_ENOUGH:
+        return case
+    try:
+        tool = opt.find_sibling("llvm-reduce")
+    except ToolError:
+        warn("reproducers are whole functions, since llvm-reduce is not installed")
+        return case
+
+    def holds(text: bytes) -> bool:
+        return not _UNDEFINED.search(text) and bool(shown_by(text))
+
+    return reduce_module(tool, case, holds, _SECONDS_TO_REDUCE, opt.folder)
 
 
 def _save(case: bytes, folder: str, number: int, finding: Finding) -> str:

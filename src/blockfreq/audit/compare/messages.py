@@ -5,9 +5,9 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 
+from blockfreq.audit.compare.branches import branch_of
 from blockfreq.audit.compare.changes import Change, Comparison
-from blockfreq.audit.compare.choices import choice_of
-from blockfreq.audit.compare.sites import CALL, CHOICE, DIVISION, STORE, Behaviour, Site
+from blockfreq.audit.compare.sites import BRANCH, CALL, DIVISION, LOAD, STORE, FunctionEffects, Site
 from blockfreq.audit.finding import Finding
 from blockfreq.ir.debug import Location
 from blockfreq.ir.instructions import OPCODE_NAMES
@@ -21,7 +21,7 @@ _MAX_WEIGHTS = 6
 def make_finding(
     comparison: Comparison, code: str, changes: Sequence[Change], at: Site, message: str
 ) -> Finding:
-    """`changes` has the costliest first. The finding points at the new version's site `at`."""
+    """Return a finding at the new version's site `at`. `changes` has the costliest first."""
     new, first = comparison.new, changes[0]
     entries = comparison.old.entry_count or new.entry_count or 1
     excess = first.excess if math.isfinite(first.excess) else first.before
@@ -40,16 +40,16 @@ def make_finding(
 
 
 def costliest_first(changes: Sequence[Change]) -> list[Change]:
-    """Of two that cost the same, as the arms of one branch do, what was hotter comes first."""
+    """Sort by cost. Of two that cost the same, as a branch's arms do, the hotter is first."""
     return sorted(changes, key=lambda change: (-float(f"{change.excess:.6g}"), -change.before))
 
 
-def describe_changes(changes: Sequence[Change], new: Behaviour) -> str:
+def describe_changes(changes: Sequence[Change], new: FunctionEffects) -> str:
     first, *others = changes
     text = f"{_subject(first, new)} goes from {_number(first.before)} to {_number(first.after)}"
     text += " runs per entry"
     low, high = first.allowed
-    if not math.isclose(low, high) and math.isfinite(high):
+    if not math.isclose(low, high) and math.isfinite(high) and first.site.kind != LOAD:
         text += f" (a merged one must run between {_number(low)} and {_number(high)} times)"
     for change in others[: _MAX_EFFECTS - 1]:
         text += f", {_subject(change, new)} from {_number(change.before)}"
@@ -58,23 +58,31 @@ def describe_changes(changes: Sequence[Change], new: Behaviour) -> str:
     return text + (f", and {unnamed:,} more with them" if unnamed > 0 else "")
 
 
-def describe_choices(sites: Sequence[Site], new: Behaviour) -> str:
+def describe_branches(sites: Sequence[Site], new: FunctionEffects) -> str:
     """Return a phrase such as "the branch in %loop (2:1) and 2 more"."""
-    site, choice = sites[0], choice_of(sites[0])
+    site, branch = sites[0], branch_of(sites[0])
     text = f"the {_opcode(site, new)} in %{new.body.label(site.block)}"
-    if not choice.is_guess and len(choice.weights) <= _MAX_WEIGHTS:
-        text += f" ({':'.join(f'{weight:.0f}' for weight in choice.weights)})"
+    if not branch.is_guess and len(branch.weights) <= _MAX_WEIGHTS:
+        text += f" ({':'.join(f'{weight:.0f}' for weight in branch.weights)})"
     return text + (f" and {len(sites) - 1:,} more" if len(sites) > 1 else "")
 
 
-def _subject(change: Change, new: Behaviour) -> str:
+def missing_weights_code(unweighted: Sequence[Site]) -> str:
+    """Return the code for branches without weights, which a pass may have left so on purpose."""
+    is_deliberate = all(branch_of(site).is_unknown for site in unweighted)
+    return "unknown-marker" if is_deliberate else "weights-dropped"
+
+
+def _subject(change: Change, new: FunctionEffects) -> str:
     site = change.site
-    if site.kind == CHOICE:
-        return _way(site, change.outcome, new)
+    if site.kind == BRANCH:
+        return _edge(site, change.outcome, new)
     if site.kind == CALL:
         text = f"the call to @{site.name}" if site.name else "the indirect call"
     elif site.kind == STORE:
         text = f"the store to {site.name}" if site.name else "the store"
+    elif site.kind == LOAD:
+        text = f"the load from {site.name}" if site.name else "the load"
     elif site.kind == DIVISION:
         text = "the division"
     else:
@@ -88,17 +96,17 @@ def _subject(change: Change, new: Behaviour) -> str:
     return text + (f" (over {len(change.copies):,} copies)" if len(change.copies) > 1 else "")
 
 
-def _way(site: Site, outcome: object, new: Behaviour) -> str:
-    choice = choice_of(site)
-    slot = next((slot for slot, way in enumerate(choice.shares) if way == outcome), 0)
+def _edge(site: Site, outcome: object, new: FunctionEffects) -> str:
+    branch = branch_of(site)
+    slot = next((slot for slot, each in enumerate(branch.shares) if each == outcome), 0)
     label = new.body.label(site.block)
-    if choice.is_select:
+    if branch.is_select:
         return f"the {'false' if slot else 'true'} arm of the select in %{label}"
     target = new.cfg.target[new.cfg.first_edge[site.block] + slot]
     return f"the edge from %{label} to %{new.body.label(target)}"
 
 
-def _opcode(site: Site, new: Behaviour) -> str:
+def _opcode(site: Site, new: FunctionEffects) -> str:
     name = OPCODE_NAMES[new.body.opcode[site.instruction]]
     return "branch" if name == "br" else name
 

@@ -1,0 +1,144 @@
+"""What became of each branch and select: which were kept, and which have a new split."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Hashable, Sequence
+
+from blockfreq.audit.compare.matching import Match
+from blockfreq.audit.compare.sites import BRANCH, Branch, FunctionEffects, Site
+from blockfreq.graph.adjacency import NONE
+
+_ROUNDING = 0.002  # the most by which a share moves, relative to itself, when weights are rescaled
+
+
+class BranchMap:
+    """The branches of two versions, sorted by what became of them.
+
+    A branch is kept if its copies split their runs as before, and leave loops as before. That last
+    part matters: a loop exit's weights are an average over trips, and do not hold for a copy
+    that stands for one trip or for a test that was moved out of the loop.
+    """
+
+    def __init__(self, old: FunctionEffects, new: FunctionEffects, matches: list[Match]) -> None:
+        self.matches = [match for match in matches if match.kind == BRANCH]
+        self.changed: dict[int, Site] = {}  # by new instruction
+        self.rewritten: dict[int, Site] = {}  # likewise: old weights on a new condition
+        self.lost_guesses: set[int] = set()  # old instructions
+        self.unchanged: list[tuple[Site, Site]] = []  # kept, with one copy on each side
+        self.removed: dict[int, Site] = {}  # by old instruction: those with no copy left
+        self.added: list[Site] = []  # new ones that are no copy
+
+        old_sites = [site for match in self.matches for site in match.old]
+        known_weights = set(map(_weights_of, old_sites))
+        differing = []
+        for match in self.matches:
+            if not match.new:
+                self.removed.update((s.instruction, s) for s in match.old if not s.is_in_callee)
+            elif not match.old:
+                self.added += match.new
+            if match.old and match.new and _is_kept(match):
+                if len(match.old) == len(match.new) == 1:
+                    self.unchanged.append((match.old[0], match.new[0]))
+                continue
+            differing.append(match)
+            may_be_rewritten = not match.old or any(site.is_in_callee for site in match.old)
+            for site in match.new:
+                is_rewritten = may_be_rewritten and _weights_of(site) in known_weights
+                (self.rewritten if is_rewritten else self.changed)[site.instruction] = site
+        # The halves of a condition that was split cannot both have the weights of the whole.
+        halves = {term for site in self.removed.values() for term in old.conjuncts(site)[1]}
+        split = [site for site in self.added if site.fingerprint in halves]
+        for site in split if len(split) > 1 else ():
+            self.changed[site.instruction] = self.rewritten.pop(site.instruction, site)
+        new_weights = set(map(_weights_of, self.rewritten.values()))
+        self.lost_guesses.update(
+            site.instruction
+            for match in differing
+            for site in match.old
+            if site.runs and branch_of(site).is_guess and _weights_of(site) not in new_weights
+        )
+        # With no edge gone, the pass has proved nothing that could overrule the old weights.
+        self.lost_an_edge = _count_edges(new.sites) < _count_edges(old_sites)
+        self.pairs = _pair_if_same_shape(old, new, self.matches)
+
+
+def branch_of(site: Site) -> Branch:
+    assert site.branch is not None
+    return site.branch
+
+
+def outcome_runs(sites: Sequence[Site]) -> dict[Hashable, float]:
+    """Return how often the copies of a branch have each outcome, per entry."""
+    runs: dict[Hashable, float] = {}
+    for site in sites:
+        for outcome, share in branch_of(site).shares.items():
+            runs[outcome] = runs.get(outcome, 0.0) + (site.runs * share if share else 0.0)
+    return runs
+
+
+def _weights_of(site: Site) -> Hashable:
+    branch = branch_of(site)
+    return branch.is_guess, branch.is_exit, *sorted(branch.weights)
+
+
+def _count_edges(sites: list[Site]) -> int:
+    return sum(len(site.branch.shares) - 1 for site in sites if site.branch is not None)
+
+
+def _is_kept(match: Match) -> bool:
+    old, new = ([branch_of(site) for site in sites] for sites in (match.old, match.new))
+    if {(c.is_guess, c.is_exit) for c in old} != {(c.is_guess, c.is_exit) for c in new}:
+        return False
+    splits = [Counter(frozenset(c.shares.items()) for c in side) for side in (old, new)]
+    if splits[0] == splits[1] or not (match.before and match.after):
+        return True
+    hottest = [max(site.runs for site in sites) for sites in (match.old, match.new)]
+    if splits[1] < splits[0] and hottest[1] <= hottest[0]:
+        return True  # copies have died, and the others have not taken on their runs
+    before, after = outcome_runs(match.old), outcome_runs(match.new)
+    # A switch that has lost cases should split the rest as it did.
+    total = sum(before.get(outcome, 0.0) for outcome in after) or 1.0
+    shares = (
+        (before.get(outcome, 0.0) / total, runs / match.after) for outcome, runs in after.items()
+    )
+    return all(abs(was - now) <= _ROUNDING * max(was, now) for was, now in shares)
+
+
+def _pair_if_same_shape(
+    old: FunctionEffects, new: FunctionEffects, matches: list[Match]
+) -> list[tuple[Site, Site]]:
+    """Pair all the branches, if both versions make the same ones in the same order."""
+    if any(len(match.old) != len(match.new) for match in matches):
+        return []
+    pairs = [pair for match in matches for pair in zip(match.old, match.new, strict=True)]
+    if any(site.is_in_callee for pair in pairs for site in pair):
+        return []
+    branches = [pair for pair in pairs if not branch_of(pair[0]).is_select]
+    if any(branch_of(was).is_select != branch_of(now).is_select for was, now in pairs):
+        return []
+    is_same = _shape(old, [was for was, _ in branches]) == _shape(new, [n for _, n in branches])
+    return pairs if is_same else []
+
+
+def _shape(effects: FunctionEffects, branches: list[Site]) -> list[dict[Hashable, int]]:
+    """Return, by branch and outcome, the place in `branches` of the one that comes next."""
+    cfg = effects.cfg
+    next_branch = {site.block: place for place, site in enumerate(branches)}
+    for first in range(cfg.block_count):
+        block, chain = first, []
+        while block not in next_branch:
+            next_branch[block] = NONE  # which also ends a cycle of jumps
+            chain.append(block)
+            if cfg.out_degree(block):
+                block = cfg.target[cfg.first_edge[block]]
+        next_branch.update(dict.fromkeys(chain, next_branch[block]))
+    return [
+        {
+            outcome: next_branch[target]
+            for outcome, target in zip(
+                branch_of(site).shares, cfg.successors.of(site.block), strict=True
+            )
+        }
+        for site in branches
+    ]
