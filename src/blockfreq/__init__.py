@@ -39,6 +39,7 @@ if TYPE_CHECKING:
     from blockfreq.api.captured import run as run
     from blockfreq.api.diff import diff as diff
     from blockfreq.api.gate import gate as gate
+    from blockfreq.api.hints import hints as hints
     from blockfreq.api.hot import HotSpots as HotSpots
     from blockfreq.api.hot import hot as hot
     from blockfreq.api.load import load as load
@@ -48,6 +49,8 @@ if TYPE_CHECKING:
     from blockfreq.api.view import to_html as to_html
     from blockfreq.audit.finding import Finding as Finding
     from blockfreq.audit.finding import Findings as Findings
+    from blockfreq.audit.hints.records import Hint as Hint
+    from blockfreq.audit.hints.records import Hints as Hints
     from blockfreq.audit.score import RuleScore as RuleScore
     from blockfreq.driver.batch import FileResult as FileResult
     from blockfreq.driver.captured.outcome import Outcome as Outcome
@@ -93,6 +96,8 @@ _HOMES = {
     "Findings": "audit.finding",
     "Function": "ir.module",
     "FunctionSamples": "profile.sample.records",
+    "Hint": "audit.hints.records",
+    "Hints": "audit.hints.records",
     "HotSpots": "api.hot",
     "InputError": "support.errors",
     "InstrumentedProfile": "profile.instrumented.profile",
@@ -126,6 +131,7 @@ _HOMES = {
     "diff_workloads": "api.captured",
     "downscale_weights": "numeric.weights",
     "gate": "api.gate",
+    "hints": "api.hints",
     "hot": "api.hot",
     "load": "api.load",
     "load_all": "api.load",

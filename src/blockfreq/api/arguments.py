@@ -71,3 +71,8 @@ def _checked(value: object, kind: type[T], wanted: str) -> T:
     if not isinstance(value, kind):
         raise TypeError(f"expected {wanted}, not {value!r}")
     return value
+
+
+def check_min_count(min_count: object) -> None:
+    if not (isinstance(min_count, int | float) and min_count >= 0):
+        raise InvalidValueError(f"min_count must be a number of 0 or more, not {min_count!r}")

@@ -5,14 +5,13 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING
 
-from blockfreq.api.arguments import as_modules, checked_options
+from blockfreq.api.arguments import as_modules, check_min_count, checked_options
 from blockfreq.audit import score as scoring
 from blockfreq.audit.check.audit import MIN_COUNT
 from blockfreq.audit.finding import Findings
 from blockfreq.driver.audits import check_program, score_program
 from blockfreq.driver.context import Context
 from blockfreq.ir.module import Module
-from blockfreq.support.errors import InvalidValueError
 
 if TYPE_CHECKING:
     from blockfreq.profile.measurement import Profile
@@ -32,8 +31,7 @@ def check(
     that the profile does not fit. Fewer than `min_count` executions are taken for noise.
     `functions` are names or globs.
     """
-    if not (isinstance(min_count, int | float) and min_count >= 0):
-        raise InvalidValueError(f"min_count must be a number of 0 or more, not {min_count!r}")
+    check_min_count(min_count)
     options = checked_options(functions, profile, "llvm", inference)
     return check_program(Context(as_modules(module), options), min_count)
 

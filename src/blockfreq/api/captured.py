@@ -28,16 +28,18 @@ def build(
     output: StrPath | None = None,
     compiler: str | None = None,
     drop_flags: str | Sequence[str] = (),
+    hints: bool = False,
 ) -> Outcome:
     """Run your own build with counters, and keep each unit's IR in the folder `output`.
 
     That is by default the nearest `.blockfreq`, or a new one in the working directory. `compiler`
     is the clang that stands in for every C and C++ compiler, and `drop_flags` are left out of its
     commands. Both hold for later builds too. A build that fails gives its status, and no error.
+    With `hints`, each hint is counted where it is written, and the counts do not fit a plain build.
     """
     from blockfreq.driver.captured.build import capture_build
 
-    return capture_build(as_words(command), output, compiler, as_words(drop_flags))
+    return capture_build(as_words(command), output, compiler, as_words(drop_flags), hints)
 
 
 def run(

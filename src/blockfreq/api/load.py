@@ -12,7 +12,7 @@ from blockfreq.api.arguments import (
 from blockfreq.driver.inputs import Inputs, modules_in_memory, sole_module
 from blockfreq.driver.workers import Workers
 from blockfreq.ir.module import Module
-from blockfreq.profile.stage import COUNTERS, SAMPLES
+from blockfreq.profile.stage import COUNTERS, HINT_COUNTERS, SAMPLES
 from blockfreq.support.errors import InvalidValueError
 from blockfreq.support.files import StrPath, display_path
 from blockfreq.toolchain.sources import Build, as_words
@@ -82,13 +82,15 @@ def load_all(
     profile: Profile | None = None,
     executor: Executor | None = None,
     run: str | Sequence[StrPath] | None = None,
+    hints: bool = False,
 ) -> Iterator[Module]:
     """Yield each module in these files, directories, archives and objects, one at a time.
 
     A file without IR is skipped inside a directory or an archive, and is an error otherwise.
     Sources and a `compile_commands.json` are compiled, as by `load`. A function that is given the
     result, such as `check` or `hot`, uses this `profile` by default, and works on the `executor`.
-    With `run`, the sources are built and run with those arguments, and that is the profile.
+    With `run`, the sources are built and run with those arguments, and that is the profile. With
+    `hints` too, that build counts each hint where it is written.
     """
     if profile is not None:
         check_profile(profile)
@@ -100,9 +102,12 @@ def load_all(
 
         if profile is not None or for_samples:
             raise InvalidValueError("give either run or a profile")
+        build = build._replace(stage=HINT_COUNTERS if hints else COUNTERS)
         profile, warning = profile_of_run([os.fspath(p) for p in paths], build, as_words(run))
         if warning is not None:
             warnings.warn(warning, stacklevel=2)
+    elif hints:
+        raise InvalidValueError("hints=True counts the hints of a run; give `run` too")
     return Inputs(paths, build, profile, Workers(executor=executor))
 
 

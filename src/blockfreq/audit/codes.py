@@ -2,12 +2,14 @@
 
 from typing import Final
 
-from blockfreq.audit.check import lost_hints
+from blockfreq.audit.check import guesses
 from blockfreq.audit.check.audit import CHECKS
+from blockfreq.audit.hints import findings
 
 CHECK_CODES: Final = {
     **{code: meaning for check in CHECKS for code, meaning in check.codes.items()},
-    **lost_hints.CODES,
+    **findings.CODES,
+    **guesses.CODES,
 }
 
 _SHARED_CODES = (

@@ -9,6 +9,7 @@ from blockfreq.ir.body import Body
 from blockfreq.ir.debug import Location
 from blockfreq.ir.module import Function
 from blockfreq.source.locations import nearest_location, own_location
+from blockfreq.source.tokens import Excerpt
 
 if TYPE_CHECKING:
     from blockfreq.audit.ledger.rows import Ledger
@@ -31,6 +32,7 @@ class Finding(NamedTuple):
     reproducer: str | None = None  # the path of a small test case, if `blame` has written one
     measured: float | None = None  # what `after` should be, if `blame` has had a run
     group: str | None = None  # from `blame`: the same for findings that share a cause
+    excerpt: Excerpt | None = None  # the source line at `location`, and what to underline in it
 
     def __str__(self) -> str:
         return f"{self.place}: {self.message} [{self.code}]"

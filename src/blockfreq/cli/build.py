@@ -28,6 +28,11 @@ def configure(parser: ArgumentParser) -> None:
         metavar="FLAG",
         help="leave out a flag that clang refuses, as in --drop-flag=-fipa-pta; may be repeated",
     )
+    parser.add_argument(
+        "--hints",
+        action="store_true",
+        help="also count each hint where it is written; the counts are then not for -fprofile-use",
+    )
 
 
 def run(arguments: Namespace) -> int:
@@ -36,5 +41,6 @@ def run(arguments: Namespace) -> int:
         output=arguments.output,
         compiler=arguments.compiler,
         drop_flags=arguments.drop_flag,
+        hints=arguments.hints,
     )
     return report_outcome(outcome)

@@ -5,10 +5,9 @@ from __future__ import annotations
 from argparse import ArgumentParser, Namespace
 
 from blockfreq.api.audits import check
-from blockfreq.audit.check.audit import MIN_COUNT
 from blockfreq.audit.codes import CHECK_CODES
 from blockfreq.cli import options
-from blockfreq.cli.findings import add_finding_options, non_negative, report_findings
+from blockfreq.cli.findings import add_finding_options, add_min_count, report_findings
 from blockfreq.cli.inputs import read_inputs
 
 
@@ -17,14 +16,12 @@ def configure(parser: ArgumentParser) -> None:
     options.add_analysis_options(parser, solver=None)
     add_finding_options(parser, (*CHECK_CODES, "profile-unmatched"))
     options.add_workers(parser)
-    parser.add_argument(
-        "--min-count",
-        type=non_negative,
-        default=MIN_COUNT,
-        metavar="N",
-        help="take a hint that ran fewer than N times for noise, and a guess that ran fewer than "
-        "ten times that (default: %(default)s)",
+    add_min_count(
+        parser,
+        "take a hint that ran fewer than N times for noise, and a guess that ran fewer than ten "
+        "times that",
     )
+    parser.set_defaults(counts_hints=True)
 
 
 def run(arguments: Namespace) -> int:

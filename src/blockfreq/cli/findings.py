@@ -7,6 +7,7 @@ from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from collections.abc import Iterable
 
 from blockfreq.api.gate import gate
+from blockfreq.audit.check.audit import MIN_COUNT
 from blockfreq.audit.codes import CODES
 from blockfreq.audit.finding import Findings
 from blockfreq.cli import options
@@ -48,6 +49,16 @@ def add_finding_options(parser: ArgumentParser, codes: Iterable[str]) -> None:
     )
     lines = (f"  {code:22}{CODES[code]}" for code in (*codes, "too-few-judged"))
     parser.epilog = "\n".join(("codes:", *lines))
+
+
+def add_min_count(parser: ArgumentParser, about: str) -> None:
+    parser.add_argument(
+        "--min-count",
+        type=non_negative,
+        default=MIN_COUNT,
+        metavar="N",
+        help=f"{about} (default: %(default)s)",
+    )
 
 
 def report_findings(findings: Findings, arguments: Namespace) -> int:

@@ -11,6 +11,7 @@ from blockfreq.cli.console import Console, warn
 from blockfreq.cli.options import job_count
 from blockfreq.driver.inputs import Inputs
 from blockfreq.driver.workers import Workers
+from blockfreq.profile.stage import COUNTERS, HINT_COUNTERS
 from blockfreq.support.errors import InputError, InvalidValueError
 from blockfreq.support.files import STANDARD_STREAM, read_bytes
 from blockfreq.toolchain.sources import Build, as_words, is_source
@@ -68,7 +69,8 @@ def run_sources(sources: Sequence[str], arguments: Namespace) -> Profile:
 
     if arguments.profile:
         raise InvalidValueError("give either --run or --profile")
-    build = Build(compiler_flags(arguments), arguments.compiler)
+    stage = HINT_COUNTERS if vars(arguments).get("counts_hints") else COUNTERS
+    build = Build(compiler_flags(arguments), arguments.compiler, stage)
     profile, warning = profile_of_run(sources, build, as_words(arguments.run_args))
     warn([warning] if warning else [])
     return profile

@@ -32,6 +32,7 @@ COMMANDS = {
     "record": "build a program with counters, run it, and save its profile",
     "annotate": "write a profile into textual IR, and change nothing else",
     "check": "faults in profile data, and the hints and guesses that a run contradicts",
+    "hints": "every branch hint in the source: how often it ran and held, and those missing",
     "diff": "what runs more or less often in one module or profile than in another",
     "blame": "which pass drops or distorts the profile",
     "score": "how well each of LLVM's rules predicts a real run",

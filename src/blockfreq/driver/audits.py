@@ -1,23 +1,52 @@
-"""The jobs behind `check` and `score`."""
+"""The jobs behind `check`, `hints` and `score`."""
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from functools import partial
+from typing import NamedTuple
 
-from blockfreq.audit.check.audit import ModuleChecks, check_module, merge_checks
+from blockfreq.audit.check.audit import FunctionChecks, check_module, merge_checks
 from blockfreq.audit.finding import Finding, Findings
 from blockfreq.audit.gate.accept import finish_audit
+from blockfreq.audit.hints.counting import ModuleHints
+from blockfreq.audit.hints.records import Hints
 from blockfreq.audit.score import FunctionScore, Score, merge_scores, score_function
 from blockfreq.driver.context import Context
 from blockfreq.driver.diagnostics import Kind
+from blockfreq.driver.hints import hints_task, judge_hints, module_hints
 from blockfreq.driver.task import ModuleContext
 from blockfreq.program.linkage import ModuleSummary, summarize_module
 from blockfreq.support.errors import InvalidValueError
 
 
+class ModuleChecks(NamedTuple):
+    functions: ModuleSummary[FunctionChecks]
+    hints: ModuleHints
+
+
 def check_program(context: Context, min_count: float) -> Findings:
-    findings = merge_checks(context.summarize(partial(check_task, min_count)), min_count)
-    return conclude_audit(context, findings, "check")
+    _require_counts(context, "check")
+    modules = context.summarize(partial(check_task, min_count))
+    return conclude_audit(context, judge_checks(context, modules, min_count), "check")
+
+
+def judge_checks(context: Context, modules: Sequence[ModuleChecks], min_count: float) -> Findings:
+    """Return the findings of a program, given what `check_task` made of each module."""
+    hints = judge_hints(context, [module.hints for module in modules], min_count)
+    return merge_checks([module.functions for module in modules], hints)
+
+
+def hints_of_program(context: Context, min_count: float) -> Hints:
+    _require_counts(context, "hints")
+    hints = judge_hints(context, context.summarize(hints_task), min_count)
+    hints.findings = conclude_audit(context, hints.findings, "hints")
+    return hints
+
+
+def _require_counts(context: Context, command: str) -> None:
+    if context.options.profile is not None:
+        context.options.profile.require_counts(command)
 
 
 def conclude_audit(context: Context, findings: Findings, audit: str) -> Findings:
@@ -32,7 +61,8 @@ def conclude_audit(context: Context, findings: Findings, audit: str) -> Findings
 
 
 def check_task(min_count: float, context: ModuleContext) -> ModuleChecks:
-    return check_module(context.module, context.analyses(), context.options, min_count)
+    functions = check_module(context.module, context.analyses(), context.options, min_count)
+    return ModuleChecks(functions, module_hints(context, lists_all=False))
 
 
 def score_program(context: Context) -> Score:

@@ -124,6 +124,10 @@ class Binding:
         body = function.read_body()
         return body, self.measure(function, body)
 
+    def counters(self, name: str) -> list[int] | None:
+        """Return the raw counters of a record that belongs to no function, if there is one."""
+        return None
+
     def explain_no_match(self) -> str:
         """Return the likely cause and the remedy, for when no function has matched."""
         raise NotImplementedError
@@ -152,6 +156,11 @@ class Profile:
     def measures_time(self) -> bool:
         """Whether it says where the time went, and not how often anything ran."""
         return self.times is not None
+
+    @property
+    def workloads(self) -> dict[str, Profile]:
+        """The runs that it keeps apart, by name. Most profiles are one run, named by the path."""
+        return {self.path: self}
 
     def require_counts(self, command: str) -> None:
         """Raise `InputError` if the profile cannot say how often a branch went each way."""

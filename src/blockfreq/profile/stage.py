@@ -13,6 +13,7 @@ class Stage(NamedTuple):
     flags: tuple[str, ...]  # for clang, with `{profile}` in place of the path below
     rust_flags: tuple[str, ...] | None = None  # None if rustc has no such stage
     profile: str | None = None  # a file that the compiler must be given on the way
+    counts_hints: bool = False  # each hint gets counters where it is written, before any pass
 
     def clang_flags(self) -> list[str]:
         return [flag.format(profile=self.profile) for flag in self.flags]
@@ -22,6 +23,7 @@ class Stage(NamedTuple):
 COUNTERS = Stage(
     ("pgo-instr-gen", "ctx-instr-gen"), ("-fprofile-generate",), ("-Cprofile-generate",)
 )
+HINT_COUNTERS = COUNTERS._replace(counts_hints=True)
 # Where samples are read. clang runs that pass only if it has a profile, so it gets an empty one.
 SAMPLES = Stage(
     ("sample-profile",),

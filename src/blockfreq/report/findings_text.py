@@ -6,15 +6,17 @@ from collections import defaultdict
 
 from blockfreq.audit.finding import Finding, Findings, Unjudged
 from blockfreq.ir.demangle import demangle
+from blockfreq.report.excerpt import excerpt_at, excerpt_lines
 from blockfreq.report.ledger import group_lines, ledger_lines
 from blockfreq.report.terminal import DIM, YELLOW, Style
+from blockfreq.source.files import SourceFiles
 from blockfreq.support.formatting import format_amount, plural, printable
 
 _MAX_NAMES = 3  # of the functions that share a cause for not being judged
 
 
 def render(findings: Findings, style: Style) -> bytes:
-    lines = [line for finding in findings for line in _diagnostic(finding, style)]
+    lines = diagnostic_lines(findings, style)
     lines += group_lines(findings, style)
     if findings.ledger is not None:
         lines += ledger_lines(findings.ledger, style)
@@ -22,31 +24,56 @@ def render(findings: Findings, style: Style) -> bytes:
     return "".join(f"{line}\n" for line in lines).encode()
 
 
+def diagnostic_lines(findings: Findings, style: Style) -> list[str]:
+    files = SourceFiles()
+    return [line for finding in findings for line in _diagnostic(finding, style, files)]
+
+
 def wrap_lines(lines: list[str], style: Style, ink: str = "") -> list[str]:
     return [part for line in lines for part in style.wrap(printable(line), ink, "    ")]
 
 
-def _function_name(symbol: str) -> str:
+def function_name(symbol: str) -> str:
     name = demangle(symbol, parameters=False)
     return f"@{symbol}" if name == symbol and not symbol.endswith(".ll") else name
 
 
-def _diagnostic(finding: Finding, style: Style) -> list[str]:
+def _diagnostic(finding: Finding, style: Style, files: SourceFiles) -> list[str]:
     """The first line is in the form that editors and CI logs know from compilers."""
-    block = "" if finding.block is None else f", block %{finding.block}"
+    source = _source_lines(finding, style, files)
+    block = "" if finding.block is None or source else f", block %{finding.block}"
     cost = format_amount(finding.cost)
     first, *rest = wrap_lines(
         [f"{finding.place}: warning: {finding.message} [{finding.code}]"], style
     )
-    where = f"    in {_function_name(finding.function)}{block}; executions affected: {cost}"
+    where = f"    in {function_name(finding.function)}{block}; executions affected: {cost}"
     if finding.measured is not None:
         where += f"; the run measured {format_amount(finding.measured)}"
     first = first.replace("warning:", style.paint("warning:", YELLOW), 1)
     case = [] if finding.reproducer is None else [f"    reproducer: {finding.reproducer}"]
-    return [first, *rest, *wrap_lines([where, *case] if finding.function else [], style, DIM)]
+    notes = [where, *case] if finding.function else []
+    return [first, *rest, *source, *wrap_lines(notes, style, DIM)]
+
+
+def _source_lines(finding: Finding, style: Style, files: SourceFiles) -> list[str]:
+    """Return the finding's source line and a caret, unless that file is gone or has changed."""
+    at, excerpt = finding.location, finding.excerpt
+    if at is None or not at.line:
+        return []
+    if excerpt is None:
+        file = files.read(at, finding.file or "")
+        if file.note or at.line > len(file.lines):
+            return []
+        excerpt = excerpt_at(file.lines[at.line - 1], at.column)
+    return excerpt_lines(at.line, excerpt, style)
 
 
 def _summary_lines(findings: Findings) -> list[str]:
+    first, *causes = coverage_lines(findings.judged, findings.not_judged)
+    return [f"{count_findings(findings)}; {first}", *causes]
+
+
+def count_findings(findings: Findings) -> str:
     noun = "new finding" if findings.known else "finding"
     found = plural(len(findings), noun) if findings else f"no {noun}s"
     left_out = {
@@ -56,8 +83,7 @@ def _summary_lines(findings: Findings) -> list[str]:
     }
     if others := [f"{count:,} {state}" for state, count in left_out.items() if count]:
         found += f" ({', '.join(others)})"
-    first, *causes = coverage_lines(findings.judged, findings.not_judged)
-    return [f"{found}; {first}", *causes]
+    return found
 
 
 def coverage_lines(judged: int, not_judged: list[Unjudged]) -> list[str]:
@@ -67,7 +93,7 @@ def coverage_lines(judged: int, not_judged: list[Unjudged]) -> list[str]:
     lines = [f"{line}, {len(not_judged):,} not judged"]
     names_by_cause = defaultdict(list)
     for function, cause in not_judged:
-        names_by_cause[cause].append(_function_name(function))
+        names_by_cause[cause].append(function_name(function))
     for cause, names in names_by_cause.items():
         more = f" and {len(names) - _MAX_NAMES:,} more" if len(names) > _MAX_NAMES else ""
         lines.append(f"    {cause}: {', '.join(names[:_MAX_NAMES])}{more}")

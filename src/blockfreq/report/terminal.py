@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 # The terminal's own colours, so that they suit its theme. No meaning rests on colour alone.
-BOLD, DIM, RED, YELLOW, BLUE, CYAN = "1", "2", "31", "33", "34", "36"
+BOLD, DIM, RED, GREEN, YELLOW, BLUE, CYAN = "1", "2", "31", "32", "33", "34", "36"
 
 _BAR_CELLS = 8
 _EIGHTHS = " ▏▎▍▌▋▊▉"
@@ -29,7 +29,7 @@ class Style(NamedTuple):
 
     def clip(self, text: str, used: int = 0) -> str:
         """Cut off the end of a text that does not fit after the `used` cells of its line."""
-        if self.width is None or _cells(text) <= self.width - used:
+        if self.width is None or cell_width(text) <= self.width - used:
             return text
         return _head(text, max(0, self.width - used - 1)) + "…"
 
@@ -78,7 +78,7 @@ def align(
             f"{{{index}:{sides[index]}{max(map(len, cells))}}}" for index, cells in columns.items()
         )
         return [layout.format(*row).rstrip() for row in rows]
-    widths = {index: max(map(_cells, cells)) for index, cells in columns.items()}
+    widths = {index: max(map(cell_width, cells)) for index, cells in columns.items()}
     if style.width is not None:
         widths = _fit(widths, sides, style.width, spare)
     lines = []
@@ -86,7 +86,7 @@ def align(
         cells = []
         for index, width in widths.items():
             text = shorten(row[index], width)
-            padding = " " * (width - _cells(text))
+            padding = " " * (width - cell_width(text))
             text = style.paint(text, (inks or {}).get((number, index), "") if number else DIM)
             cells.append(text + padding if sides[index] == "<" else padding + text)
         lines.append(_GUTTER.join(cells).rstrip())
@@ -111,13 +111,13 @@ def _fit(widths: dict[int, int], sides: str, room: int, spare: Sequence[int]) ->
 
 def shorten(text: str, width: int) -> str:
     """Take out the middle, since paths and qualified names say most at their end."""
-    if _cells(text) <= width:
+    if cell_width(text) <= width:
         return text
     head = "" if "/" in text else _head(text, (width - 1) // 3)
-    return head + "…" + _head(text[::-1], width - 1 - _cells(head))[::-1]
+    return head + "…" + _head(text[::-1], width - 1 - cell_width(head))[::-1]
 
 
-def _cells(text: str) -> int:
+def cell_width(text: str) -> int:
     if text.isascii():
         return len(text)
     from rich.cells import cell_len
@@ -127,6 +127,6 @@ def _cells(text: str) -> int:
 
 def _head(text: str, width: int) -> str:
     head = text[: max(0, width)]
-    while head and _cells(head) > width:
+    while head and cell_width(head) > width:
         head = head[:-1]
     return head

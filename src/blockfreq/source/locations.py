@@ -33,11 +33,16 @@ def nearest_location(function: Function, graph: BlockGraph, instruction: int) ->
     return start_of(subprogram) if subprogram is not None and subprogram.line else None
 
 
+def is_wrapper_name(name: str) -> bool:
+    """Tell whether a function or macro is named like one that only spells a hint."""
+    return bool(_WRAPPER_NAME.fullmatch(name))
+
+
 def own_location(location: Location | None) -> Location | None:
     """Follow inlining out of libraries and hint wrappers, as far as it leads."""
     frame = None
     for frame in inline_frames(location):
         name = "" if frame.subprogram is None else frame.subprogram.name
-        if frame.line and not is_library(frame) and not _WRAPPER_NAME.fullmatch(name):
+        if frame.line and not is_library(frame) and not is_wrapper_name(name):
             break
     return frame

@@ -33,6 +33,8 @@ MAX_PAGE_INSTRUCTIONS: Final = 20_000
 # Functions that a page lists by name alone, besides those that it shows.
 MAX_PAGE_NAMES: Final = 20_000
 
+# Tokens that one use of a macro may expand to, while we seek its hints.
+MAX_EXPANSION_TOKENS: Final = 2**20
 # `@FILE`s in one compiler command. They may name each other, even in a circle.
 MAX_FLAG_FILES: Final = 1000
 # Counters that `blame --run` may use, over all the versions of functions that it counts.

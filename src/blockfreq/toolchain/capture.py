@@ -19,6 +19,7 @@ from blockfreq.toolchain.commands import compile_command, compiler_for, llvm_opt
 from blockfreq.toolchain.dump_flags import DUMPS_TO_FILES_SINCE, dump_options
 from blockfreq.toolchain.dumps import read_dump_folder, split_dumps
 from blockfreq.toolchain.find import llvm_version
+from blockfreq.toolchain.hint_counters import with_hint_counters
 from blockfreq.toolchain.sources import RUST, Build, Unit
 from blockfreq.toolchain.units import for_each_unit
 
@@ -32,19 +33,25 @@ def capture_ir(units: Sequence[Unit], build: Build) -> Iterator[Sequence[Part | 
 
 def _capture(build: Build, unit: Unit) -> Sequence[Part | InputError]:
     try:
-        dumps = _dump(build, unit)
+        command = compile_command(unit, build)
+        dumps = _dump(build, unit, [*command])
         if unit.directory is not None:
             dumps = relocate_files(dumps, unit.directory)
-        return split_dumps(dumps, unit.full_path)
+        parts = split_dumps(dumps, unit.full_path)
+        return [_with_command(part, command, unit.directory) for part in parts]
     except InputError as error:
         return [error]
     except ToolError as error:
         return [InputError(unit.full_path, str(error))]
 
 
-def _dump(build: Build, unit: Unit) -> bytes:
+def _with_command(part: Part, command: list[str], directory: str | None) -> Part:
+    assert part.origin is not None
+    return part._replace(origin=part.origin._replace(command=tuple(command), directory=directory))
+
+
+def _dump(build: Build, unit: Unit, command: list[str]) -> bytes:
     """Return the modules that the compiler prints, each under its banner."""
-    command = compile_command(unit, build)
     version = llvm_version(command[0])
     environment = None
     if unit.language == RUST and not build.has_profile:  # these flags also sway what it inlines
@@ -52,6 +59,8 @@ def _dump(build: Build, unit: Unit) -> bytes:
         command += unstable
         environment = rust.UNSTABLE_OPTIONS if unstable else None
     with TemporaryDirectory(prefix="blockfreq-") as scratch:
+        if build.stage.counts_hints:
+            command = with_hint_counters(unit, command, os.path.join(scratch, "counted.ll"))
         options = llvm_options(unit, *dump_options(build.stage, version, scratch))
         command += [*_stage_flags(unit, build.stage, scratch), *options]
         result = run_compiler(unit, command, "to compile it", environment)

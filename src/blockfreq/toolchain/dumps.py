@@ -24,11 +24,7 @@ def split_dumps(dumps: bytes, path: str) -> list[Part]:
     """Return the modules of the source at `path`: one, unless rustc cut a crate into several."""
     _, *parts = _BANNER.split(dumps)
     texts = list(zip(parts[::2], parts[1::2], strict=True))
-    early = {
-        _module_id(text): text
-        for name, text in texts
-        if name == _FIRST_PASS and b"@llvm.expect." in text
-    }
+    early = {_module_id(text): text for name, text in texts if name == _FIRST_PASS}
     late = sorted(
         text for name, text in texts if name.startswith(b"Before") and name != _FIRST_PASS
     )

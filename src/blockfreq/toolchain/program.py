@@ -26,6 +26,7 @@ from blockfreq.toolchain.flags import (
     is_position_dependent,
     names_target,
 )
+from blockfreq.toolchain.hint_counters import RUST_FLAGS, with_hint_counters
 from blockfreq.toolchain.process import run_tool
 from blockfreq.toolchain.sources import CXX, RUST, Build, Unit
 from blockfreq.toolchain.units import for_each_unit
@@ -66,6 +67,7 @@ def _build_rust(units: Sequence[Unit], build: Build, program: Path, options: lis
     command = compile_command(unit, build)
     if "--crate-type=lib" in command:
         raise InvalidValueError(f"{unit.full_path} has no `fn main`, so there is nothing to run")
+    command += RUST_FLAGS if build.stage.counts_hints else ()
     command += ["-Cprofile-generate", *llvm_options(unit, *options), "-o", str(program)]
     run_compiler(unit, command, f"to compile {unit.full_path}")
 
@@ -77,7 +79,10 @@ def _build_with_clang(
     objects = {unit: str(scratch / f"{number}.o") for number, unit in enumerate(units)}
 
     def compile_unit(unit: Unit) -> None:
-        command = [*compile_command(unit, build), "-fprofile-generate", "-o", objects[unit]]
+        command = compile_command(unit, build)
+        if build.stage.counts_hints and unit.language:
+            command = with_hint_counters(unit, command, f"{objects[unit]}.ll")
+        command += ["-fprofile-generate", "-o", objects[unit]]
         command += llvm_options(unit, *options) if unit.language else []
         run_compiler(unit, command, f"to compile {unit.full_path}")
 

@@ -53,6 +53,7 @@ def record_profile(
         profile = read_profiles(raw_files)
     assert isinstance(profile, InstrumentedProfile)
     profile.path = output or "the recorded profile"
+    profile.stage = build.stage
     if output is not None:
         if status and not force and os.path.isfile(output):
             raise ToolError(

@@ -47,7 +47,7 @@ TEST wrapped(int x) {
   if (kept) work(13);                                              // wrong-hint 600
 }
 TEST branching_wrapper(int x) { if (is_likely(x < 10)) work(14); } // wrong-hint 990
-TEST in_library(int x) { library_hint(x % 10); library_guess(x); } // wrong-hint 900
+TEST in_library(int x) { library_hint(x % 10); library_guess(x); }
 TEST one_caller(int x) { shared(x % 10); }
 TEST other_callers(int x) { shared(x == 1); shared(x == 2); }
 TEST selected(int x) { sink = UNLIKELY(x > 99) ? x * 3 : x + 1; }  // wrong-hint 900
@@ -100,10 +100,11 @@ def test_route():
     source = CASES / "route.cpp"
     findings = bf.check(bf.load(source), bf.record(source))
     assert [(f.location.line, *re.findall(r"[\d.]+%", f.message)) for f in findings] == [
+        (16, "50%", "0.05%"),
         (14, "37.5%", "100%"),
-        (13, "5.9%", "94.9%"),
-        (11, "99.95%", "10%"),
-        (15, "0.05%", "85.7%"),
+        (13, "94.9%"),
+        (11, "10%"),
+        (15, "85.7%"),
     ]
 
 

@@ -3,26 +3,21 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from blockfreq.analysis.views import Analysis
 from blockfreq.audit.beliefs import Beliefs
-from blockfreq.audit.check.hint_branches import HintBranchMap
 from blockfreq.audit.coverage import why_unmeasured
 from blockfreq.audit.finding import Finding, finding_at
 from blockfreq.profile.measurement import Binding
+from blockfreq.source.locations import own_location
 
 
 class Check(NamedTuple):
-    """One kind of fault, or a few related ones.
-
-    `inspect` sees one function. It yields findings, or else evidence that pickles. `conclude` then
-    gets the evidence of the whole program, and the count below which all is noise.
-    """
+    """One kind of fault, or a few related ones. `inspect` yields those of one function."""
 
     codes: dict[str, str]  # with what each means
-    inspect: Callable[[CheckContext], Iterable[object]]
-    conclude: Callable[[list[Any], float], Iterable[Finding]] = lambda *_: ()
+    inspect: Callable[[CheckContext], Iterable[Finding]]
 
 
 class ModuleFacts(NamedTuple):
@@ -30,7 +25,6 @@ class ModuleFacts(NamedTuple):
 
     min_count: float  # fewer executions are noise
     has_sampled_weights: bool  # the IR's own profile data came from samples
-    hint_branches: HintBranchMap
     binding: Binding | None
 
 
@@ -44,7 +38,6 @@ class CheckContext(Beliefs):
         self.skip_reason = (
             self._why_no_run() if measurement is None else why_unmeasured(measurement)
         )
-        self.run = None if self.skip_reason else measurement  # if its counts can be trusted
 
     def _why_no_run(self) -> str | None:
         """Return what cannot be judged without a profile, or None if the IR holds one."""
@@ -53,12 +46,12 @@ class CheckContext(Beliefs):
             return None
         return "no profile to hold hints and guesses against"
 
-    def reject_run(self) -> None:
-        """Keep later checks from a profile that has been found not to fit, which is a verdict."""
-        self.run = self.skip_reason = None
-
     def label(self, block: int) -> str:
-        return f"%{self.body.label(block)}"
+        """Return a block's name for a message: its line if the user gave a source, or its label."""
+        module, at = self.function.module, own_location(self.body.block_location(block))
+        if at is None or module is None or module.origin is None:
+            return f"%{self.body.label(block)}"
+        return f"line {at.line}"
 
     def finding(self, code: str, instruction: int, message: str, cost: float) -> Finding:
         return finding_at(self.function, self.body, code, instruction, message, cost)

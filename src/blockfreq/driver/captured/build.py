@@ -35,7 +35,11 @@ _NOTHING_CAPTURED = (
 
 
 def capture_build(
-    words: Sequence[str], folder: StrPath | None, compiler: str | None, dropped_flags: Sequence[str]
+    words: Sequence[str],
+    folder: StrPath | None,
+    compiler: str | None,
+    dropped_flags: Sequence[str],
+    counts_hints: bool = False,
 ) -> Outcome:
     """Run a build under the wrapper. The compiler and the dropped flags hold for later ones too."""
     if not words:
@@ -46,7 +50,7 @@ def capture_build(
     if clang is None and not is_rust and not os.path.exists(path):
         raise ToolError(NO_CLANG)
     store = Store.create(path)
-    _configure(store, compiler and clang, dropped_flags)
+    _configure(store, compiler and clang, dropped_flags, counts_hints)
     with Session(store, is_workload=False) as session:
         status = session.run(words)
         with store.locked() as index:
@@ -82,12 +86,17 @@ def refusal_warnings(failures: Sequence[JobRecord]) -> Iterator[str]:
         )
 
 
-def _configure(store: Store, compiler: str | None, dropped_flags: Sequence[str]) -> None:
-    """Objects of two compilers cannot share a profile's runtime, so a new one starts afresh."""
+def _configure(
+    store: Store, compiler: str | None, dropped_flags: Sequence[str], counts_hints: bool
+) -> None:
+    """Store a build's settings. Another compiler, or other counters, make it start afresh."""
     with store.locked() as index:
         index.dropped_flags = list(dict.fromkeys([*index.dropped_flags, *dropped_flags]))
         if compiler not in (None, index.compiler):
             index.compiler = compiler
+            start_afresh(store)
+        if counts_hints != index.counts_hints:
+            index.counts_hints = counts_hints
             start_afresh(store)
         store.save()
 

@@ -71,6 +71,7 @@ class Index:
     token: str  # is drawn anew when nothing that was built earlier may be reused
     compiler: str | None = None
     dropped_flags: list[str] = field(default_factory=list)
+    counts_hints: bool = False  # the last `build` had `--hints`
     builds: list[Command] = field(default_factory=list)  # the user's commands that succeeded
     units: list[CapturedUnit] = field(default_factory=list)
     programs: list[Program] = field(default_factory=list)

@@ -19,6 +19,7 @@ from blockfreq.profile.stage import COUNTERS
 from blockfreq.support.errors import InputError
 from blockfreq.support.files import note_input
 from blockfreq.toolchain.sources import CXX, RUST, Unit, language_of
+from blockfreq.toolchain.wrapper.session import start_time
 
 if TYPE_CHECKING:
     from blockfreq.profile.measurement import Profile
@@ -83,7 +84,13 @@ class CapturedInputs(Inputs):
 
     def _as_captured(self, part: Part, unit: CapturedUnit) -> Part:
         assert part.origin is not None
-        origin = part.origin._replace(unit=unit.key, programs=self.selection.programs_of(unit))
+        origin = part.origin._replace(
+            unit=unit.key,
+            programs=self.selection.programs_of(unit),
+            command=tuple(unit.command.words),
+            directory=self.selection.store.absolute(unit.command.directory),
+            built_at=start_time(unit.id),
+        )
         return Part(self.selection.name_of(unit), part.ir, origin)
 
     def _relocated(self, part: Part, unit: CapturedUnit) -> Part:

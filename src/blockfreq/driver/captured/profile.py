@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from functools import cached_property
 
 from blockfreq.driver.captured.selection import Selection
 from blockfreq.ir.module import Module
 from blockfreq.profile.instrumented.indexed import IndexedRecords
 from blockfreq.profile.instrumented.profile import InstrumentedProfile
 from blockfreq.profile.instrumented.records import Record, Records, RecordTable
-from blockfreq.profile.measurement import Binding
+from blockfreq.profile.measurement import Binding, Profile
 
 INLINE_LINKAGES = ("linkonce_odr", "weak_odr", "available_externally")
 
@@ -28,10 +29,19 @@ class CapturedProfile(InstrumentedProfile):
         store = selection.store
         programs = [IndexedRecords(store.read(c.profile), store.name) for c in selection.counts]
         super().__init__(store.name, programs[0].variant, _Sum(programs, store.name))
+        self._selection = selection
         self._by_unit: dict[str, list[IndexedRecords]] = {}
         for records, counts in zip(programs, selection.counts, strict=True):
             for key in counts.units:
                 self._by_unit.setdefault(key, []).append(records)
+
+    @cached_property
+    def workloads(self) -> dict[str, Profile]:
+        store, names = self._selection.store, [run.name for run in self._selection.runs]
+        if len(set(names)) == 1:
+            return {names[0]: self}
+        selections = {name: Selection(store, [name]) for name in dict.fromkeys(names)}
+        return {name: CapturedProfile(each) for name, each in selections.items() if each.counts}
 
     def _bind(self, module: Module, inference: str) -> Binding:
         if module.origin is None or not module.origin.unit:

@@ -53,6 +53,7 @@ class Session:
                 index.compiler,
                 index.dropped_flags,
                 is_workload=self._is_workload,
+                counts_hints=index.counts_hints,
             )
         with wrapped_environment(self.folder, settings) as variables:
             has_ended = threading.Event()

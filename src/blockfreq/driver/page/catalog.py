@@ -6,9 +6,9 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from blockfreq.analysis.selection import matching_patterns
-from blockfreq.audit.check.audit import MIN_COUNT, ModuleChecks, merge_checks
+from blockfreq.audit.check.audit import MIN_COUNT
 from blockfreq.audit.finding import Finding
-from blockfreq.driver.audits import check_task
+from blockfreq.driver.audits import ModuleChecks, check_task, judge_checks
 from blockfreq.driver.context import Context
 from blockfreq.driver.diagnostics import Diagnostics
 from blockfreq.driver.hot import is_sampled
@@ -59,7 +59,7 @@ def take_catalog(context: Context, roots: Sequence[str]) -> Catalog:
         module, _, sizes, _ = modules[total.module]
         function, share = module.functions[total.position], total.instructions / whole
         entries.append(Entry(function, total, share, sizes[total.position], []))
-    _attach(merge_checks([each.checks for each in modules], MIN_COUNT), entries)
+    _attach(judge_checks(context, [each.checks for each in modules], MIN_COUNT), entries)
     if patterns := context.options.patterns:
         entries = [entry for entry in entries if matching_patterns(entry.function.name, patterns)]
     return Catalog(entries, [each.module.path for each in modules], program.roots)

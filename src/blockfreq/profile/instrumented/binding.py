@@ -64,6 +64,9 @@ class InstrumentedBinding(Binding):
                     result.call_targets[call] = targets
         return result
 
+    def counters(self, name: str) -> list[int] | None:
+        return next((record.counters for record in self._records.find(name)), None)
+
     def explain_no_match(self) -> str:
         remedy = "Give blockfreq the source file and the build's flags, in place of this IR"
         if any(

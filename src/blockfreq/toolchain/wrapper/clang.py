@@ -31,7 +31,7 @@ def _compile(session: Session, compiler: list[str], call: Invocation, file: Inpu
     output = call.output or (f"{file.path}.gch" if file.is_header else f"{stem}.o")
     command = [*compiler, *call.flags, "-c", *file.words, "-o", output]
     if file.is_source:
-        return _compile_unit(session, call, command, file.path, output)
+        return _compile_unit(session, call, command, file, output)
     if not file.is_header:
         return run(command)  # assembly
     # A precompiled header must be made with the same macros as the units that use it.
@@ -40,18 +40,39 @@ def _compile(session: Session, compiler: list[str], call: Invocation, file: Inpu
 
 
 def _compile_unit(
-    session: Session, call: Invocation, command: list[str], source: str, output: str
+    session: Session, call: Invocation, command: list[str], file: Input, output: str
 ) -> int:
     """Run a command that compiles one source, with counters and dumps added.
 
     `output` is the file that the build knows of: the object, or a program made in one step.
     """
     is_optimized = call.last("-O") not in ("", "-O0")
-    job = Job(session, command=command, source=source, outputs=[output], is_optimized=is_optimized)
+    facts = {"source": file.path, "outputs": [output], "is_optimized": is_optimized}
+    job = Job(session, command=command, **facts)
     ours = [*session.counting_flags(command[0], job.folder), *marker_flags(job.id)]
     ours += [*_debug_flags(call), "-gcolumn-info", "-fno-discard-value-names"]
-    command = [*command, "--start-no-unused-arguments", *ours, "--end-no-unused-arguments"]
-    return job.finish(job.run(_shortened(command, job)))
+    ours = ["--start-no-unused-arguments", *ours, "--end-no-unused-arguments"]
+    if session.counts_hints:
+        name = os.path.relpath(output, session.root)
+        return job.finish(_compile_with_hint_counters(job, call, command, file, ours, name))
+    return job.finish(job.run(_shortened([*command, *ours], job)))
+
+
+def _compile_with_hint_counters(
+    job: Job, call: Invocation, command: list[str], file: Input, ours: list[str], name: str
+) -> int:
+    """Run a command that ends in `-c FILE -o OBJECT` in two steps, with counters put in between."""
+    from blockfreq.toolchain.hint_counters import FRONT_END_FLAGS, put_counters
+
+    flags, output = command[: -3 - len(file.words)], command[-1]
+    ir_path = os.path.join(job.folder, "counted.ll")
+    dependencies = [] if "-MQ" in flags else _dependency_flags(call, file)
+    front_end = [*flags, *dependencies, *FRONT_END_FLAGS, *file.words, "-o", ir_path, *ours]
+    if status := job.run(_shortened(front_end, job)):
+        return status
+    put_counters(ir_path, name)
+    passes = [*flags, "-Qunused-arguments", "-c", "-x", "ir", ir_path, "-o", output, *ours]
+    return job.run(_shortened(passes, job))
 
 
 def _debug_flags(call: Invocation) -> list[str]:
@@ -73,7 +94,7 @@ def _compile_and_link(session: Session, compiler: list[str], call: Invocation) -
             objects[file] = f"{scratch}-{len(objects)}.o"
             command = [*compiler, *call.flags, "-Qunused-arguments", *_dependency_flags(call, file)]
             command += ["-c", *file.words, "-o", objects[file]]
-            status = _compile_unit(session, call, command, file.path, output) or status
+            status = _compile_unit(session, call, command, file, output) or status
         return status or _link(session, compiler, call, objects, output)
     finally:
         for path in filter(os.path.exists, objects.values()):

@@ -32,6 +32,7 @@ class Settings(NamedTuple):
     dropped_flags: Sequence[str] = ()
     has_counters: bool = True  # without them, the wrapper only puts clang in place of GCC
     is_workload: bool = False  # whether the programs that run are counted
+    counts_hints: bool = False  # each hint also gets counters where it is written
 
 
 @contextmanager

@@ -52,6 +52,10 @@ def wrap_rustc(session: Session, rustc: str, words: list[str]) -> int:
     ours = session.counting_flags(rustc, job.folder)
     if "-g" not in options and _last(options, "-Cdebuginfo=") in ("", "0", "none"):
         ours.append("-Cdebuginfo=line-tables-only")
+    if session.counts_hints:
+        from blockfreq.toolchain.hint_counters import RUST_FLAGS
+
+        ours += RUST_FLAGS
     if is_link:
         linker = _last(options, "-Clinker=") if _last(options, "--target=") else ""
         ours.append(f"-Clink-arg={session.write_runtime(job, [linker or 'cc'])}")

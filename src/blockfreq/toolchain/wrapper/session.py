@@ -28,6 +28,7 @@ class Session:
         self.root: str = settings["root"]  # the project's folder
         self.token: str = settings["token"]  # changes when earlier outputs must not be reused
         self.has_counters: bool = settings["has_counters"]
+        self.counts_hints: bool = settings["counts_hints"]
         self.clang: str | None = settings["clang"]  # in place of GCC
         self.replaces_clang: bool = settings["replaces_clang"]  # in place of any clang too
         self.dropped_flags: list[str] = settings["dropped_flags"]
@@ -82,6 +83,11 @@ class Job:
         with open(draft, "wb") as file:
             marshal.dump(self._facts, file)
         os.rename(draft, os.path.join(self.folder, state))
+
+
+def start_time(job_id: str) -> float:
+    """Return when a job began, as `time.time()` gave it."""
+    return int(job_id[:16], 16) / 1e9
 
 
 def run(command: list[str]) -> int:

@@ -1,0 +1,217 @@
+"""A site's counts from an ordinary profile, which counts the copies that passes have left of it.
+
+A copy's counts are the site's own only if no other test went into it, and if no run of the site
+goes past it. Where that cannot be shown, the counts are uncertain, and condemn no hint.
+"""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cached_property
+from typing import NamedTuple
+
+from blockfreq.audit.hints.descent import (
+    Ancestry,
+    Descent,
+    condition_leaves,
+    is_inverted,
+    is_range_check,
+    position_of,
+)
+from blockfreq.audit.hints.front_end import FrontEnd, heaviest, hint_weights, targets, tests_of
+from blockfreq.audit.hints.runs import ByWorkload, Measured
+from blockfreq.audit.hints.shortcuts import may_be_bypassed
+from blockfreq.audit.hints.sites import Form, Site, Sites
+from blockfreq.graph.adjacency import NONE
+from blockfreq.ir.debug import Location
+from blockfreq.ir.instructions import Op, Trait
+
+MERGED = "LLVM merged its test with another"
+RESHAPED = "LLVM has reshaped its test"
+FOLDED = "LLVM has decided some of its runs without a test"
+NO_TEST = "no test of its own is left to count"
+AMBIGUOUS = "clang left out some tests of its macro, and we cannot tell which"
+UNCERTAINTIES = frozenset([MERGED, RESHAPED, FOLDED, NO_TEST, AMBIGUOUS])
+
+_PLAIN_WEIGHTS = [1, 2000]  # of a hint that states no probability
+_SMALL_FUNCTION_BLOCKS = 8  # which may fold away whole when it is inlined
+
+
+class Copy(NamedTuple):
+    host: Measured
+    inlined_at: Location | None
+    block: int
+    counts: ByWorkload | None  # by slot of the site's own last test
+    uncertainty: str = ""
+    partners: frozenset[int] = frozenset()  # the other tests that went into it
+    is_weighed: bool | None = None  # None if it is no branch, whose weights would matter
+    tests: Sequence[int] = ()  # in `host`
+    slots: Sequence[int] = ()  # by slot of the site's last test, that of the copy's
+
+
+class Copies:
+    """The tests of the counted functions, by the front end's test that each descends from."""
+
+    def __init__(self, sites: Sites, counted: Mapping[str, Measured]) -> None:
+        fronts = sites.fronts
+        self._fronts, self._counted, self._is_front_end = fronts, counted, sites.is_front_end
+        self._ancestry = Ancestry(fronts)
+        self._same = {n for n, f in counted.items() if n in fronts and _is_same(fronts[n], f)}
+        self._of_test: dict[tuple[FrontEnd, int], list[tuple[str, int, Descent]]]
+        self._of_test = defaultdict(list)
+        for name, place in counted.items():
+            for test in () if name in self._same else tests_of(place.body):
+                if (descent := self._ancestry.descent(name, place.body, test)) is not None:
+                    for ancestor in descent.tests:
+                        self._of_test[descent.front, ancestor].append((name, test, descent))
+
+    def of(self, site: Site) -> list[Copy]:
+        name = site.front.function.name
+        if not site.tests:
+            return list(self._calls(site))
+        groups: dict[tuple[str, Location | None], dict[int, Descent]] = defaultdict(dict)
+        for ancestor in site.tests:
+            for function, test, descent in self._of_test.get((site.front, ancestor), ()):
+                groups[function, descent.inlined_at][test] = descent
+        copies = [self._copy(site, self._counted[key[0]], group) for key, group in groups.items()]
+        if name in self._same:
+            place, block = self._counted[name], site.front.body.block_of(site.tests[-1])
+            tests = [_same_test(site.front, place, test) for test in site.tests]
+            counts = place.condition_counts(tests)
+            uncertainty = NO_TEST if counts is None else ""
+            if not self._is_front_end and _looks_merged(site):
+                uncertainty = MERGED
+            slots = range(len(targets(place.body, tests[-1])))
+            copies.append(Copy(place, None, block, counts, uncertainty, tests=tests, slots=slots))
+        return copies
+
+    def vanished(self, site: Site, copies: list[Copy]) -> Iterator[Copy]:
+        """Yield the copies of the site's function in which its code runs without its test."""
+        front = site.front
+        found = {(copy.host.function.name, copy.inlined_at) for copy in copies}
+        block = front.body.block_of(site.tests[-1] if site.tests else site.instruction)
+        blocks = [block, *front.body.cfg.successors.of(block)]
+        around = (i for near in blocks for i in front.body.instructions(near))
+        places = {position_of(front.body.location(index))[:1] for index in around}
+        for (name, inlined_at), ran in self._executed.get(front, {}).items():
+            if (name, inlined_at) not in found and not (ran and ran.isdisjoint(places)):
+                yield Copy(self._counted[name], inlined_at, 0, None, FOLDED if copies else NO_TEST)
+
+    @cached_property
+    def _executed(self) -> dict[FrontEnd, dict[tuple[str, Location | None], set[object]]]:
+        """By function and copy of it that ran, the positions that did; none if nothing is left."""
+        ran: dict[FrontEnd, dict[tuple[str, Location | None], set[object]]]
+        ran = defaultdict(lambda: defaultdict(set))
+        for name, place in self._counted.items():
+            body, left = place.body, set()
+            if not place.measurements:
+                continue
+            for block in range(body.cfg.block_count):
+                has_run = any(place.block_counts(block).values())
+                for location in set(map(body.location, body.instructions(block))):
+                    for front, inlined_at in self._ancestry.owners(name, location):
+                        depth = len(position_of(inlined_at))
+                        own = position_of(location)[-depth - 1 :][:1]
+                        left.add(own)
+                        if has_run:
+                            ran[front][name, inlined_at].add(own)
+            caller = self._fronts.get(name)
+            for call, callee in caller.flow.callees.items() if caller else ():
+                inner, at = self._fronts.get(callee), caller.body.location(call) if caller else None
+                is_small = inner and inner.body.cfg.block_count <= _SMALL_FUNCTION_BLOCKS
+                if inner and is_small and position_of(at)[:1] not in left:
+                    ran[inner][name, at] = set()
+        return ran
+
+    def _copy(self, site: Site, place: Measured, group: dict[int, Descent]) -> Copy:
+        body, tests = place.body, sorted(group)
+        last, descent = tests[-1], group[tests[-1]]
+        weights = [hint_weights(place.function, body, test) for test in tests]
+        is_weighed = any(weights) or (None if body.opcode[last] == Op.SELECT else False)
+        partners = frozenset(t for found in group.values() for t in found.tests) - set(site.tests)
+        copy = Copy(
+            place, descent.inlined_at, body.block_of(last), None, "", partners, is_weighed, tests
+        )
+        order = _slot_order(site, place, last)
+        counts = place.condition_counts(tests)
+        if order is None or counts is None or site.tests[-1] not in descent.tests:
+            return copy._replace(uncertainty=MERGED if partners - {NONE} else RESHAPED)
+        by_slot = {name: [slots[slot] for slot in order] for name, slots in counts.items()}
+        written = site.front.weights(site.tests[-1])
+        is_mixed = weights[-1] and sorted(weights[-1]) != sorted(written)
+        uncertainty = ""
+        if partners or (len(site.tests) == 1 and (is_mixed or is_range_check(body, last))):
+            uncertainty = MERGED
+        elif may_be_bypassed(site, body, tests[0], self._fronts):
+            uncertainty = FOLDED
+        return copy._replace(counts=by_slot, uncertainty=uncertainty, slots=order)
+
+    def _calls(self, site: Site) -> Iterator[Copy]:
+        """Yield what is left of a call that no test decides on."""
+        here = position_of(site.front.body.location(site.instruction))
+        for place, block, location in self._calls_of.get(site.callee, ()):
+            if place.function.name in self._same:
+                is_copy = place.function.name == site.front.function.name
+                is_copy = is_copy and block == site.front.body.block_of(site.instruction)
+            else:
+                is_copy = bool(here) and position_of(location)[: len(here)] == here
+            if is_copy:
+                counts = {name: [runs] for name, runs in place.block_counts(block).items()}
+                yield Copy(place, None, block, counts)
+
+    @cached_property
+    def _calls_of(self) -> dict[str, list[tuple[Measured, int, Location | None]]]:
+        """By cold function, each block that calls it."""
+        calls = defaultdict(list)
+        for place in self._counted.values():
+            body = place.body
+            for call in (i for i, traits in enumerate(body.traits) if traits & Trait.COLD):
+                calls[body.callee_name(call)].append(
+                    (place, body.block_of(call), body.location(call))
+                )
+        return calls
+
+
+def _is_same(front: FrontEnd, place: Measured) -> bool:
+    """Tell whether nothing but the lowering of hints lies between two bodies."""
+    before, after = front.body, place.body
+    if list(before.cfg.target) != list(after.cfg.target):
+        return False
+    kept = [op for index, op in enumerate(before.opcode) if not front.flow.is_expect(index)]
+    return list(after.opcode) in (kept, list(before.opcode))
+
+
+def _looks_merged(site: Site) -> bool:
+    """Tell whether a hint's test, in IR that passes have been over, holds other tests too."""
+    body, test = site.front.body, site.tests[-1]
+    if site.form is not Form.WEIGHTS or body.opcode[test] == Op.SWITCH:
+        return False
+    is_plain = site.probability is not None or sorted(site.front.weights(test)) == _PLAIN_WEIGHTS
+    return not is_plain and (len(condition_leaves(body, test)) > 1 or is_range_check(body, test))
+
+
+def _same_test(front: FrontEnd, place: Measured, test: int) -> int:
+    is_lowered = len(place.body.opcode) != len(front.body.opcode)
+    return test - is_lowered * sum(call < test for call in front.flow.expects)
+
+
+def _slot_order(site: Site, place: Measured, copy: int) -> list[int] | None:
+    """Return, by slot of the site's last test, the slot of its copy; or None if we cannot tell."""
+    front, test, body = site.front.body, site.tests[-1], place.body
+    if Op.SWITCH in (front.opcode[test], body.opcode[copy]):
+        if front.opcode[test] != body.opcode[copy]:
+            return None
+        old, new = (
+            [c.number for c in b.decode(i).operands[1:]] for b, i in [(front, test), (body, copy)]
+        )
+        slot_of = {case: slot for slot, case in enumerate(new, 1)}
+        return [0, *map(slot_of.__getitem__, old)] if set(old) == set(new) else None
+    before, after = site.front.weights(test), hint_weights(place.function, body, copy)
+    if before and after and len(heaviest(before)) == 1:
+        inverted: bool | None = heaviest(before) != heaviest(after)
+    else:
+        inverted = is_inverted(front, test, body, copy)
+    return (
+        None if inverted is None or len(set(targets(body, copy))) < 2 else [inverted, not inverted]
+    )

@@ -1,0 +1,268 @@
+"""Counting the hints and conditions of one module. verdicts.py adds the modules up.
+
+A module with counters of its own (counters.py) is counted where each hint was written. Any other
+is counted at the copies that passes have left (copies.py), which may be uncertain.
+"""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from typing import NamedTuple
+
+from blockfreq.analysis.analyze import analyze_function
+from blockfreq.analysis.options import Options
+from blockfreq.analysis.selection import matching_patterns
+from blockfreq.audit.hints.copies import MERGED, Copies, Copy
+from blockfreq.audit.hints.counters import count_site, record_name
+from blockfreq.audit.hints.front_end import FrontEnd
+from blockfreq.audit.hints.placed import Placed
+from blockfreq.audit.hints.records import Counts, Guess, HintKind, IrPlace, Written, add_counts
+from blockfreq.audit.hints.runs import Measured
+from blockfreq.audit.hints.sites import Form, Site, Sites
+from blockfreq.audit.hints.sources import Preprocess, Sources
+from blockfreq.ir.debug import Location, inline_frames
+from blockfreq.ir.module import Module
+from blockfreq.predict.expect import HINT_PREFIX
+from blockfreq.profile.measurement import Binding
+from blockfreq.program.linkage import ModuleSummary, summarize_module
+from blockfreq.source.locations import own_location
+
+CHANGED = "the source has changed since the build"
+_DROPPED = (
+    "LLVM drops its weights when it first simplifies the function, as it does where a `goto`, "
+    "`break` or `return` leaves a scope with variables. Test it outside of that scope"
+)
+
+
+class Reading(NamedTuple):
+    """The counts of one copy of a test."""
+
+    host: str | None  # the function whose record has them; None for the module's own counters
+    use: Location | None
+    ir: IrPlace
+    workloads: dict[str, Counts] | None  # None if nothing counted it
+    uncertainty: str = ""
+    merged_with: tuple[Written, ...] = ()
+    guess: Guess | None = None
+
+
+class Occurrence(NamedTuple):
+    """A hint or a condition in one function of the front end, or in none."""
+
+    key: object  # that all its occurrences share
+    kind: HintKind | None
+    written: Written
+    use: Location | None
+    ir: IrPlace
+    lost: str
+    probability: float | None
+    readings: list[Reading]
+    is_compiled: bool  # the front end made code of it
+    is_unguarded: bool  # it is a cold call that no test decides on
+    estimated_runs: float  # if it is lost
+
+
+class Host(NamedTuple):
+    name: str
+    linkage: str
+    calls: int | None
+
+
+class ModuleHints(NamedTuple):
+    hosts: ModuleSummary[Host]
+    occurrences: list[Occurrence]
+    max_count: int  # of any block
+    changed: Sequence[str] = ()  # source files
+
+
+def count_hints(module: Module, options: Options, preprocess: Preprocess) -> ModuleHints:
+    """Return the hints and conditions of a module with their counts. The result pickles."""
+    sites = Sites(_front_end_of(module), is_front_end=_has_front_end(module))
+    sources = Sources(module, sites)
+    profile = options.profile
+    placed = [
+        each
+        for each in sources.place(preprocess)
+        if (each.kind or profile) and _is_chosen(each, options.patterns)
+    ]
+    workloads = {} if profile is None else profile.workloads
+    bindings = {name: each.bind(module, options.inference) for name, each in workloads.items()}
+    counter = _Counter(module, sites, placed, bindings)
+    changed = sources.changed if module.origin is not None else []
+    occurrences = [counter.occurrence(each, CHANGED if changed else "") for each in placed]
+    counted = counter.counted.values()
+    hosts = (Host(each.function.name, each.function.linkage, each.calls) for each in counted)
+    max_count = max((each.max_count for each in counted), default=0)
+    return ModuleHints(summarize_module(module, hosts), occurrences, max_count, changed)
+
+
+def may_have_lost_hints(module: Module) -> bool:
+    """Return False for IR of the user's own in which passes have lowered every hint."""
+    return module.origin is not None or any(name.startswith(HINT_PREFIX) for name in module.symbols)
+
+
+def _has_front_end(module: Module) -> bool:
+    return module.origin is not None and module.origin.front_end is not None
+
+
+def _front_end_of(module: Module) -> Module:
+    """Return the module before any pass if we compiled it, or else the module itself."""
+    if module.origin is None or module.origin.front_end is None:
+        return module
+    from blockfreq.ir.text.reader import TextModule
+
+    return TextModule(module.origin.front_end, module.path)
+
+
+def _is_chosen(placed: Placed, patterns: Sequence[str]) -> bool:
+    if not patterns:
+        return True
+    name = placed.function if placed.site is None else placed.site.front.function.name
+    return bool(name and matching_patterns(name, patterns))
+
+
+class _Counter:
+    def __init__(
+        self, module: Module, sites: Sites, placed: list[Placed], bindings: Mapping[str, Binding]
+    ) -> None:
+        self._module, self._has_profile = module, bool(bindings)
+        record = record_name((module.origin and module.origin.front_end) or b"")
+        self._counters = {
+            name: binding.counters(record) for name, binding in bindings.items() if record
+        }
+        self.counted: dict[str, Measured] = {}
+        for function in module if placed else ():
+            front = None if sites.is_front_end else sites.fronts.get(function.name)
+            body = function.read_body() if front is None else front.body
+            self.counted[function.name] = Measured(function, body, bindings)
+        self._copies = Copies(sites, self.counted)
+        self._written: dict[tuple[FrontEnd, int], Written] = {}
+        for each in sorted(placed, key=lambda each: each.kind is not None):
+            for test in () if each.site is None else each.site.tests:
+                assert each.site is not None
+                self._written[each.site.front, test] = each.written
+
+    def occurrence(self, placed: Placed, uncertainty: str) -> Occurrence:
+        site, lost, at = placed.site, placed.lost, placed.written.location
+        place = None if at is None else _real_path(at.directory, at.file)
+        key = placed.kind is None, place, at and at.line, at and at.column, placed.ordinal
+        uncertainty = uncertainty or placed.uncertainty
+        if site is None:
+            ir = IrPlace(placed.function, None, self._module.path, None)
+            readings = [Reading(None, placed.use, ir, None, uncertainty)] if uncertainty else []
+            return Occurrence(
+                key,
+                placed.kind,
+                placed.written,
+                placed.use,
+                ir,
+                lost,
+                None,
+                readings,
+                False,
+                False,
+                1,
+            )
+        copies = self._copies.of(site)
+        if not lost and placed.kind and _is_dropped(site, copies):
+            lost = _DROPPED
+        ir = self._ir_place(site)
+        readings = list(self._readings(placed, site, copies, ir))
+        if uncertainty:
+            readings = [reading._replace(uncertainty=uncertainty) for reading in readings]
+        return Occurrence(
+            key,
+            placed.kind,
+            placed.written,
+            placed.use,
+            ir,
+            "" if uncertainty == CHANGED else lost,
+            site.probability,
+            readings,
+            True,
+            site.form is Form.COLD_CALL and not site.tests,
+            self._estimate_runs(site) if lost else 0.0,
+        )
+
+    def _readings(
+        self, placed: Placed, site: Site, copies: list[Copy], ir: IrPlace
+    ) -> Iterator[Reading]:
+        readings = [self._reading(placed, site, copy, ir) for copy in copies]
+        exact = self._count_exactly(site)
+        if exact is None:
+            vanished = self._copies.vanished(site, copies) if self._has_profile else ()
+            yield from readings
+            yield from (self._reading(placed, site, copy, ir) for copy in vanished)
+        elif any(copy.inlined_at for copy in copies) and _add_up_to(readings, exact):
+            yield from (reading._replace(host=None, uncertainty="") for reading in readings)
+        else:
+            guessed = max(readings, key=_runs, default=None)
+            yield Reading(None, placed.use, ir, exact, guess=guessed and guessed.guess)
+
+    def _count_exactly(self, site: Site) -> dict[str, Counts] | None:
+        counts = {name: count_site(site, counters) for name, counters in self._counters.items()}
+        found = {name: each for name, each in counts.items() if each is not None}
+        return found if found and len(found) == len(counts) else None
+
+    def _reading(self, placed: Placed, site: Site, copy: Copy, ir: IrPlace) -> Reading:
+        host = copy.host
+        name = host.function.name
+        if copy.tests:
+            ir = ir._replace(function=name, block=host.body.label(copy.block))
+        calls = [at for at in inline_frames(copy.inlined_at) if own_location(at) == at]
+        use = placed.use or (calls[0]._replace(inlined_at=None) if calls else None)
+        guess = None
+        if copy.slots and len(site.hinted) == 1 and copy.uncertainty != MERGED:
+            is_wanted = placed.lost if placed.kind else host.measurements
+            guess = host.guess(copy.tests, copy.slots[min(site.hinted)]) if is_wanted else None
+        if host.why_unmeasured or not self._has_profile:
+            return Reading(name, use, ir, None, host.why_unmeasured, guess=guess)
+        if copy.tests and not any(host.block_counts(host.body.block_of(copy.tests[0])).values()):
+            return Reading(name, use, ir, {}, guess=guess)
+        counts = (
+            None if copy.counts is None else {w: site.counts(s) for w, s in copy.counts.items()}
+        )
+        others = (self._written.get((site.front, test)) for test in sorted(copy.partners))
+        merged_with = tuple(dict.fromkeys(each for each in others if each is not None))
+        return Reading(name, use, ir, counts, copy.uncertainty, merged_with, guess)
+
+    def _estimate_runs(self, site: Site) -> float:
+        """Return the runs of a site's line, or else those per call that LLVM would guess."""
+        function, body, at = site.front.function, site.front.body, site.location
+        hosts = () if site.tests or self._counters else self.counted.values()
+        if at is not None and (runs := sum(host.line_runs(at) for host in hosts)):
+            return runs
+        freq = analyze_function(function, Options()).frequencies.freq
+        return freq[body.block_of(site.instruction)] * (function.entry_count or 1)
+
+    def _ir_place(self, site: Site) -> IrPlace:
+        body, test = site.front.body, site.tests[-1] if site.tests else site.instruction
+        line = body.line(test) if self._module.origin is None else None
+        name = site.front.function.name
+        return IrPlace(name, body.label(body.block_of(test)), self._module.path, line)
+
+
+def _is_dropped(site: Site, copies: Sequence[Copy]) -> bool:
+    """Tell whether a test had a hint's weights, and is still a branch, but nowhere with them."""
+    is_weighed = (
+        site.tests and site.form is not Form.COLD_CALL and site.front.weights(site.tests[-1])
+    )
+    return bool(is_weighed and copies) and all(copy.is_weighed is False for copy in copies)
+
+
+def _add_up_to(readings: Sequence[Reading], exact: Mapping[str, Counts]) -> bool:
+    """Tell whether the copies account for every run, so that each can stand for one use."""
+    for name, counts in exact.items():
+        total = add_counts((reading.workloads or {}).get(name, Counts()) for reading in readings)
+        if (total.runs, total.hits) != (counts.runs, counts.hits):
+            return False
+    return all(reading.workloads is not None for reading in readings)
+
+
+def _runs(reading: Reading) -> int:
+    return add_counts((reading.workloads or {}).values()).runs
+
+
+def _real_path(directory: str, file: str) -> str:
+    return os.path.realpath(os.path.join(directory, file))

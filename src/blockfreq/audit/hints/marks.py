@@ -1,0 +1,153 @@
+"""The hints in the tokens of a C or C++ unit, whether or not clang made anything of them."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterator
+from typing import NamedTuple
+
+from blockfreq.audit.hints.records import HintKind, Written
+from blockfreq.audit.hints.spelling import describe, first_argument, outermost_spelling
+from blockfreq.graph.adjacency import NONE
+from blockfreq.source.statements import Statement, Statements, written_condition
+from blockfreq.source.tokens import Token, enclosing_bracket, split_list
+
+BUILTINS = ("__builtin_expect", "__builtin_expect_with_probability")
+
+_LIKELIHOODS = {"likely": True, "__likely__": True, "unlikely": False, "__unlikely__": False}
+_COLD = ("cold", "__cold__")
+_NO_DECLARATOR = frozenset(
+    ["__attribute__", "__attribute", "__declspec", "decltype", "noexcept", "throw", "alignas"]
+)
+_IN_BRACES = "clang ignores an attribute inside the braces. Put it before the `{`"
+_AFTER_LABEL = "clang ignores an attribute after the label. Put it before the `case`"
+_MISPLACED = (
+    "clang heeds this attribute only on the body of an `if`, `else`, `while` or `for`, and on a "
+    "`case` label. Move it there"
+)
+
+
+class Mark(NamedTuple):
+    """One hint in the expanded tokens."""
+
+    kind: HintKind
+    position: int  # in the expanded tokens
+    word: Token  # that spells it, where it would be edited
+    written: Written
+    is_negated: bool = False  # its macros negate the condition that `written` shows
+    statement: Statement | None = None  # that an attribute is meant for
+    case: int | None = None  # which of that `switch`'s cases, from 1; 0 is the default
+    lost: str = ""
+
+
+def find_marks(code: Statements, wrappers: Collection[str]) -> Iterator[Mark]:
+    """Yield the hints in file order. `wrappers` name the functions that only spell one."""
+    wanted = {*BUILTINS, *_LIKELIHOODS, *_COLD, *wrappers}
+    for index, token in enumerate(code.tokens):
+        if token.text not in wanted:
+            continue
+        if code.word(index + 1) == "(":
+            if token.text in BUILTINS or (token.text in wrappers and _is_call(code, index)):
+                word, is_negated = outermost_spelling(token, takes_condition=True)
+                written = describe(word, first_argument(word))
+                yield Mark(HintKind.EXPECT, index, word, written, is_negated)
+        elif (specifier := _attribute_around(code, index)) is not None:
+            word, _ = outermost_spelling(token, takes_condition=False)
+            if token.text in _LIKELIHOODS:
+                yield _attribute(code, index, word, specifier)
+            elif token.text in _COLD and (name := _declared_name(code, specifier)):
+                yield Mark(
+                    HintKind.COLD, index, word, describe(word, None)._replace(condition=name)
+                )
+
+
+def _is_call(code: Statements, name: int) -> bool:
+    """Tell a function's call from its declaration, which has a type or an attribute before it."""
+    before = code.word(name - 1)
+    return before == "return" or not (before.isidentifier() or before in (")", "]"))
+
+
+def _attribute_around(code: Statements, index: int) -> range | None:
+    """Return the whole `[[...]]` or `__attribute__((...))` of which a token names an item."""
+    if code.word(index - 1) not in ("[", "(", ",", "::") or code.word(index + 1) not in "]),":
+        return None
+    inner = enclosing_bracket(code.partners, index)
+    pair, end = code.word(inner - 1) + code.word(inner), code.partners[inner - 1] + 1
+    if pair == "((" and code.word(inner - 2).startswith("__attribute"):
+        return range(inner - 2, end)
+    return range(inner - 1, end) if pair == "[[" and end else None
+
+
+def _attribute(code: Statements, index: int, word: Token, specifier: range) -> Mark:
+    is_likely = _LIKELIHOODS[code.word(index)]
+    spelling = f"[[{word.text}]]" if word is code.tokens[index] else word.text
+    start, after = specifier.start, code.after_attributes(specifier.start)
+    while code.word(start - 1) == code.word(start - 2) == "]" and code.partners[start - 1] != NONE:
+        start = code.partners[start - 1]
+    brace = enclosing_bracket(code.partners, start)
+    mark = Mark(HintKind.ATTRIBUTE, index, word, describe(word, None, is_likely, spelling))
+    if code.word(after) in ("case", "default"):
+        return _on_label(code, mark, after)
+    if code.word(start - 1) == ":" and (label := _label_before(code, start - 1)) != NONE:
+        return _on_label(code, mark, label)._replace(lost=_AFTER_LABEL)
+    statement, leads_here = code.bodies.get(start) or code.bodies.get(brace) or (None, False)
+    if statement is None or code.word(statement.keyword) == "switch":
+        return mark._replace(lost=_MISPLACED)
+    condition = written_condition(code.tokens[statement.keyword])
+    written = describe(word, condition, is_likely == leads_here, spelling)
+    if word.expansion is None:  # the caret belongs under the attribute, which is what is edited
+        written = written._replace(excerpt=mark.written.excerpt)
+    lost = "" if start in code.bodies else _IN_BRACES
+    return mark._replace(written=written, statement=statement, lost=lost)
+
+
+def _label_before(code: Statements, colon: int) -> int:
+    index = colon - 1
+    while code.word(index) not in ("case", "default", ";", "{", "}", ":", ""):
+        index -= 1
+    return index if code.word(index) in ("case", "default") else NONE
+
+
+def _on_label(code: Statements, mark: Mark, label: int) -> Mark:
+    switches = [s for s in code.by_keyword.values() if code.word(s.keyword) == "switch"]
+    around = [s for s in switches if s.keyword < label < code.ends[s.keyword]]
+    if not around:
+        return mark._replace(lost=_MISPLACED)
+    switch, case, index = around[-1], 0, around[-1].closing
+    while index <= label and code.word(label) == "case":
+        case += code.word(index) == "case"
+        index = code.ends.get(index, index + 1) if code.word(index) == "switch" else index + 1
+    end = label
+    while code.word(end + 1) not in (":", ""):
+        end += 1
+    text = " ".join(token.text for token in code.tokens[label : end + 1]).replace(" :: ", "::")
+    written = mark.written._replace(condition=text)
+    return mark._replace(written=written, statement=switch, case=case)
+
+
+def _declared_name(code: Statements, specifier: range) -> str:
+    """Return the name of the function whose declaration holds an attribute, or ""."""
+    start = specifier.start
+    while code.word(start - 1) not in (";", "{", "}", ""):
+        start -= 1
+    index = start
+    while code.word(index) not in (";", "{", "}", ""):
+        word = code.word(index)
+        if code.word(index + 1) == "(" and word.isidentifier() and word not in _NO_DECLARATOR:
+            return word
+        index = max(index, code.partners[index]) + 1
+    return ""
+
+
+def evaluation_order(code: Statements, index: int) -> int:
+    """Return a key that orders calls and statements as clang emits them.
+
+    A call follows its arguments, and the third part of a `for` follows the loop's body.
+    """
+    opening = enclosing_bracket(code.partners, index)
+    while code.word(opening) in ("(", "["):
+        if code.word(opening - 1) == "for" and opening - 1 in code.ends:
+            parts = split_list(code.tokens, code.partners, opening, ";")
+            if len(parts) == 3 and index in parts[2]:
+                return code.ends[opening - 1]
+        opening = enclosing_bracket(code.partners, opening)
+    return max(index, code.partners[index + 1])

@@ -1,0 +1,55 @@
+"""The job behind `hints`."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import partial
+
+from blockfreq.audit.hints.counting import ModuleHints, count_hints, may_have_lost_hints
+from blockfreq.audit.hints.records import Hints
+from blockfreq.audit.hints.verdicts import merge_hints
+from blockfreq.driver.context import Context
+from blockfreq.driver.task import ModuleContext
+from blockfreq.ir.origin import Origin
+from blockfreq.program.linkage import summarize_module
+from blockfreq.support.errors import ToolError
+
+
+def hints_task(context: ModuleContext) -> ModuleHints:
+    """Return a module's hints and conditions, and keep the diagnostics of its functions."""
+    profile, module = context.options.profile, context.module
+    binding = None if profile is None else profile.bind(module, context.options.inference)
+    for function in context.functions():
+        body = function.read_body()
+        measurement = None if binding is None else binding.measure(function, body)
+        context.diagnostics.count(function, body, measurement)
+    return module_hints(context)
+
+
+def module_hints(context: ModuleContext, lists_all: bool = True) -> ModuleHints:
+    """Unless it `lists_all` hints, it passes over a module in which none can have a finding."""
+    module = context.module
+    if not lists_all and context.options.profile is None and not may_have_lost_hints(module):
+        return ModuleHints(summarize_module(module, ()), [], 0)
+    return count_hints(module, context.options, partial(_preprocess, module.origin))
+
+
+def judge_hints(context: Context, modules: Sequence[ModuleHints], min_count: float) -> Hints:
+    """Return the verdicts on a program's hints, and warn of the sources that have changed."""
+    for path in sorted({path for module in modules for path in module.changed}):
+        context.diagnostics.warn(
+            f"{path} has changed since the build, so the hints of the units that hold it are not "
+            "judged. Build and run again"
+        )
+    return merge_hints(modules, context.options.profile, min_count)
+
+
+def _preprocess(origin: Origin | None) -> str | None:
+    from blockfreq.toolchain.preprocess import preprocess
+
+    if origin is None or not origin.command:
+        return None
+    try:
+        return preprocess(origin.command, origin.directory)
+    except ToolError:  # as when a generated header is gone. The files that are left will do
+        return None

@@ -1,0 +1,175 @@
+"""Expanding C macros, so that each token remembers the uses that brought it.
+
+Debug information names only the place in the file where an expansion began. To tell which line of
+which macro made an instruction, we expand the macros again. The rules are those of C17 6.10.3,
+but `#` yields an empty string, since nothing reads it. A use that grows past
+`MAX_EXPANSION_TOKENS`, or nests deeper than `MAX_NESTING`, is left as it was written.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple
+
+from blockfreq.source.tokens import Expansion, Token
+from blockfreq.support.limits import MAX_EXPANSION_TOKENS, MAX_NESTING
+
+
+class Macro(NamedTuple):
+    parameters: tuple[str, ...] | None  # None if it takes no parentheses
+    is_variadic: bool
+    body: Sequence[Token]
+
+
+def parse_macro(directive: Sequence[Token]) -> Macro:
+    """Return the macro of the tokens `# define NAME ...`."""
+    name, *rest = directive[2:]
+    words = [token.text for token in rest]
+    if words[:1] != ["("] or ")" not in words or rest[0].offset != name.offset + len(name.text):
+        return Macro(None, False, rest)
+    close = words.index(")")
+    names = [word for word in words[1:close] if word not in (",", "...")]
+    is_variadic = words[close - 1] == "..."
+    if is_variadic and words[close - 2] in "(,":
+        names.append("__VA_ARGS__")
+    return Macro(tuple(names), is_variadic, rest[close + 1 :])
+
+
+def uses_of(token: Token) -> Iterator[Expansion]:
+    """Yield the uses of macros that a token came through, from the inside out."""
+    while token.expansion is not None:
+        yield token.expansion
+        token = token.expansion.name
+
+
+def file_token(token: Token) -> Token:
+    """Return the token itself if it stands in no macro's body, or else the name of the use."""
+    while token.expansion is not None:
+        token = token.expansion.name
+    return token
+
+
+class _TooLarge(Exception):
+    pass
+
+
+class Expander:
+    """Gathers a unit's tokens, expanded by the macros that are defined as they are fed."""
+
+    def __init__(self) -> None:
+        self.macros: dict[str, Callable[[], Macro]] = {}  # most are never used, nor parsed
+        self.tokens: list[Token] = []
+        self.outermost: list[Token] = []  # by token: itself, or the name of the outermost use
+        self._budget = 0
+
+    def feed(self, tokens: Sequence[Token]) -> None:
+        pending = list(reversed(tokens))
+        while pending:
+            first, left = pending[-1], len(pending) - 1
+            made = [first]
+            if first.text not in self.macros:
+                pending.pop()
+            else:
+                self._budget = MAX_EXPANSION_TOKENS
+                try:
+                    made = self._expand_one(pending, 0)
+                except _TooLarge:
+                    pending = list(reversed(tokens[len(tokens) - left :]))
+            self.tokens += made
+            self.outermost += [first] * len(made)
+
+    def _expand_one(self, pending: list[Token], depth: int) -> list[Token]:
+        """Take a token off a stack, with any arguments, and return all that it expands to."""
+        made = []
+        floor = len(pending) - 1  # below this lie the tokens that follow the use
+        while len(pending) > floor:
+            name = pending.pop()
+            if name.text in self.macros and all(u.name.text != name.text for u in uses_of(name)):
+                macro = self.macros[name.text]()
+                arguments = _take_arguments(macro, pending)
+                if arguments is not None:
+                    floor = min(floor, len(pending))
+                    pending += reversed(self._substitute(name, macro, arguments, depth))
+                    continue
+            made.append(name)
+        return made
+
+    def _substitute(
+        self, name: Token, macro: Macro, arguments: dict[str, list[Token]], depth: int
+    ) -> list[Token]:
+        use = Expansion(name, macro.parameters or (), macro.body)
+        body = _without_va_opt(macro.body, bool(arguments.get("__VA_ARGS__")))
+        expanded: dict[str, list[Token]] = {}
+        result: list[Token] = []
+        can_paste = False  # an empty argument leaves nothing to paste onto
+        for index, token in enumerate(body):
+            word = token.text
+            before = body[index - 1].text if index else ""
+            after = body[index + 1].text if index + 1 < len(body) else ""
+            if word == "##" or (word == "#" and after in arguments):
+                continue
+            if word not in arguments or before == "#":
+                piece = [Token('""' if word in arguments else word, *token[1:5], use)]
+            elif "##" in (before, after):
+                piece = arguments[word]
+            else:
+                if word not in expanded:
+                    expanded[word] = self._expand_argument(arguments[word], depth + 1)
+                piece = expanded[word]
+            if before == "##" and can_paste and piece and result[-1].text != ",":
+                piece = [Token(result.pop().text + piece[0].text, *token[1:5], use), *piece[1:]]
+            can_paste = bool(piece) or (can_paste and before == "##")
+            result += piece
+            self._budget -= len(piece)
+            if self._budget < 0:
+                raise _TooLarge
+        return result
+
+    def _expand_argument(self, tokens: list[Token], depth: int) -> list[Token]:
+        if depth > MAX_NESTING:
+            raise _TooLarge
+        pending, made = tokens[::-1], []
+        while pending:
+            made += self._expand_one(pending, depth)
+        return made
+
+
+def _take_arguments(macro: Macro, pending: list[Token]) -> dict[str, list[Token]] | None:
+    """Take a use's arguments off the stack. Return None, and leave it, if they are not there."""
+    if macro.parameters is None:
+        return {}
+    if not pending or pending[-1].text != "(":
+        return None
+    arguments: list[list[Token]] = [[]]
+    depth = 0
+    for index in range(len(pending) - 2, -1, -1):
+        token = pending[index]
+        depth += (token.text == "(") - (token.text == ")")
+        if depth < 0:
+            del pending[index:]
+            arguments += [[]] * len(macro.parameters)
+            return dict(zip(macro.parameters, arguments, strict=False))
+        is_last = macro.is_variadic and len(arguments) == len(macro.parameters)
+        if token.text == "," and not depth and not is_last:
+            arguments.append([])
+        else:
+            arguments[-1].append(token)
+    return None
+
+
+def _without_va_opt(body: Sequence[Token], has_arguments: bool) -> list[Token]:
+    """Replace each `__VA_OPT__(...)` by what it holds, or by nothing."""
+    kept: list[Token] = []
+    tokens = iter(body)
+    for token in tokens:
+        if token.text != "__VA_OPT__":
+            kept.append(token)
+            continue
+        inside, depth = [], 0
+        for inner in tokens:
+            inside.append(inner)
+            depth += (inner.text == "(") - (inner.text == ")")
+            if not depth:
+                break
+        kept += inside[1:-1] if has_arguments else []
+    return kept
