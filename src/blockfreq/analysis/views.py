@@ -22,7 +22,7 @@ from blockfreq.support.errors import NotFoundError
 
 if TYPE_CHECKING:
     from blockfreq.numeric.branch_probability import BranchProbability
-    from blockfreq.profile.measurement import Measurement
+    from blockfreq.profile.measurement import Measurement, Salvage
 
 _FLAG_NAMES = {
     Flag.CAPPED: "capped",
@@ -72,6 +72,11 @@ class Analysis:
     def profile_match(self) -> str | None:
         """How the profile fits: "matched", "stale" or "missing". None without a profile."""
         return None if self.measurement is None else self.measurement.match
+
+    @property
+    def salvage(self) -> Salvage | None:
+        """How much of a stale record was recovered, if that is where the counts come from."""
+        return None if self.measurement is None else self.measurement.salvage
 
     @property
     def is_measured(self) -> bool:
@@ -217,6 +222,14 @@ class Block(_View):
         if measurement is None or measurement.sampled is None:
             return None
         return measurement.sampled[self._id]
+
+    @property
+    def time(self) -> float | None:
+        """How many samples fell in it, if the profile measures time."""
+        measurement = self._analysis.measurement
+        if measurement is None or measurement.time is None:
+            return None
+        return measurement.time[self._id]
 
     @property
     def flags(self) -> tuple[str, ...]:

@@ -9,6 +9,8 @@ def why_unmeasured(measurement: Measurement) -> str | None:
     """Return why a function's counts say nothing of its branches, or None if they do."""
     if measurement.match is Match.MISSING:
         return "not in the profile"
+    if measurement.match is Match.CORRUPT:
+        return "its counters are corrupt"
     if measurement.salvage is not None:
         return "salvaged from a stale profile"
     if measurement.match is Match.STALE or measurement.misfits or measurement.staleness:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 from enum import StrEnum
 from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
@@ -26,6 +26,7 @@ class Match(StrEnum):
     MATCHED = "matched"
     STALE = "stale"  # it has a record, which was made from other code
     MISSING = "missing"
+    CORRUPT = "corrupt"  # its record holds a count that no run can have given
 
 
 class Staleness(NamedTuple):
@@ -52,11 +53,10 @@ class Salvage(NamedTuple):
 
     def describe(self) -> str:
         """Return a clause for people."""
+        calls = f", {self.calls_matched:,} of {plural(self.calls, 'call site')} matched"
         origin = "" if self.old_name is None else f" from {demangle(self.old_name)}"
-        return (
-            f"salvaged{origin}: {format_share(self.recovered)} of its samples recovered, "
-            f"{self.calls_matched:,} of {plural(self.calls, 'call site')} matched"
-        )
+        recovered = f"{format_share(self.recovered)} of its samples recovered"
+        return f"salvaged{origin}: {recovered}{calls if self.calls else ''}"
 
 
 class Measurement:
@@ -78,6 +78,7 @@ class Measurement:
         self.estimated: set[int] = set()  # blocks whose edge counts only follow LLVM's guess
         self.salvage: Salvage | None = None  # if the counts are those of an older version
         self.time: list[float] | None = None  # by block, in samples, where nothing was counted
+        self.timed_symbols: list[int] = []  # its machine code, by places in `Times.symbols`
 
         self.entry_count: int | None = None  # for `function_entry_count`; -1 means "no samples"
         self.branch_weights: dict[int, list[int]] = {}  # by block, 32-bit, one per edge
@@ -132,6 +133,10 @@ class Binding:
         """Return the likely cause and the remedy, for when no function has matched."""
         raise NotImplementedError
 
+    def resembling(self, name: str, functions: Sequence[Function]) -> list[Function]:
+        """Return those of some functions whose code the record under another name would fit."""
+        return []
+
     @cached_property
     def matches_any(self) -> bool:
         """Whether the profile fits some function of the module."""
@@ -142,8 +147,10 @@ class Profile:
     """The counts of real runs, instrumented or sampled."""
 
     kind = ""  # such as "instrumented"; for people, since our own code asks what it needs
+    description = ""  # such as "exact counts"; only profiles with the same one add up
     path = ""
     warnings: Sequence[str] = ()  # a sentence for each part of the files that was left out
+    notes: Sequence[str] = ()  # sentences that are no warnings
 
     stage: Stage  # of the IR that it fits
     is_exact = False  # it counts executions; samples have a meaning only as ratios
@@ -181,6 +188,27 @@ class Profile:
 
     def _bind(self, module: Module, inference: str) -> Binding:
         raise NotImplementedError
+
+    def plus(self, others: Sequence[Profile]) -> Profile:
+        """Return the sum with other profiles, which have the same `description`."""
+        raise InputError(others[0].path, f"cannot be added to {self.path}; give one of them")
+
+    def is_empty(self) -> bool:
+        """Tell whether it is what a run leaves that has counted nothing at all."""
+        return False
+
+    def set_salvage(self, is_wanted: bool) -> None:
+        """Say, before the first `bind`, whether stale records are to be fitted to changed code."""
+        if is_wanted:
+            raise InputError(
+                self.path,
+                f"holds {self.description}, and only a sample profile can be salvaged. Leave out "
+                "--salvage, and profile the new source",
+            )
+
+    def record_shares(self, without: Set[str]) -> dict[str, float]:
+        """Return each record's share of all counts, unless its `plain_symbol` is in `without`."""
+        return {}
 
     def raw_counts(self) -> dict[str, RawCounts]:
         """Return each function's record, by the name that the profile gives it."""

@@ -16,6 +16,8 @@ MAX_PROFILE_NAMES: Final = 2**24
 MAX_COUNTER_SHARING: Final = 4
 # Inlined calls inside one another, in a sample profile.
 MAX_INLINE_DEPTH: Final = 1_000
+# Calls that a function and its stale record may differ by, for the two to be lined up.
+MAX_SALVAGE_EDITS: Final = 3_000
 # Archives inside one another.
 MAX_ARCHIVE_DEPTH: Final = 8
 # Edges that the exact solver may add to one cycle, and nodes in the dense core that is left of it.

@@ -67,7 +67,7 @@ def test_llvms_own_tests_equal_opt(tmp_path):
         try:
             ours = [our_weights(module, profile, inference) for inference in INFERENCES]
         except InputError as error:
-            assert re.search("pseudo-probe profile|gcov profile|no debug locations", str(error))
+            assert re.search("has no pseudo-probes|gcov profile|no debug locations", str(error))
             continue
         for inference, found in zip(INFERENCES, ours, strict=True):
             expected = opt_weights(module, profile, inference, tmp_path / "opt.ll")

@@ -159,7 +159,7 @@ def test_an_indirect_call_gets_its_targets_by_name(files, flags, tmp_path):
     ("ir", "profile", "message"),
     [
         (re.sub(r",? !dbg !\d+", "", PICK), FRESH, "m.ll: has no debug.*-gline-tables-only"),
-        (PICK, FRESH + " !CFGChecksum: 563022570642068\n", "p.prof: is a pseudo-probe profile"),
+        (PICK, FRESH + " !CFGChecksum: 563022570642068\n", "m.ll: has no pseudo-probes"),
         (PICK, "adcg*704", "p.prof: is a gcov profile"),
         (PICK, FRESH + " 8: lots\n", "p.prof:6: expected"),
     ],
@@ -173,7 +173,7 @@ def test_what_cannot_apply_exits_with_a_message(files, ir, profile, message):
 
 
 @needs_opt
-def test_a_binary_profile_of_probes_is_refused_too(files, tmp_path):
+def test_a_binary_profile_of_probes_needs_them_in_the_ir_too(files, tmp_path):
     module, text = files(profile=FRESH + " !CFGChecksum: 7\n")
     profile = bf.load_profile(convert(text, tmp_path / "probes", "--extbinary"))
     with pytest.raises(bf.InputError, match="pseudo-probe"):

@@ -281,7 +281,7 @@ def nested_binary(depth):
 @pytest.mark.parametrize("nested", [nested_text, nested_binary])
 def test_inlining_may_be_as_deep_as_the_limit(nested):
     deepest = read_sample_profile(nested(MAX_INLINE_DEPTH), "p")
-    assert deepest.merge(deepest)["f"].estimate_entries() == 1
+    assert deepest.merge(deepest)["f"].estimate_head() == 1
     with pytest.raises(InputError, match=f"more than {MAX_INLINE_DEPTH} deep"):
         read_sample_profile(nested(MAX_INLINE_DEPTH + 1), "p")
 

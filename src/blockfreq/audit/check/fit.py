@@ -9,7 +9,7 @@ from blockfreq.audit.finding import Finding
 from blockfreq.audit.swapped import find_swapped_counts
 from blockfreq.ir.debug import start_of
 from blockfreq.ir.demangle import short_name
-from blockfreq.profile.measurement import Match, Measurement, describe_staleness
+from blockfreq.profile.measurement import Match, Measurement, Salvage, describe_staleness
 from blockfreq.source.ownership import own_staleness
 
 
@@ -22,6 +22,8 @@ def _inspect(context: CheckContext) -> Iterator[Finding]:
 def _judge(context: CheckContext, measurement: Measurement) -> Finding | None:
     if measurement.match is Match.STALE:
         return _stale(context, measurement)
+    if measurement.salvage is not None:
+        return _salvaged(context, measurement, measurement.salvage)
     if measurement.misfits:
         block, count = measurement.misfits[0]
         proof = f"they imply a count of {count:,} at {context.label(block)}"
@@ -36,7 +38,19 @@ def _stale(context: CheckContext, measurement: Measurement) -> Finding:
         f"The profile of this function is stale, so LLVM falls back on guesses: "
         f"{measurement.detail}. Record it again, from this source and with these flags."
     )
-    finding = context.finding("stale-profile", 0, message, measurement.max_count)
+    return _at_start(context, message, measurement.max_count)
+
+
+def _salvaged(context: CheckContext, measurement: Measurement, salvage: Salvage) -> Finding:
+    message = (
+        f"The samples of this function are stale, so its counts are a guess, and its hints are not "
+        f"judged. They are {salvage.describe()}. Sample this source anew."
+    )
+    return _at_start(context, message, measurement.samples_total)
+
+
+def _at_start(context: CheckContext, message: str, cost: int) -> Finding:
+    finding = context.finding("stale-profile", 0, message, cost)
     if (source := context.function.read_subprogram()) is not None:
         return finding._replace(location=start_of(source))
     return finding

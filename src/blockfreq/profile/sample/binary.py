@@ -2,6 +2,9 @@
 
 Numbers are ULEB128, but for the extensible format's table of sections and its MD5 names. Every
 item takes at least a byte, so a count that the file only claims soon runs into its end.
+
+This reads what `SampleProfileReaderBinary` and `SampleProfileReaderExtBinary` do, in LLVM 22's
+SampleProfReader.cpp.
 """
 
 from __future__ import annotations
@@ -162,6 +165,7 @@ class _Reader:
 
     def read_names(self, cursor: Cursor, flags: int) -> None:
         count = _length(cursor)
+        self.contents.has_name_table = True
         self.contents.spelling.keeps_unique = bool(flags & _NAMES_UNIQUE)
         if flags & _NAMES_FIXED_MD5:
             self.names = [str(digest) for digest in cursor.u64s(count)]
@@ -173,7 +177,7 @@ class _Reader:
             self.names = [cursor.c_string() for _ in range(count)]
 
     def _read_contexts(self, cursor: Cursor) -> None:
-        """Spell each as text does: "[main:3.1 @ parse]"."""
+        """Read the table of contexts, and spell each as text does: "[main:3.1 @ parse]"."""
         contexts = []
         for _ in range(_length(cursor)):
             frames = []
@@ -218,7 +222,7 @@ class _Reader:
         path.append(path[-1].open_callee(site, self._name(cursor)))
 
     def _read_body(self, cursor: Cursor, record: FunctionSamples) -> int:
-        """Return how many inlined calls follow."""
+        """Read a record's own lines, and return how many inlined calls follow."""
         record.total = add_counts(record.total, cursor.uleb())
         self._read_lines(cursor, record)
         return _length(cursor)
@@ -231,7 +235,7 @@ class _Reader:
                 record.add_target(site, self._name(cursor), cursor.uleb())
 
     def _read_metadata(self, cursor: Cursor, flags: int) -> None:
-        """Its entries nest as the records do, unless the profile has contexts."""
+        """Read checksums and attributes. They nest as the records do, unless there are contexts."""
         self.contents.has_probes = bool(flags & _METADATA_PROBES)
         while not cursor.at_end():
             path = [self._open_function(cursor)]
@@ -239,7 +243,7 @@ class _Reader:
             while path:
                 if len(calls_left) < len(path):
                     if flags & _METADATA_PROBES:
-                        cursor.uleb()  # the checksum of its graph
+                        path[-1].checksum = cursor.uleb()
                     if flags & _METADATA_ATTRIBUTES:
                         path[-1].is_duplicate = bool(cursor.uleb() & DUPLICATE_ATTRIBUTE)
                     # Files from before the nesting was added end here.
@@ -279,7 +283,7 @@ def _site(cursor: Cursor, max_offset: int) -> int:
 
 
 def _skip_vtables(cursor: Cursor) -> None:
-    """They give the classes of a virtual call's objects, which no count here depends on."""
+    """Step over the classes of virtual calls' objects, which no count here depends on."""
     for _ in range(_length(cursor)):
         _site(cursor, MAX_OFFSET)
         for _ in range(2 * _length(cursor)):

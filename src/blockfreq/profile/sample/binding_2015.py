@@ -17,11 +17,15 @@ from blockfreq.profile.sample.placement import Placement, place_samples_2015
 from blockfreq.profile.sample.records import FunctionSamples
 from blockfreq.profile.sample.sites import first_line
 from blockfreq.profile.sample.weights import branch_weights
+from blockfreq.support.errors import InputError
 
 
 class Binding2015(SampleBinding):
-    def __init__(self, path: str, contents: Contents, module: Module) -> None:
-        super().__init__(path, contents, module)
+    def __init__(self, path: str, contents: Contents, module: Module, salvages: bool) -> None:
+        if contents.has_probes or salvages:
+            cause = "LLVM 3.7 knew neither pseudo-probes nor salvage; choose another --inference"
+            raise InputError(path, cause)
+        super().__init__(path, contents, module, salvages)
         self.needs_opt_in = False
 
     def measure(self, function: Function, body: Body) -> Measurement:

@@ -2,6 +2,9 @@
 
 Outside cycles any such order gives the same counts. Inside one it decides which samples reach a
 function in time, so we follow LLVM: the heaviest spanning tree of the cycle, breadth first.
+
+This matches `buildFunctionOrder` in SampleProfile.cpp, with `ProfiledCallGraph` and
+`scc_member_iterator`.
 """
 
 from __future__ import annotations
@@ -16,7 +19,7 @@ from blockfreq.graph.components import find_components
 from blockfreq.profile.sample.records import FunctionSamples
 
 
-def callers_first(
+def top_down_order(
     records: Iterable[FunctionSamples], further_names: Iterable[str], is_hashed: bool
 ) -> list[str]:
     """Return every name that the records mention, and the further ones."""
@@ -51,7 +54,7 @@ def _call_counts(records: Iterable[FunctionSamples]) -> dict[str, dict[str, int]
                         calls[name] = {}
             for inlined in record.callees.values():
                 for name, callee in inlined.items():
-                    made[name] = made.get(name, 0) + callee.estimate_entries()
+                    made[name] = made.get(name, 0) + callee.estimate_head()
     return calls
 
 

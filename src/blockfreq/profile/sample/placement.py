@@ -1,4 +1,8 @@
-"""Lines onto blocks. A block weighs what its heaviest instruction does: samples get lost."""
+"""Lines onto blocks. A block's weight is the largest sample count of its instructions.
+
+The largest is taken because samples get lost. This matches `getBlockWeight` in LLVM 22's
+SampleProfileLoaderBaseImpl.h, and `SampleProfileLoader::getInstWeight` in SampleProfile.cpp.
+"""
 
 from __future__ import annotations
 
@@ -24,37 +28,53 @@ class Placement:
         self.total = 0  # all samples, less those of inlined copies that are calls here
         self.named_calls = vec[i64]()  # those of globals, other than intrinsics
         self.call_targets: dict[int, dict[str, int]] = {}  # by indirect call, then by name
+        self.records: list[FunctionSamples] = []  # its own, and those of the code inlined here
 
     def weigh(self, block: i64, count: int) -> None:
         heaviest = self.sampled[block]
         if heaviest is None or count > heaviest:
             self.sampled[block] = count
 
+    def note_targets(self, call: i64, record: FunctionSamples, site: int) -> list[FunctionSamples]:
+        """Keep what an indirect call has called, and return the copies that were inlined there."""
+        site = record.locate(site)
+        targets = dict(record.targets.get(site, {}))
+        inlined = record.callees.get(site, {})
+        for target, callee in inlined.items():
+            targets[target] = targets.get(target, 0) + callee.estimate_head()
+        if targets:
+            self.call_targets[call] = targets
+        return list(inlined.values())
+
 
 def place_samples(
-    body: Body, function: FunctionSamples, locator: Locator, overlooked: set[Location]
+    body: Body, function: FunctionSamples, locator: Locator, cached_misses: set[Location]
 ) -> Placement:
-    """Follow LLVM 22. Branches and phis often bear another block's line, so they do not weigh."""
+    """Return each block's samples. Calls at `cached_misses` are taken to have no record.
+
+    Branches and phis are left out, since they often bear another block's line.
+    """
     placement = Placement(body.cfg.block_count)
     lookup = _Lookup(function, locator)
     for block in range(body.cfg.block_count):
         for instruction in range(body.first_instruction[block], body.first_instruction[block + 1]):
             opcode = i64(body.opcode[instruction])
             location = body.location(instruction)
-            lookup.move_to(None if overlooked and location in overlooked else location)
+            lookup.move_to(None if cached_misses and location in cached_misses else location)
             count = lookup.count
             if is_call(opcode):
                 count = _place_call(body, instruction, lookup, placement)
             if count is not None and opcode != Op.BR and opcode != Op.PHI:
                 placement.weigh(block, count)
     placement.placed = lookup.placed
+    placement.records = list(lookup.unplaced)
     # A copy can be a call in one place and code in another, as after a call was promoted.
     placement.total = function.count_samples(lookup.called - lookup.entered())
     return placement
 
 
 def _place_call(body: Body, call: i64, lookup: _Lookup, placement: Placement) -> int | None:
-    """Return what the call weighs."""
+    """Return the call's sample count, or None if it has none."""
     opcode = i64(body.opcode[call])
     name = body.callee_name(call)
     if opcode == Op.CALL and name.startswith("llvm."):
@@ -65,14 +85,9 @@ def _place_call(body: Body, call: i64, lookup: _Lookup, placement: Placement) ->
     if record is None:
         return None
     if not name and is_indirect(body, call):
-        targets = dict(record.targets.get(lookup.site, {}))
-        for target, callee in record.callees.get(lookup.site, {}).items():
-            targets[target] = targets.get(target, 0) + callee.estimate_entries()
-            lookup.called.add(callee)
-        if targets:
-            placement.call_targets[call] = targets
+        lookup.called.update(placement.note_targets(call, record, lookup.site))
         return lookup.count
-    if lookup.site not in record.callees:
+    if record.locate(lookup.site) not in record.callees:
         return lookup.count
     copy = lookup.locator.inlined_copy(record, lookup.site, name if body.is_direct(call) else "")
     if copy is None:
@@ -118,7 +133,11 @@ class _Lookup:
             return
         self.site = site
         record = self.record
-        self.count = None if record is None else record.counts.get(site)
+        if record is None:
+            self.count = None
+            return
+        site = record.locate(site)
+        self.count = record.counts.get(site)
         if self.count:
             self.placed += self.unplaced_here.pop(site, 0)
 
@@ -139,7 +158,7 @@ class _Lookup:
 
 
 def place_samples_2015(body: Body, function: FunctionSamples, first_line: int) -> Placement:
-    """Follow LLVM 3.7. It knew nothing of inlining, and took discriminators as they stand."""
+    """Return each block's samples as LLVM 3.7 did: no inlining, and raw discriminators."""
     placement = Placement(body.cfg.block_count)
     visited: set[int] = set()
     for block in range(body.cfg.block_count):

@@ -2,16 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence, Set
+from functools import cached_property, reduce
+from typing import cast
 
 from blockfreq.ir.body import Metadata
 from blockfreq.ir.module import Module
 from blockfreq.profile.measurement import Binding, Profile, RawCounts
+from blockfreq.profile.names import plain_symbol
 from blockfreq.profile.sample.binding import ClassicBinding, ProfiBinding
 from blockfreq.profile.sample.binding_2015 import Binding2015
 from blockfreq.profile.sample.contents import Contents
 from blockfreq.profile.sample.records import FunctionSamples
-from blockfreq.profile.stage import SAMPLES
+from blockfreq.profile.stage import SAMPLES, Stage
 from blockfreq.support.errors import InputError, NotFoundError
 
 _LOADERS = {"profi": ProfiBinding, "classic": ClassicBinding, "llvm2015": Binding2015}
@@ -24,11 +27,21 @@ class SampleProfile(Profile):
     """
 
     kind = "sample"
-    stage = SAMPLES
 
     def __init__(self, path: str, contents: Contents) -> None:
         self.path = path
         self._contents = contents
+        self.description = f"samples of {'pseudo-probes' if contents.has_probes else 'lines'}"
+        self.salvages = contents.has_probes  # as in LLVM, unless the user says otherwise
+
+    @cached_property
+    def stage(self) -> Stage:  # type: ignore[override]
+        """Where samples are read, with the flags that the profile shows its build to have had."""
+        if self._contents.has_probes:
+            return SAMPLES._replace(flags=(*SAMPLES.flags, "-fpseudo-probe-for-profiling"))
+        if self._contents.has_unit_hashes:
+            return SAMPLES._replace(flags=(*SAMPLES.flags, "-funique-internal-linkage-names"))
+        return SAMPLES
 
     @property
     def contexts(self) -> dict[str, FunctionSamples]:
@@ -45,17 +58,31 @@ class SampleProfile(Profile):
             )
         return SampleProfile(f"{self.path}, {other.path}", ours.plus(theirs))
 
+    def plus(self, others: Sequence[Profile]) -> SampleProfile:
+        total = reduce(SampleProfile.merge, cast("Sequence[SampleProfile]", others), self)
+        total.warnings = [warning for part in (self, *others) for warning in part.warnings]
+        return total
+
+    def set_salvage(self, is_wanted: bool) -> None:
+        self.salvages = is_wanted
+
+    def record_shares(self, without: Set[str]) -> dict[str, float]:
+        functions, spelling = self._contents.functions, self._contents.spelling
+        if spelling.is_hashed:  # a hash cannot be stripped of its suffix, nor be read
+            return {}
+        total = sum(record.total for record in functions.values())
+        return {
+            name: record.total / total
+            for name, record in functions.items()
+            if record.total and plain_symbol(name) not in without
+        }
+
     def raw_counts(self) -> dict[str, RawCounts]:
-        return {function.name: RawCounts(0, _samples_by_line(function)) for function in self}
+        unit = "probe " if self._contents.has_probes else "line +"
+        return {each.name: RawCounts(each.checksum, _samples_by_site(each, unit)) for each in self}
 
     def _bind(self, module: Module, inference: str) -> Binding:
-        if self._contents.has_probes:
-            raise InputError(
-                self.path,
-                "is a pseudo-probe profile, and only profiles of source lines can be applied. "
-                "Sample a binary that was built without -fpseudo-probe-for-profiling",
-            )
-        return _LOADERS[inference](self.path, self._contents, module)
+        return _LOADERS[inference](self.path, self._contents, module, self.salvages)
 
     def summary_metadata(self) -> Metadata:
         return self._contents.summarize().metadata("SampleProfile", self._contents.is_partial)
@@ -83,18 +110,18 @@ class SampleProfile(Profile):
         return f"<SampleProfile {self.path!r}: {len(self)} functions>"
 
 
-def _samples_by_line(function: FunctionSamples) -> dict[str, int]:
+def _samples_by_site(function: FunctionSamples, unit: str) -> dict[str, int]:
     lines = {}
     pending = [("", function)]
     for context, samples in pending:  # which grows on the way
         for line in samples.lines:
-            lines[f"{_line(line.offset, line.discriminator)}{context}"] = line.samples
+            lines[f"{unit}{_site(line.offset, line.discriminator)}{context}"] = line.samples
         pending += [
-            (f" of {callee.name}, inlined at {_line(offset, discriminator)}{context}", callee)
+            (f" of {callee.name}, inlined at {unit}{_site(offset, discriminator)}{context}", callee)
             for offset, discriminator, callee in samples.inlined
         ]
     return lines
 
 
-def _line(offset: int, discriminator: int) -> str:
-    return f"line +{offset}" + (f".{discriminator}" if discriminator else "")
+def _site(offset: int, discriminator: int) -> str:
+    return f"{offset}.{discriminator}" if discriminator else str(offset)

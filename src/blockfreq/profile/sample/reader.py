@@ -19,7 +19,7 @@ _BODY_LINE: Final = re.compile(rb"[0-9]++(?:\.[0-9]++)?:[ \t]")
 
 
 def is_sample_profile(data: bytes) -> bool:
-    """True for some files that cannot be read as well, so that they get a precise message."""
+    """Tell whether a file is meant to be a sample profile, even one that cannot be read."""
     if _is_binary(data) or data.startswith(_GCOV_MAGICS):
         return True
     lines = _FIRST_TWO_LINES.match(data.removeprefix(BOM_UTF8))

@@ -1,4 +1,7 @@
-"""One function's samples, with those of the calls that were inlined into it."""
+"""One function's samples, with those of the calls that were inlined into it.
+
+This matches `FunctionSamples` in LLVM 22's SampleProf.h. A site is its `LineLocation`.
+"""
 
 from __future__ import annotations
 
@@ -30,12 +33,16 @@ def _transposed(key: int) -> int:
     return offset_of(key) << 32 | key >> 32
 
 
+def in_source_order(sites: Iterable[int]) -> list[int]:
+    return sorted(sites, key=_transposed)
+
+
 def _first_site(sites: Iterable[int]) -> int:
     return _transposed(min([_transposed(site) for site in sites]))
 
 
 def add_counts(left: int, right: int) -> int:
-    """Counts saturate at 64 bits, as in LLVM."""
+    """Return the sum, which saturates at 64 bits as in LLVM."""
     total = left + right
     return MAX_U64 if total >> 32 >> 32 else total  # a shift by 64 would leave the fast path
 
@@ -60,7 +67,7 @@ class InlinedCall(NamedTuple):
 @final
 @mypyc_attr(serializable=True)
 class FunctionSamples:
-    """`name`, `total`, `head`, `lines` and `inlined` are public."""
+    """The record of a function. `name`, `total`, `head`, `lines` and `inlined` are public."""
 
     def __init__(self, name: str) -> None:
         self.name = name  # in a profile of MD5 names, the hash in decimal
@@ -71,6 +78,12 @@ class FunctionSamples:
         self.callees: dict[int, dict[str, FunctionSamples]] = {}  # likewise, for inlined calls
         self.callee_count = 0
         self.is_duplicate = False  # an inlined copy that the callee's own record includes
+        self.checksum = 0  # of the graph that its pseudo-probes were numbered in
+        self.location_map: dict[int, int] | None = None  # if stale: the IR's sites to its own
+
+    def locate(self, site: int) -> int:
+        """Return the site under which this record has what the IR has at `site`."""
+        return site if self.location_map is None else self.location_map.get(site, site)
 
     @property
     def lines(self) -> list[SampledLine]:
@@ -79,7 +92,7 @@ class FunctionSamples:
             SampledLine(
                 offset_of(site), site >> 32, self.counts[site], dict(self.targets.get(site, {}))
             )
-            for site in sorted(self.counts, key=_transposed)
+            for site in in_source_order(self.counts)
         ]
 
     @property
@@ -87,7 +100,7 @@ class FunctionSamples:
         """The calls that were inlined into it, in source order."""
         return [
             InlinedCall(offset_of(site), site >> 32, self.callees[site][name])
-            for site in sorted(self.callees, key=_transposed)
+            for site in in_source_order(self.callees)
             for name in sorted(self.callees[site])
         ]
 
@@ -109,7 +122,7 @@ class FunctionSamples:
             self.callee_count += 1
         return open_record(callees, name)
 
-    def absorb(
+    def merge(
         self,
         other: FunctionSamples,
         rename: Callable[[str], str] | None = None,
@@ -119,9 +132,13 @@ class FunctionSamples:
 
         A recursive function takes in copies that lie inside itself, which then grow while they
         are read. So the order matters, and it is LLVM's: depth first, by site and name.
+
+        As in LLVM's `FunctionSamples::merge`, a record with another checksum is left out, and the
+        sites of inlined calls are taken for the IR's, though they are the profile's already.
         """
         mask = -1 if discriminator_mask is None else site_at(0xFFFF_FFFF, discriminator_mask)
-        self._add_lines(other, rename, mask)
+        if not self._add_lines(other, rename, mask):
+            return
         path = [(self, _CalleeWalk(other))]
         while path:
             ours, walk = path[-1]
@@ -130,14 +147,16 @@ class FunctionSamples:
                 path.pop()
                 continue
             site, name = _transposed(walk.latest[0]), walk.latest[1]
-            copy = ours.open_callee(site & mask, rename(name) if rename else name)
-            copy._add_lines(theirs, rename, mask)
-            if theirs.callees:
+            copy = ours.open_callee(ours.locate(site & mask), rename(name) if rename else name)
+            if copy._add_lines(theirs, rename, mask) and theirs.callees:
                 path.append((copy, _CalleeWalk(theirs)))
 
     def _add_lines(
         self, other: FunctionSamples, rename: Callable[[str], str] | None, mask: int
-    ) -> None:
+    ) -> bool:
+        if self.checksum and self.checksum != other.checksum:
+            return False
+        self.checksum = other.checksum
         self.total = add_counts(self.total, other.total)
         self.head = add_counts(self.head, other.head)
         self.is_duplicate = self.is_duplicate or other.is_duplicate
@@ -149,6 +168,7 @@ class FunctionSamples:
         for site, targets in other.targets.items():
             for name, count in targets.items():
                 self.add_target(site & mask, rename(name) if rename else name, count)
+        return True
 
     def with_inlined(self) -> list[FunctionSamples]:
         """Return this record and all inside it, each before its own callees."""
@@ -161,7 +181,7 @@ class FunctionSamples:
         return records
 
     def count_samples(self, without: Container[FunctionSamples] = ()) -> int:
-        """Add up the lines, with those of inlined calls. `total` may count them otherwise."""
+        """Return the sum of its lines and its inlinees'. `total` may count them otherwise."""
         count = 0
         pending = [self]
         while pending:
@@ -171,8 +191,8 @@ class FunctionSamples:
                 pending += [callee for callee in callees.values() if callee not in without]
         return count
 
-    def estimate_entries(self) -> int:
-        """Return the samples of its first line, which stand in for an inlined copy's head."""
+    def estimate_head(self) -> int:
+        """Return the samples of its first line, as `getHeadSamplesEstimate` does."""
         openers = [(self, 0)]  # the records that the first line lies in, each with its caller
         entries: list[int] = []
         while len(entries) < len(openers):

@@ -1,4 +1,7 @@
-"""From a source location to its entry in a profile."""
+"""From a source location to its entry in a profile.
+
+This matches `getCallSiteIdentifier` and `findFunctionSamples` in LLVM 22's SampleProf.cpp.
+"""
 
 from __future__ import annotations
 
@@ -44,24 +47,37 @@ def base_discriminator(raw: i64) -> i64:
     return raw >> 1 & 31 | (raw >> 2 & 0xFE0 if raw & 64 else 0)
 
 
+def call_probe_id(location: Location) -> int:
+    """Return the number of the pseudo-probe that a call has in its discriminator."""
+    raw = location.discriminator
+    return raw >> 3 & (0x1FFF if raw & 1 << 28 else 0xFFFF)
+
+
 @final
 class Locator:
     """Looks up locations as one profile keys them."""
 
-    def __init__(self, spelling: Spelling, is_flow_sensitive: bool) -> None:
+    def __init__(
+        self, spelling: Spelling, is_flow_sensitive: bool, has_probes: bool = False
+    ) -> None:
         self.spelling = spelling
         self.is_flow_sensitive = is_flow_sensitive
+        self.has_probes = has_probes
 
     def site(self, location: Location) -> int:
+        """Return the site of an instruction. With probes, only a call has one."""
+        if self.has_probes:
+            return call_probe_id(location)
         subprogram = location.subprogram
         offset = (location.line - (0 if subprogram is None else subprogram.line)) & MAX_OFFSET
         raw: i64 = location.discriminator & 0xFFFF_FFFF
         return site_at(offset, base_discriminator(raw) if raw else 0)
 
     def inlining_site(self, call: Location) -> int:
-        """Here alone, LLVM takes a flow-sensitive profile to have discriminators as they stand."""
+        """Return the site of an inlined call, with a flow-sensitive discriminator left whole."""
         site = self.site(call)
-        return site_at(offset_of(site), call.discriminator) if self.is_flow_sensitive else site
+        is_whole = self.is_flow_sensitive and not self.has_probes
+        return site_at(offset_of(site), call.discriminator) if is_whole else site
 
     def record(self, function: FunctionSamples, location: Location) -> FunctionSamples | None:
         """Return the function's own record, or that of the inlined copy that holds this code."""
@@ -80,7 +96,7 @@ class Locator:
 
     def inlined_copy(self, caller: FunctionSamples, site: int, name: str) -> FunctionSamples | None:
         """Return the record of a call that the profile shows inlined. No name fits any callee."""
-        callees = caller.callees.get(site)
+        callees = caller.callees.get(caller.locate(site))
         if callees is None:
             return None
         if name:

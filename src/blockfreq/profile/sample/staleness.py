@@ -99,7 +99,7 @@ def find_staleness(
     locator: Locator,
     readable_name: Callable[[str], str],
 ) -> list[Staleness]:
-    sources = _survey(body, record, locator)
+    sources = _index_sources(body, record, locator)
     subprogram = function.read_subprogram()
     if subprogram is not None:
         sources.setdefault(record, _Source(subprogram))
@@ -132,7 +132,7 @@ def find_staleness(
     return sorted(signs, key=lambda sign: (-sign.count, sign.location.line, sign.message))
 
 
-def _survey(
+def _index_sources(
     body: Body, record: FunctionSamples, locator: Locator
 ) -> dict[FunctionSamples, _Source]:
     sources: dict[FunctionSamples, _Source] = {}
@@ -171,7 +171,7 @@ def _stray_samples(record: FunctionSamples, source: _Source, total: int) -> Iter
     count = sum(by_line[offset] for offset in stray)
     last = max(with_code, default=0)
     beyond = [by_line[offset] for offset in stray if last < offset <= _FARTHEST]
-    runs_past_end = max(beyond, default=0) >= max(_MIN_COUNT, record.estimate_entries() / 4)
+    runs_past_end = max(beyond, default=0) >= max(_MIN_COUNT, record.estimate_head() / 4)
     if count >= max(_MIN_COUNT, _STRAY_SHARE * total) or runs_past_end:
         shown = [str(source.location(offset).line) for offset in stray[:_LINES_SHOWN]]
         lines = ", ".join(shown) + (", ..." if len(stray) > _LINES_SHOWN else "")
@@ -193,7 +193,7 @@ def _recorded_calls(record: FunctionSamples) -> list[_Call]:
             times[offset_of(site), key] += count
     for site, callees in record.callees.items():
         for key, callee in callees.items():
-            times[offset_of(site), key] += callee.estimate_entries()
+            times[offset_of(site), key] += callee.estimate_head()
             samples[offset_of(site), key] += callee.count_samples()
     return [_Call(*place, count, samples[place]) for place, count in times.items()]
 

@@ -8,6 +8,8 @@
 
 In 2015 nothing was indented or nested. A tab counts as one level. So do two or four spaces, in a
 file that has only such steps: LLVM would put the lines after an inlined call inside that call.
+
+This reads what `SampleProfileReaderText::readImpl` does, in LLVM 22's SampleProfReader.cpp.
 """
 
 from __future__ import annotations
@@ -198,8 +200,9 @@ class _Reader:
             raise self._expected("`!CFGChecksum: N`, `!Attributes: N` or `!Flat`")
         if match[1] == "Attributes":
             record.is_duplicate = bool(int(match[2]) & DUPLICATE_ATTRIBUTE)
-        elif match[1] == "CFGChecksum" and int(match[2]) and len(self.open) == 1:
-            self.contents.has_probes = True
+        elif match[1] == "CFGChecksum":
+            record.checksum = int(match[2])
+            self.contents.has_probes |= record.checksum != 0 and len(self.open) == 1
 
     def _record_at(self, depth: i64) -> FunctionSamples:
         """Leave the inlined calls that a line of this depth is outside of."""

@@ -1,4 +1,8 @@
-"""Between instructions and the inferences: which edges to shun, and where weights are written."""
+"""Between instructions and the inferences: which edges are unlikely, and where weights go.
+
+This matches `findUnlikelyJumps` in LLVM 22's SampleProfileInference.h, and
+`generateMDProfMetadata` in SampleProfile.cpp.
+"""
 
 from __future__ import annotations
 

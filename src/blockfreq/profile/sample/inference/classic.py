@@ -11,6 +11,8 @@ Classes take linear time, and so does each of at most 100 sweeps.
 
 The result need not conserve flow, and it depends on the order of blocks. A block that loops to
 itself can use up all the sweeps in the first phase. These flaws are LLVM's, and we keep them.
+
+This matches `findEquivalenceClasses` and `propagateWeights` in SampleProfileLoaderBaseImpl.h.
 """
 
 from __future__ import annotations
@@ -30,7 +32,7 @@ _U64: Final = 0xFFFF_FFFF_FFFF_FFFF
 
 
 def infer_classic(cfg: Cfg, sampled: list[int | None], head: int) -> Inferred:
-    """`sampled` is by block, and `head` counts the samples of calls to the function."""
+    """Return counts for `sampled`, which is by block. `head` counts calls of the function."""
     jumps = all_jumps(cfg)
     entry_count = (head + 1) & _U64
     state = _Propagation(jumps, _class_leaders(cfg))

@@ -11,6 +11,8 @@ Each of at most 100 sweeps takes linear time. Sums wrap at 32 bits, as they did 
 
 A block that lost its samples reads as never run, and flow is not conserved. One departure: the
 loader could also class dead blocks with each other, and here each stands alone.
+
+This matches `findEquivalenceClasses` and `propagateWeights` in LLVM 3.7's SampleProfile.cpp.
 """
 
 from __future__ import annotations
@@ -35,7 +37,7 @@ _MAX_SWEEPS: Final = 100
 
 
 def infer_llvm2015(cfg: Cfg, sampled: list[int | None], head: int) -> Inferred:
-    """`sampled` is by block, and `head` counts the samples of calls to the function."""
+    """Return counts for `sampled`, which is by block. `head` counts calls of the function."""
     weight = vec[i64]([min(samples or 0, MAX_WEIGHT) for samples in sampled])
     unavoidable = _entry_class(cfg)
     heaviest = max([weight[block] for block in unavoidable])

@@ -1,4 +1,4 @@
-"""A cheapest maximum flow, by successive shortest paths, that splits evenly among equal ways.
+"""A minimum-cost maximum flow, by successive shortest paths, split evenly among equal ones.
 
 Many flows are equally cheap, and the one that we pick becomes branch weights. So each tie falls
 as in LLVM 22: by the order in which arcs were added. One round goes:
@@ -10,6 +10,8 @@ as in LLVM 22: by the order in which arcs were added. One round goes:
 
 A round takes O(nodes * arcs) at worst and about O(arcs) in practice. The number of rounds grows
 with the number of sampled blocks, so one function takes about quadratic time.
+
+This matches `MinCostMaxFlow` in LLVM 22's SampleProfileInference.cpp.
 """
 
 from __future__ import annotations
@@ -49,17 +51,17 @@ class Network:
         return len(self.tail) - 2
 
 
-def cheapest_maximum_flow(network: Network, source: i64, sink: i64) -> vec[i64]:
+def min_cost_max_flow(network: Network, source: i64, sink: i64) -> vec[i64]:
     """Return the flow by arc. No arc may cost less than 0."""
     residual = _Residual(network, source, sink)
     dag = _Dag(residual)
     while residual.find_distances():
-        room = residual.path_room()
+        room = residual.path_capacity()
         while room:
             check_signals()
             dag.rebuild(room >> 1 if room > 1 else 1)
             filled = dag.send_evenly()
-            room = residual.path_room()
+            room = residual.path_capacity()
             if not filled:
                 residual.send_along_path(room)
                 break
@@ -134,7 +136,7 @@ class _Residual:
                             back = back + 1 if back + 1 < nodes else 0
         return distance[sink] != UNBOUNDED
 
-    def path_room(self) -> i64:
+    def path_capacity(self) -> i64:
         least: i64 = UNBOUNDED
         node = self.sink
         while node != self.source:
@@ -155,7 +157,7 @@ class _Residual:
 
 @final
 class _Dag:
-    """An acyclic set of roomy arcs on shortest paths. Its arrays serve for all rounds."""
+    """The augmenting DAG: arcs with capacity on shortest paths. All rounds share its arrays."""
 
     def __init__(self, residual: _Residual) -> None:
         nodes = residual.node_count
@@ -179,12 +181,12 @@ class _Dag:
         self.fraction = vec[float]([0.0] * nodes)
         self.held = vec[i64]([0] * nodes)
 
-    def rebuild(self, least_room: i64) -> None:
+    def rebuild(self, min_capacity: i64) -> None:
         self.build += 1
-        self._mark_usable(least_room)
+        self._mark_usable(min_capacity)
         self._break_cycles()
 
-    def _mark_usable(self, least_room: i64) -> None:
+    def _mark_usable(self, min_capacity: i64) -> None:
         """Search back from the sink, and reset each node that is met.
 
         LLVM marks arcs all over the network, and then walks into each dead end ten times. Dead
@@ -214,7 +216,7 @@ class _Dag:
                 there = here + cost[slot]
                 if distance[other] == there and there <= limit and other != sink:
                     inward = twin[slot]
-                    if room[inward] >= least_room:
+                    if room[inward] >= min_capacity:
                         usable[inward] = build
                         if leads_to_sink[other] != build:
                             leads_to_sink[other] = build

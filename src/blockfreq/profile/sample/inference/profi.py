@@ -6,13 +6,15 @@ He, Mestre, Pupyrev, Wang and Yu, "Profile inference revisited", POPL 2022, as L
 2. Split each into an in node and an out node. A block with w samples starts with w units waiting
    at its out node and w wanted at its in node. They balance over jumps for free, or at a price
    across the block itself, which raises or lowers its count. `min_cost_flow` finds the best way.
-3. A loop can now have flow that nothing enters. `islands` leads one unit through each.
-4. Among blocks without samples all ways cost the same. `rebalance` splits flow evenly there.
+3. A loop can now have flow that nothing enters. `components` leads one unit through each.
+4. Among blocks without samples all paths cost the same. `rebalance` splits flow evenly there.
 
 Step 2 takes about quadratic time in the blocks of one function.
 
 Blocks that cannot reach an exit, such as a server's main loop, get no flow whatever their samples.
 Lowering a block that loops to itself is mistaken for flow around that loop. Both flaws are LLVM's.
+
+This matches `applyFlowInference` and `initializeNetwork` in SampleProfileInference.cpp.
 """
 
 from __future__ import annotations
@@ -24,15 +26,15 @@ from mypy_extensions import i64
 
 from blockfreq.graph.adjacency import NONE
 from blockfreq.graph.cfg import Cfg
+from blockfreq.profile.sample.inference.components import join_isolated_components
 from blockfreq.profile.sample.inference.flow import UNLIKELY_COST, Flow
-from blockfreq.profile.sample.inference.islands import join_islands
 from blockfreq.profile.sample.inference.jumps import (
     MAX_WEIGHT,
     Inferred,
     Jumps,
     blocks_between_entry_and_exit,
 )
-from blockfreq.profile.sample.inference.min_cost_flow import Network, cheapest_maximum_flow
+from blockfreq.profile.sample.inference.min_cost_flow import Network, min_cost_max_flow
 from blockfreq.profile.sample.inference.rebalance import rebalance_unsampled
 
 # The price of changing a block's count by one. Samples go missing more often than they stray.
@@ -47,7 +49,7 @@ _MAX_SAMPLES: Final = 1 << 56
 
 
 def infer_profi(cfg: Cfg, sampled: list[int | None], head: int, unlikely: vec[bool]) -> Inferred:
-    """`sampled` is by block. `unlikely` marks the edges that flow should take only if it must."""
+    """Return counts for `sampled`, by block. Flow takes an `unlikely` edge only if it must."""
     kept = blocks_between_entry_and_exit(cfg)
     jumps = Jumps(cfg, kept)
     flow = Flow(jumps, kept, unlikely)
@@ -61,7 +63,7 @@ def infer_profi(cfg: Cfg, sampled: list[int | None], head: int, unlikely: vec[bo
         if flow.samples[0] == 0:
             flow.samples[0] = 1
         _solve(flow)
-        join_islands(flow)
+        join_isolated_components(flow)
         rebalance_unsampled(flow)
         weights = [int(count) for count in flow.of_block]
     else:
@@ -77,7 +79,10 @@ def infer_profi(cfg: Cfg, sampled: list[int | None], head: int, unlikely: vec[bo
 
 
 def _solve(flow: Flow) -> None:
-    """Block b has the nodes 2b and 2b + 1. The order of arcs breaks ties, so it is LLVM's."""
+    """Fill in the cheapest flow.
+
+    Block b has the nodes 2b and 2b + 1. The order of arcs breaks ties, so it is LLVM's.
+    """
     jumps = flow.jumps
     blocks = jumps.block_count
     start, finish, supply, demand = 2 * blocks, 2 * blocks + 1, 2 * blocks + 2, 2 * blocks + 3
@@ -103,7 +108,7 @@ def _solve(flow: Flow) -> None:
         network.add(2 * jumps.source[jump] + 1, 2 * jumps.target[jump], cost)
     network.add(finish, start, 0)
 
-    of_arc = cheapest_maximum_flow(network, supply, demand)
+    of_arc = min_cost_max_flow(network, supply, demand)
     for jump in range(jumps.count):
         count = of_arc[first_jump + 2 * jump]
         block = jumps.source[jump]

@@ -3,6 +3,8 @@
 A region is what a sampled block, its root, reaches through blocks without samples. If it has no
 cycle, and it ends in one sampled block or else only in exits, any split of its flow costs the
 same. We then take the even one. Regions can overlap, so the worst case is quadratic.
+
+This matches `FlowAdjuster::rebalanceUnknownSubgraphs` in LLVM 22's SampleProfileInference.cpp.
 """
 
 from __future__ import annotations
@@ -47,7 +49,7 @@ class _Region:
             return True
         return self.jumps.source[jump] != self.root and flow.of_block[target] != 0
 
-    def _ways_out(self, block: i64) -> i64:
+    def _out_degree(self, block: i64) -> i64:
         ways: i64 = 0
         for jump in range(self.jumps.first[block], self.jumps.first[block + 1]):
             if self._carries(jump):
@@ -69,7 +71,7 @@ class _Region:
             position += 1
             if jumps.degree(block) == 0:
                 has_exit = True
-            elif self._ways_out(block) == 0:
+            elif self._out_degree(block) == 0:
                 return False
             for jump in range(jumps.first[block], jumps.first[block + 1]):
                 target = jumps.target[jump]
@@ -118,7 +120,7 @@ class _Region:
         else:
             left = flow.into(block)
             flow.of_block[block] = left
-        ways = self._ways_out(block)
+        ways = self._out_degree(block)
         share = (left + ways - 1) // ways if ways else 0
         for jump in range(start, stop):
             if self._carries(jump):

@@ -1,8 +1,10 @@
-"""Joining up loops whose flow only circulates.
+"""Joining isolated components: loops whose flow only circulates.
 
 A cycle conserves flow without ever being entered, but as branch weights it would never run. So one
-unit goes from the entry through each such island to an exit, by the path that disturbs the ratios
-least. Each island costs two runs of Dijkstra's algorithm.
+unit goes from the entry through each such component to an exit, by the path that disturbs the
+ratios least. Each costs two runs of Dijkstra's algorithm.
+
+This matches `FlowAdjuster::joinIsolatedComponents` in LLVM 22's SampleProfileInference.cpp.
 """
 
 from __future__ import annotations
@@ -22,7 +24,7 @@ _MIN_UNIT: Final = 10_000  # lengths are integers, and this gives their fraction
 _FAR: Final = 1 << 62
 
 
-def join_islands(flow: Flow) -> None:
+def join_isolated_components(flow: Flow) -> None:
     jumps = flow.jumps
     reached = vec[bool]([False] * jumps.block_count)
     _flood(flow, 0, reached)
@@ -53,7 +55,10 @@ def _flood(flow: Flow, start: i64, reached: vec[bool]) -> None:
 
 
 def _jump_lengths(flow: Flow) -> vec[i64]:
-    """Shun unlikely jumps first, then idle ones, then those where one more unit shows most."""
+    """Return each jump's length, as `jumpDistance` does.
+
+    Unlikely jumps are longest, then those without flow, then those where one more unit shows most.
+    """
     longest_path: i64 = 1
     for kept in flow.kept:
         if kept:

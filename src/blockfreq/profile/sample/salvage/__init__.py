@@ -1,0 +1,1 @@
+"""Fitting a stale sample profile to the code as it is now."""
