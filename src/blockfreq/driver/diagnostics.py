@@ -13,7 +13,7 @@ from blockfreq.ir.block_graph import BlockGraph
 from blockfreq.ir.module import Function
 
 if TYPE_CHECKING:
-    from blockfreq.profile.measurement import Measurement
+    from blockfreq.profile.measurement import Measurement, Profile
 
 
 class Kind(Enum):
@@ -34,9 +34,13 @@ class Diagnostics:
 
     def __init__(self) -> None:
         self.functions = 0
+        self.programs = 0  # linked ones, whose time is ranked without IR
         self.patterns_matched: set[str] = set()
         self.profile_matches: Counter[str] = Counter()
         self.no_match_advice: dict[str, str] = {}  # by module, while the profile has fitted none
+        self.symbols: set[str] = set()  # of all modules, and those that salvage has taken over
+        self.missing: list[str] = []  # the current module's functions that have no record
+        self.new_names: dict[str, str] = {}  # by record, the function that it may be of now
         self.items: list[Diagnostic] = []
 
     def count(self, function: Function, graph: BlockGraph, measurement: Measurement | None) -> None:
@@ -44,6 +48,11 @@ class Diagnostics:
         self.functions += 1
         if measurement is not None:
             self.profile_matches[measurement.match] += 1
+            if measurement.match == "missing":
+                self.missing.append(function.name)
+            if measurement.salvage is not None:
+                self.profile_matches["salvaged"] += 1
+                self.symbols.add(measurement.salvage.old_name or function.name)
             for message in _describe_fit(function.name, graph, measurement):
                 self.warn_of(function, message)
 
@@ -65,6 +74,8 @@ class Diagnostics:
         self.patterns_matched |= other.patterns_matched
         self.profile_matches += other.profile_matches
         self.no_match_advice |= other.no_match_advice
+        self.symbols |= other.symbols
+        self.new_names |= other.new_names
         self.items += other.items
 
     @property
@@ -79,16 +90,33 @@ class Diagnostics:
         profile = options.profile
         said = [Diagnostic(Kind.RECORD, m) for m in (() if profile is None else profile.warnings)]
         said += self.items
-        if not self.functions and not options.patterns:
+        if not (self.functions or self.programs or options.patterns):
             said.append(Diagnostic(Kind.WARNING, "the input defines no function"))
         elif self.functions and profile is not None:
-            counts = (f"{self.profile_matches[m]:,} {m}" for m in ("matched", "stale", "missing"))
-            said.append(Diagnostic(Kind.NOTE, f"profile: {', '.join(counts)}"))
+            said += self._describe_unmatched(profile)
+            said += [Diagnostic(Kind.NOTE, f"note: {note}") for note in profile.notes]
+            said.append(Diagnostic(Kind.NOTE, f"profile: {self._describe_matches()}"))
             if self.no_match is not None:
                 said.append(Diagnostic(Kind.WARNING, self.no_match))
             elif self.profile_matches["stale"] and profile.stale_remedy:
                 said.append(Diagnostic(Kind.NOTE, f"note: {profile.stale_remedy}"))
         return said
+
+    def _describe_matches(self) -> str:
+        counts = self.profile_matches
+        salvaged = f" ({counts['salvaged']:,} salvaged)" if counts["salvaged"] else ""
+        corrupt = f", {counts['corrupt']:,} corrupt" if counts["corrupt"] else ""
+        others = f"{counts['stale']:,} stale, {counts['missing']:,} missing{corrupt}"
+        return f"{counts['matched']:,} matched{salvaged}, {others}"
+
+    def _describe_unmatched(self, profile: Profile) -> Iterator[Diagnostic]:
+        """Yield a warning of a rename. Other such records are usual for a part of a program."""
+        from blockfreq.profile.unmatched import describe_unmatched
+
+        if self.symbols and (found := describe_unmatched(profile, self.symbols, self.new_names)):
+            sentence, is_renamed = found
+            kind, lead = (Kind.WARNING, "") if is_renamed else (Kind.NOTE, "note: ")
+            yield Diagnostic(kind, lead + sentence)
 
 
 def warnings_in(diagnostics: list[Diagnostic]) -> list[str]:
@@ -106,6 +134,8 @@ def _describe_ignored(analysis: Analysis, block: int, cause: str) -> str:
 def _describe_fit(name: str, graph: BlockGraph, measurement: Measurement) -> Iterator[str]:
     if measurement.match == "stale":
         yield f"{name} is stale, and keeps its guess: {measurement.detail}"
+    elif measurement.salvage is not None:
+        yield f"{name} is stale, so its counts are a guess, {measurement.salvage.describe()}"
     elif measurement.staleness:
         from blockfreq.profile.measurement import describe_staleness
         from blockfreq.source.ownership import own_staleness

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator
-from typing import TypeAlias, TypeVar
+from typing import TYPE_CHECKING, TypeAlias, TypeVar
 
 from blockfreq.analysis.analyze import analyze_function
 from blockfreq.analysis.options import Options
@@ -11,6 +11,9 @@ from blockfreq.analysis.selection import matching_patterns
 from blockfreq.analysis.views import Analysis
 from blockfreq.driver.diagnostics import Diagnostics
 from blockfreq.ir.module import Function, Module
+
+if TYPE_CHECKING:
+    from blockfreq.profile.measurement import Profile
 
 T = TypeVar("T")
 
@@ -48,10 +51,23 @@ class ModuleContext:
             if self._on_progress is not None:
                 self._on_progress()
         has_any = diagnostics.functions > functions_before
+        if profile is not None and has_any:
+            self._seek_new_names(profile)
         if profile is not None and has_any and not diagnostics.profile_matches["matched"]:
             binding = profile.bind(self.module, inference)
             if not (patterns and binding.matches_any):
                 diagnostics.no_match_advice[self.module.path] = binding.explain_no_match()
+
+    def _seek_new_names(self, profile: Profile) -> None:
+        diagnostics, module = self.diagnostics, self.module
+        diagnostics.symbols |= {*module.symbols, *module.aliases}
+        missing = [module[name] for name in diagnostics.missing if name in module]
+        diagnostics.missing.clear()
+        if missing:
+            from blockfreq.profile.unmatched import guess_new_names
+
+            binding = profile.bind(module, self.options.inference)
+            diagnostics.new_names |= guess_new_names(profile, binding, missing)
 
     def analyses(self, every: bool = False) -> Iterator[Analysis]:
         """Yield the analysis of each of `functions` in turn, and keep the diagnostics."""

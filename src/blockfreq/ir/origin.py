@@ -14,3 +14,4 @@ class Origin(NamedTuple):
     command: tuple[str, ...] = ()  # compiles the source, in `directory` or in our own
     directory: str | None = None
     built_at: float | None = None  # in a captured build, when it was compiled, as `time.time()`
+    statement_counters: bytes | None = None  # the same blocks, with the front end's counters

@@ -1,21 +1,17 @@
-"""Loading profiles of either kind, told apart by their content."""
+"""Loading profiles of every kind, told apart by their content."""
 
 from __future__ import annotations
 
 import codecs
 import os
-from collections.abc import Iterable, Sequence
-from functools import reduce
-from typing import TYPE_CHECKING
+from collections.abc import Sequence
 
 from blockfreq.profile.instrumented import indexed, raw, text
-from blockfreq.profile.instrumented.profile import InstrumentedProfile, read_instrumented_profile
+from blockfreq.profile.instrumented.profile import read_instrumented_profile
 from blockfreq.profile.measurement import Profile
+from blockfreq.profile.perf.header import HEAD_SIZE, is_perf_data, is_perf_script
 from blockfreq.support.errors import InputError
 from blockfreq.support.files import STANDARD_STREAM, StrPath, display_path, read_bytes
-
-if TYPE_CHECKING:
-    from blockfreq.profile.sample.profile import SampleProfile
 
 _NO_DATA = (
     "A program writes its profile as it exits, so a crash, a kill or `_exit` leaves none. "
@@ -25,25 +21,24 @@ _NO_DATA = (
 
 def read_profiles(paths: Sequence[StrPath]) -> Profile:
     """Return the sum of the profiles in some files, and in directories of `.profraw` files."""
-    files = (file for path in paths for file in _files(path))
-    return parse_profiles((read_bytes(file), display_path(file)) for file in files)
+    files = (file for path in paths for file in profile_files(path))
+    return merge_profiles([parse_profile(read_bytes(file), display_path(file)) for file in files])
 
 
-def parse_profiles(files: Iterable[tuple[bytes, str]]) -> Profile:
-    """Return the sum of the profiles in some files, given the content and the name of each."""
-    profiles = [_parse(data, name) for data, name in files]
-    counted = [profile for profile in profiles if isinstance(profile, InstrumentedProfile)]
-    sampled = [profile for profile in profiles if not isinstance(profile, InstrumentedProfile)]
-    if counted and sampled:
-        raise InputError(
-            sampled[0].path,
-            f"holds samples, which cannot be added to the exact counts of {counted[0].path}",
-        )
-    if sampled:
-        return reduce(lambda total, profile: total.merge(profile), sampled)
-    if all(profile.is_empty() for profile in counted):
-        raise InputError(counted[0].path, "the profile is empty: it holds no functions")
-    return counted[0] if len(counted) == 1 else InstrumentedProfile.merged(counted)
+def merge_profiles(profiles: Sequence[Profile]) -> Profile:
+    """Return the sum of some profiles, which must be of one kind."""
+    first, *others = profiles
+    for other in others:
+        if other.description != first.description:
+            raise InputError(
+                other.path,
+                f"holds {other.description}, which cannot be added to the {first.description} of "
+                f"{first.path}. Give profiles of one kind",
+            )
+    total = first.plus(others) if others else first
+    if total.is_empty():
+        raise InputError(first.path, "the profile is empty: it holds no functions")
+    return total
 
 
 def is_profile(data: bytes) -> bool:
@@ -51,10 +46,12 @@ def is_profile(data: bytes) -> bool:
     from blockfreq.profile.sample.reader import is_sample_profile
 
     is_binary = data.startswith(indexed.MAGIC) or data[:8] in raw.MAGICS
-    return is_binary or text.is_text_profile(data) or is_sample_profile(data)
+    is_perf = is_perf_data(data) or is_perf_script(data[:HEAD_SIZE])
+    return is_binary or is_perf or text.is_text_profile(data) or is_sample_profile(data)
 
 
-def _files(path: StrPath) -> list[StrPath]:
+def profile_files(path: StrPath) -> list[StrPath]:
+    """Return the `.profraw` files in a directory, or else the path itself."""
     if path == STANDARD_STREAM or not os.path.isdir(path):
         return [path]
     from glob import glob
@@ -65,7 +62,8 @@ def _files(path: StrPath) -> list[StrPath]:
     return [os.path.join(path, name) for name in names]
 
 
-def _parse(data: bytes, name: str) -> InstrumentedProfile | SampleProfile:
+def parse_profile(data: bytes, name: str) -> Profile:
+    """Return the profile in a file that needs no tool to be read."""
     if not data:
         raise InputError(name, f"the profile is empty. {_NO_DATA}")
     if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
@@ -81,5 +79,5 @@ def _parse(data: bytes, name: str) -> InstrumentedProfile | SampleProfile:
     raise InputError(
         name,
         "this is not a profile, or it is cut off. Expected LLVM's .profraw, .profdata or "
-        ".proftext, or a sample profile",
+        ".proftext, a sample profile, a perf.data or the output of `perf script`",
     )

@@ -9,11 +9,12 @@ from typing import NamedTuple
 class Stage(NamedTuple):
     """How to make a compiler reach one such point."""
 
-    passes: tuple[str, ...]  # the IR is wanted before whichever of them the compiler has
+    passes: tuple[str, ...]  # the IR before whichever the compiler has; with none, its output
     flags: tuple[str, ...]  # for clang, with `{profile}` in place of the path below
     rust_flags: tuple[str, ...] | None = None  # None if rustc has no such stage
     profile: str | None = None  # a file that the compiler must be given on the way
     counts_hints: bool = False  # each hint gets counters where it is written, before any pass
+    rust_remedy: str = ""  # what to do where rustc has no such stage
 
     def clang_flags(self) -> list[str]:
         return [flag.format(profile=self.profile) for flag in self.flags]
@@ -29,4 +30,19 @@ SAMPLES = Stage(
     ("sample-profile",),
     ("-fprofile-sample-use={profile}",),
     profile=os.path.join(os.path.dirname(os.path.abspath(__file__)), "no_samples.prof"),
+    rust_remedy=(
+        "stable rustc has no stage that reads samples; give this file's IR in its place, "
+        "from `rustc -g --emit=llvm-ir`"
+    ),
 )
+# Where clang has given counters to statements, and no pass has run.
+FRONT_END = Stage(
+    (),
+    ("-fprofile-instr-generate", "-Xclang", "-disable-llvm-passes"),
+    rust_remedy=(
+        "Counters from -Cinstrument-coverage belong to rustc's MIR, and cannot be put on LLVM's "
+        "branches. Build with -Cprofile-generate, or use `blockfreq build -- cargo build --release`"
+    ),
+)
+# After the last pass, where the IR is nearest to the machine code that was timed.
+OPTIMIZED = Stage((), (), ())

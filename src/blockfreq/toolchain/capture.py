@@ -11,9 +11,11 @@ from functools import partial
 from tempfile import TemporaryDirectory
 
 from blockfreq.ir.containers import Part
+from blockfreq.ir.origin import Origin
 from blockfreq.ir.text.relocate import relocate_files
-from blockfreq.profile.stage import Stage
+from blockfreq.profile.stage import FRONT_END, Stage
 from blockfreq.support.errors import InputError, ToolError
+from blockfreq.support.files import scratch_folder
 from blockfreq.toolchain import rust
 from blockfreq.toolchain.commands import compile_command, compiler_for, llvm_options, run_compiler
 from blockfreq.toolchain.dump_flags import DUMPS_TO_FILES_SINCE, dump_options
@@ -34,10 +36,11 @@ def capture_ir(units: Sequence[Unit], build: Build) -> Iterator[Sequence[Part | 
 def _capture(build: Build, unit: Unit) -> Sequence[Part | InputError]:
     try:
         command = compile_command(unit, build)
-        dumps = _dump(build, unit, [*command])
-        if unit.directory is not None:
-            dumps = relocate_files(dumps, unit.directory)
-        parts = split_dumps(dumps, unit.full_path)
+        if build.stage.passes:
+            parts = split_dumps(_relocated(unit, _dump(build, unit, [*command])), unit.full_path)
+        else:
+            texts = _output(build, unit, command)
+            parts = [_output_part(unit, text, build.stage) for text in texts]
         return [_with_command(part, command, unit.directory) for part in parts]
     except InputError as error:
         return [error]
@@ -48,6 +51,32 @@ def _capture(build: Build, unit: Unit) -> Sequence[Part | InputError]:
 def _with_command(part: Part, command: list[str], directory: str | None) -> Part:
     assert part.origin is not None
     return part._replace(origin=part.origin._replace(command=tuple(command), directory=directory))
+
+
+def _relocated(unit: Unit, text: bytes) -> bytes:
+    return text if unit.directory is None else relocate_files(text, unit.directory)
+
+
+def _output(build: Build, unit: Unit, command: list[str]) -> list[bytes]:
+    """Return the modules that the compiler writes, as text."""
+    with scratch_folder() as scratch:
+        if unit.language == RUST:
+            flags = [*_rust_flags(build.stage), "--emit=llvm-ir", "--out-dir", str(scratch)]
+        else:
+            flags = [*build.stage.clang_flags(), "-S", "-emit-llvm", "-o", str(scratch / "unit.ll")]
+        run_compiler(unit, [*command, *flags], "to compile it")
+        return [_relocated(unit, file.read_bytes()) for file in sorted(scratch.glob("*.ll"))]
+
+
+def _output_part(unit: Unit, text: bytes, stage: Stage) -> Part:
+    """Return a module without the front end's counters, which go into its origin."""
+    from blockfreq.profile.front_end.increments import without_increments
+
+    source = os.path.abspath(unit.full_path)
+    if stage != FRONT_END:
+        return Part(unit.full_path, text, Origin(source, None))
+    plain = without_increments(text)
+    return Part(unit.full_path, plain, Origin(source, plain, statement_counters=text))
 
 
 def _dump(build: Build, unit: Unit, command: list[str]) -> bytes:
@@ -70,9 +99,10 @@ def _dump(build: Build, unit: Unit, command: list[str]) -> bytes:
 def _stage_flags(unit: Unit, stage: Stage, scratch: str) -> list[str]:
     if unit.language != RUST:
         return [*stage.clang_flags(), "-emit-llvm", "-o", os.path.join(scratch, "unused.bc")]
+    return [*_rust_flags(stage), "--emit=llvm-bc", "--out-dir", scratch]
+
+
+def _rust_flags(stage: Stage) -> tuple[str, ...]:
     if stage.rust_flags is None:
-        raise ToolError(
-            "stable rustc has no stage that reads samples; give this file's IR in its place, "
-            "from `rustc -g --emit=llvm-ir`"
-        )
-    return [*stage.rust_flags, "--emit=llvm-bc", "--out-dir", scratch]
+        raise ToolError(stage.rust_remedy)
+    return stage.rust_flags

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from functools import partial
 
 from blockfreq.ir.body import Body
@@ -9,13 +10,14 @@ from blockfreq.ir.module import Function, Module
 from blockfreq.profile.instrumented.baseline import Baselines
 from blockfreq.profile.instrumented.before_18 import is_from_old_compiler
 from blockfreq.profile.instrumented.flow_violations import FlowViolations
+from blockfreq.profile.instrumented.lookup import find_records, profile_symbol, unusable_record
 from blockfreq.profile.instrumented.measure import Instrumentation, Mode
 from blockfreq.profile.instrumented.newer_compiler import PlacementCheck
 from blockfreq.profile.instrumented.records import CALL_TARGETS, Record, Records, Site, Variant
 from blockfreq.profile.instrumented.spelling import namesakes, profiled_spelling
 from blockfreq.profile.instrumented.values import hottest_first
 from blockfreq.profile.measurement import Binding, Match, Measurement
-from blockfreq.profile.names import split_name, static_names
+from blockfreq.profile.names import split_name, without_build_suffixes
 
 
 class InstrumentedBinding(Binding):
@@ -52,8 +54,8 @@ class InstrumentedBinding(Binding):
             )
             stale.max_count = max(max(each.counters, default=0) for each in records)
             return stale
-        if record.is_placeholder:
-            return Measurement(Match.MISSING, "the profile only marks it as hot or warm")
+        if (unusable := unusable_record(record)) is not None:
+            return unusable
         doubt = partial(self._placements.doubt, function)
         result = plan.measure(record.counters, self._mode, self._hazards, doubt)
         result.is_exact = True
@@ -101,15 +103,15 @@ class InstrumentedBinding(Binding):
             "Make one for this program with `blockfreq record SOURCE -o PROFILE -- ARGS`"
         )
 
+    def resembling(self, name: str, functions: Sequence[Function]) -> list[Function]:
+        """Return those with the record's hash, if it has branches."""
+        hashes = {record.hash for record in self._records.find(name) if len(record.counters) > 1}
+        plans = ((f, Instrumentation(f.read_body(), False)) for f in functions if hashes)
+        return [function for function, plan in plans if not hashes.isdisjoint(plan.hashes())]
+
     def _find(self, function: Function) -> list[Record]:
-        symbol = _symbol(function)
-        for name in static_names(self._file, symbol) if function.is_local else (symbol,):
-            records = [
-                found for found in self._records.find(name) if not found.is_context_sensitive
-            ]
-            if records:
-                return records
-        return []
+        records = find_records(self._records, self._file, function)
+        return [record for record in records if not record.is_context_sensitive]
 
     def _explain_missing(self, function: Function) -> str:
         other = self._other_file(function)
@@ -124,7 +126,8 @@ class InstrumentedBinding(Binding):
         """Return the path of a file of our name, in which the profile has this static function."""
         if not function.is_local:
             return None
-        files, symbol = namesakes(self._records, self._file), _symbol(function)
+        files = namesakes(self._records, self._file)
+        symbol = without_build_suffixes(profile_symbol(function))
         return next((path for path in files if path != self._file and symbol in files[path]), None)
 
     def _name_targets(self, site: Site) -> list[tuple[str, int]]:
@@ -136,7 +139,3 @@ class InstrumentedBinding(Binding):
         """Return the bare symbol for a static function of this module, and other names whole."""
         file, symbol = split_name(name)
         return symbol if file == self._file else name
-
-
-def _symbol(function: Function) -> str:
-    return "" if function.is_unnamed else function.name.removeprefix("\1")

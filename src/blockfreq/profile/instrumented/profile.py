@@ -2,17 +2,26 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Sequence, Set
 from functools import cached_property
 from itertools import chain
-from typing import Final
+from typing import Final, cast
 
 from blockfreq.ir.body import Metadata
+from blockfreq.ir.demangle import demangle
 from blockfreq.ir.module import Module
 from blockfreq.profile.instrumented import indexed, raw, text
-from blockfreq.profile.instrumented.records import Record, Records, RecordTable, Variant
+from blockfreq.profile.instrumented.records import (
+    MAX_SOUND_COUNT,
+    Record,
+    Records,
+    RecordTable,
+    Variant,
+)
 from blockfreq.profile.measurement import Binding, Profile, RawCounts
-from blockfreq.profile.stage import COUNTERS
+from blockfreq.profile.names import plain_symbol, split_name
+from blockfreq.profile.stage import COUNTERS, FRONT_END
 from blockfreq.profile.summary import Summary, summarize
 from blockfreq.support.errors import InputError
 from blockfreq.support.files import StrPath, replacing
@@ -26,9 +35,14 @@ _MEANINGS: Final = {
     Variant.ENTRY_ONLY: "-pgo-function-entry-coverage",
 }
 
+_FRONT_END_REMEDY: Final = (
+    "give the build's compiler and flags, since macros change statements, or run the program again "
+    "if its source has changed"
+)
+
 
 class InstrumentedProfile(Profile):
-    """The counters of a program that was built with `-fprofile-generate`."""
+    """The counters of a program that was built with `-fprofile-generate`, or by the front end."""
 
     kind = "instrumented"
     stage = COUNTERS
@@ -46,8 +60,25 @@ class InstrumentedProfile(Profile):
         self._variant = variant
         self._records = records
         self._stored_summary = summary
-        if isinstance(records, RecordTable):
-            self.warnings = records.warnings
+        self.description = "exact counts"
+        if Variant.IR_LEVEL not in variant:
+            self.description = "front-end counts (-fprofile-instr-generate)"
+            self.stage, self.counts_as_written = FRONT_END, True
+            self.stale_remedy = _FRONT_END_REMEDY
+
+    @cached_property
+    def warnings(self) -> list[str]:  # type: ignore[override]
+        """A sentence for each part of the files that was left out, or that is corrupt."""
+        found = [*self._records.warnings] if isinstance(self._records, RecordTable) else []
+        if self._stored_summary is None or self._stored_summary.max_count > MAX_SOUND_COUNT:
+            found += [
+                f"{self.path}: the record of {demangle(split_name(record.name)[1])} is corrupt, "
+                f"and is left out: a counter holds {max(record.counters):,}, so it has wrapped or "
+                "was overwritten. Run the program again"
+                for record in self._records
+                if record.is_corrupt
+            ]
+        return found
 
     @cached_property
     def functions(self) -> list[Record]:
@@ -72,16 +103,35 @@ class InstrumentedProfile(Profile):
             if not record.is_placeholder
         }
 
-    def _bind(self, module: Module, inference: str) -> Binding:
-        from blockfreq.profile.instrumented.binding import InstrumentedBinding
+    def record_shares(self, without: Set[str]) -> dict[str, float]:
+        names = [name for name in self._records.names() if plain_symbol(name) not in without]
+        weights = {name: self._weights.get(name, 0) for name in names}
+        total = sum(self._weights.values()) if names else 0
+        return {name: weight / total for name, weight in weights.items() if weight}
 
-        self._require_ir_level()
+    @cached_property
+    def _weights(self) -> Counter[str]:
+        """By name, the sum of a function's counters."""
+        weights: Counter[str] = Counter()
+        for record in self._records:
+            if not (record.is_placeholder or record.is_corrupt):
+                weights[record.name] += sum(record.counters)
+        return weights
+
+    def _bind(self, module: Module, inference: str) -> Binding:
         if Variant.BYTE_COVERAGE in self._variant:
             raise InputError(
                 self.path,
                 "this coverage profile says which code ran, but not how often. Build with plain "
                 "-fprofile-generate, or use `blockfreq record`",
             )
+        if self.counts_as_written:
+            from blockfreq.profile.front_end.binding import FrontEndBinding
+
+            return FrontEndBinding(module, self._records, self.path)
+
+        from blockfreq.profile.instrumented.binding import InstrumentedBinding
+
         return InstrumentedBinding(module, self._records, self._variant, self.path)
 
     def save(self, path: StrPath) -> None:
@@ -104,9 +154,8 @@ class InstrumentedProfile(Profile):
         if Variant.IR_LEVEL not in self._variant:
             raise InputError(
                 self.path,
-                "this is a front-end profile, from -fprofile-instr-generate, whose counters belong "
-                "to source statements and not to the IR's edges. Build with -fprofile-generate "
-                "instead, or use `blockfreq record`. (A text profile of IR starts with `:ir`.)",
+                "this is a front-end profile, from -fprofile-instr-generate, which cannot be "
+                "saved. Use `llvm-profdata merge`",
             )
 
     def _summarize(self, context_sensitive: bool) -> Summary:
@@ -124,6 +173,9 @@ class InstrumentedProfile(Profile):
             max_internal_count=max(chain([0], *(counts[1:] for counts in counters))),
         )
 
+    def plus(self, others: Sequence[Profile]) -> InstrumentedProfile:
+        return InstrumentedProfile.merged([self, *cast("Sequence[InstrumentedProfile]", others)])
+
     @staticmethod
     def merged(profiles: Sequence[InstrumentedProfile]) -> InstrumentedProfile:
         """Return the sum of several profiles. Counts saturate, as in llvm-profdata."""
@@ -138,10 +190,10 @@ class InstrumentedProfile(Profile):
                         f"cannot be merged with {first.path}: only one was built with {meaning}",
                     )
             variant |= profile._variant
-            table.warnings += profile.warnings
             for record in profile._records:
                 table.add(record, profile.path)
             if isinstance(profile._records, RecordTable):
+                table.warnings += profile._records.warnings
                 table.called_names |= profile._records.called_names
         return InstrumentedProfile(f"{first.path} and {len(profiles) - 1} more", variant, table)
 

@@ -12,6 +12,9 @@ from blockfreq.profile.cursor import MAX_U64, name_hash
 # As a first counter, the two values above this one say only that the function is warm or hot.
 MAX_COUNT: Final = MAX_U64 - 2
 
+# No run counts this far. `RawInstrProfReader::readRawCounts` takes a larger counter for damage.
+MAX_SOUND_COUNT: Final = 1 << 56
+
 CALL_TARGETS: Final = 0
 MEMORY_SIZES: Final = 1
 VTABLES: Final = 2
@@ -59,6 +62,11 @@ class Record(NamedTuple):
     def is_placeholder(self) -> bool:
         """Whether it only calls the function hot or warm, and holds no counts."""
         return self.counters[0] > MAX_COUNT
+
+    @property
+    def is_corrupt(self) -> bool:
+        """Whether a counter has wrapped below zero, or has been overwritten."""
+        return max(self.counters) > MAX_SOUND_COUNT and not self.is_placeholder
 
 
 class Records:

@@ -1,0 +1,1 @@
+"""Counters from `-fprofile-instr-generate`, which belong to the source's statements."""
