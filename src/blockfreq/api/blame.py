@@ -96,6 +96,8 @@ def _check(
 ) -> None:
     """Raise if the arguments do not go together."""
     check_tolerance(options.tolerance)
+    if options.profile is not None:
+        options.profile.require_counts("blame")
     has_profile = options.profile is not None
     faults = {
         "the pipeline is empty; name passes, such as 'default<O2>'": (

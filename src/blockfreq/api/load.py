@@ -111,13 +111,25 @@ def load_all(
     return Inputs(paths, build, profile, Workers(executor=executor))
 
 
-def load_profile(*paths: StrPath) -> Profile:
-    """Read an instrumented or a sampled profile. Several of one kind add up.
+def load_profile(
+    *paths: StrPath,
+    programs: StrPath | Sequence[StrPath] = (),
+    as_time: bool = False,
+    salvage: bool | None = None,
+) -> Profile:
+    """Read counters, samples, a `perf.data` or the text of `perf script`. Those of a kind add up.
 
     A directory stands for the `.profraw` files in it, as `-fprofile-generate=DIR` leaves them.
+    `programs` are the binaries that perf sampled, if they are no longer where they ran.
+    With `as_time`, the branch stacks of a `perf.data` are ignored, and its samples measure time.
+    `salvage` fits stale samples to changed code. As in LLVM, only pseudo-probes do so by default.
     """
-    from blockfreq.profile.load import read_profiles
+    from blockfreq.driver.profiles.load import load_profiles
 
     if not paths:
         raise InvalidValueError("load_profile needs the path of a profile")
-    return read_profiles(paths)
+    named = [programs] if isinstance(programs, str | os.PathLike) else programs
+    profile = load_profiles(paths, [os.fspath(program) for program in named], as_time)
+    if salvage is not None:
+        profile.set_salvage(salvage)
+    return profile

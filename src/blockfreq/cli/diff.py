@@ -5,14 +5,19 @@ from __future__ import annotations
 from argparse import ArgumentParser, Namespace
 
 from blockfreq.api.diff import diff
-from blockfreq.api.load import load_profile
 from blockfreq.audit.codes import DIFF_CODES
 from blockfreq.audit.compare.changes import DEFAULT_TOLERANCE
 from blockfreq.audit.finding import Findings
 from blockfreq.cli import options
 from blockfreq.cli.console import warn
 from blockfreq.cli.findings import add_finding_options, non_negative, report_findings
-from blockfreq.cli.inputs import check_paths, compiler_flags, read_profile, run_sources
+from blockfreq.cli.inputs import (
+    check_paths,
+    compiler_flags,
+    load_named_profiles,
+    read_profile,
+    run_sources,
+)
 from blockfreq.profile.measurement import Profile
 from blockfreq.support.errors import InvalidValueError
 
@@ -97,4 +102,4 @@ def _profiles(arguments: Namespace) -> Profile | tuple[Profile, Profile] | None:
     old_profile = read_profile(arguments) if arguments.profile else None
     if old_profile is None:
         raise InvalidValueError("--new-profile needs --profile, for the old module")
-    return old_profile, load_profile(arguments.new_profile)
+    return old_profile, load_named_profiles([arguments.new_profile], arguments)

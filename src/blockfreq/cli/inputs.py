@@ -19,7 +19,7 @@ from blockfreq.toolchain.sources import Build, as_words, is_source
 if TYPE_CHECKING:
     from blockfreq.profile.measurement import Profile
 
-_PROFILE_SUFFIXES = (".profraw", ".profdata", ".proftext", ".prof", ".afdo")
+_PROFILE_SUFFIXES = (".profraw", ".profdata", ".proftext", ".prof", ".afdo", ".data")
 
 
 def read_inputs(
@@ -56,11 +56,29 @@ def read_profile(arguments: Namespace, edits_ir: bool = False) -> Profile | None
     check_paths(arguments, edits_ir)
     if arguments.run_args is not None:
         return run_sources(vars(arguments).get("files", []), arguments)
-    if not arguments.profile:
-        return None
-    from blockfreq.api.load import load_profile
+    if arguments.profile:
+        return load_named_profiles(arguments.profile, arguments)
+    if arguments.salvage or arguments.program:
+        raise InvalidValueError("--salvage and --program say how to read a --profile; give one")
+    return None
 
-    return load_profile(*arguments.profile)
+
+def load_named_profiles(paths: Sequence[str], arguments: Namespace) -> Profile:
+    """Return the sum of some profiles. A program among the files counts as a `--program`.
+
+    Programs alone have no IR for counts to go on, so perf's samples are then read as time.
+    """
+    from blockfreq.api.load import load_profile
+    from blockfreq.toolchain.binaries import is_program
+
+    files = vars(arguments).get("files", [])
+    programs = [file for file in files if is_program(file)]
+    return load_profile(
+        *paths,
+        programs=[*arguments.program, *programs],
+        as_time=bool(files) and programs == files,
+        salvage=arguments.salvage,
+    )
 
 
 def run_sources(sources: Sequence[str], arguments: Namespace) -> Profile:

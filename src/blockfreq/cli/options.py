@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from argparse import ArgumentParser, ArgumentTypeError
+from argparse import ArgumentParser, ArgumentTypeError, BooleanOptionalAction
 from collections.abc import Collection
 
 from blockfreq.analysis.options import INFERENCES, SOLVERS
@@ -63,7 +63,19 @@ def add_analysis_options(parser: ArgumentParser, solver: str | None = "llvm") ->
         action="append",
         default=[],
         metavar="FILE",
-        help="an instrumented or sample profile; several are merged",
+        help="an instrumented or sample profile, a perf.data or its script; several are merged",
+    )
+    parser.add_argument(
+        "--program",
+        action="append",
+        default=[],
+        metavar="FILE",
+        help="a program or library that perf sampled, if it has moved; may be repeated",
+    )
+    parser.add_argument(
+        "--salvage",
+        action=BooleanOptionalAction,
+        help="fit stale samples to the changed code, as LLVM does (default: only pseudo-probes)",
     )
     parser.add_argument(
         "--run",

@@ -17,6 +17,7 @@ def annotate_module(context: ModuleContext) -> bytes:
     module, diagnostics, profile = context.module, context.diagnostics, context.options.profile
     if profile is None:
         raise InvalidValueError("annotate needs a profile; name one with --profile")
+    profile.require_counts("annotate")
     if not isinstance(module, TextModule):
         raise InputError(
             module.path,

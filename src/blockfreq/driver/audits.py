@@ -26,7 +26,7 @@ class ModuleChecks(NamedTuple):
 
 
 def check_program(context: Context, min_count: float) -> Findings:
-    _require_counts(context, "check")
+    context.require_counts("check")
     modules = context.summarize(partial(check_task, min_count))
     return conclude_audit(context, judge_checks(context, modules, min_count), "check")
 
@@ -38,15 +38,10 @@ def judge_checks(context: Context, modules: Sequence[ModuleChecks], min_count: f
 
 
 def hints_of_program(context: Context, min_count: float) -> Hints:
-    _require_counts(context, "hints")
+    context.require_counts("hints")
     hints = judge_hints(context, context.summarize(hints_task), min_count)
     hints.findings = conclude_audit(context, hints.findings, "hints")
     return hints
-
-
-def _require_counts(context: Context, command: str) -> None:
-    if context.options.profile is not None:
-        context.options.profile.require_counts(command)
 
 
 def conclude_audit(context: Context, findings: Findings, audit: str) -> Findings:
@@ -68,6 +63,7 @@ def check_task(min_count: float, context: ModuleContext) -> ModuleChecks:
 def score_program(context: Context) -> Score:
     if context.options.profile is None:
         raise InvalidValueError("score needs a profile; make one with `blockfreq record`")
+    context.require_counts("score")
     return merge_scores(context.summarize(_score_task))._replace(warnings=context.conclude())
 
 

@@ -44,6 +44,15 @@ class Context:
         """Whether anyone listens to the diagnostics."""
         return type(self._listener) is not Listener
 
+    def require_counts(self, command: str) -> None:
+        """Raise `InputError` if there is a profile, and it cannot say how branches went."""
+        if self.options.profile is not None:
+            self.options.profile.require_counts(command)
+
+    def set_programs_aside(self) -> tuple[list[str], bool]:
+        """Do as `Inputs.set_programs_aside`, if the modules are yet to be read from files."""
+        return ([], True) if self._inputs is None else self._inputs.set_programs_aside()
+
     def stream(self, task: Task[T], *, is_local: bool = False) -> Generator[T, None, None]:
         """Yield the task's values in the order of the input. Close this, so that workers stop.
 

@@ -27,6 +27,9 @@ def diff_inputs(
 ) -> Findings:
     """Compare two modules, each read with its one of `profiles`, or two profiles of `ir`."""
     check_tolerance(tolerance)
+    for profile in profiles:
+        if profile is not None:
+            profile.require_counts("diff")
     patterns, inference = options.patterns, options.inference
     was, now = _read(old, build, profiles[0]), _read(new, build, profiles[1])
     if isinstance(was, Module) and isinstance(now, Module):
@@ -72,13 +75,16 @@ def _read(given: object, build: Build, profile: Profile | None) -> Module | Prof
             return _read_module(given, build, profile)
         return sole_module(modules_in_memory(content, name), name)
     except InputError:
-        from blockfreq.profile.load import is_profile, parse_profiles
+        from blockfreq.driver.profiles.load import profile_in_memory
+        from blockfreq.profile.load import is_profile, merge_profiles
 
         if content is None and os.path.isfile(given):
             content = read_bytes(given)
         if content is None or not is_profile(content):
             raise
-    return parse_profiles([(content, name)])
+    profile = merge_profiles([profile_in_memory(content, name)])
+    profile.require_counts("diff")
+    return profile
 
 
 def _read_module(path: StrPath, build: Build, profile: Profile | None) -> Module:

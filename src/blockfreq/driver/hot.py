@@ -13,8 +13,14 @@ from blockfreq.program.hot import HotSpots, rank_spots
 
 
 def find_hot_spots(context: Context, query: HotQuery, roots: Sequence[str]) -> HotSpots:
-    modules = context.summarize(partial(_costs_task, query))
-    spots = rank_spots(modules, query, roots, is_sampled(context.options))
+    profile = context.options.profile
+    if profile is not None and profile.times is not None:
+        from blockfreq.driver.time import find_time_spots
+
+        spots = find_time_spots(context, profile, query, roots)
+    else:
+        modules = context.summarize(partial(_costs_task, query))
+        spots = rank_spots(modules, query, roots, is_sampled(context.options))
     for warning in spots.warnings:
         context.diagnostics.warn(warning)
     spots.warnings = context.conclude()

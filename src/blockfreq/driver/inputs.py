@@ -29,6 +29,11 @@ if TYPE_CHECKING:
 
 _Listing = tuple[str, list[str | InputError] | None]  # a path, and its files if it is a directory
 
+_PROGRAM_HAS_NO_BLOCKS = (
+    "is a program, which only `hot` takes, since this command shows the blocks of IR. Give its "
+    "sources or their IR in its place"
+)
+
 
 class Inputs(Iterator[Module]):
     """The modules in some files and directories, read one at a time, and how to work on them.
@@ -72,6 +77,15 @@ class Inputs(Iterator[Module]):
             self.is_started = True
             yield from self._all_parts()
 
+    def set_programs_aside(self) -> tuple[list[str], bool]:
+        """Return the linked programs, which are then not read, and whether other files remain."""
+        from blockfreq.toolchain.binaries import is_program
+
+        programs = [path for path, _ in self._listings if is_program(path)]
+        self._listings = [listing for listing in self._listings if listing[0] not in programs]
+        self.file_count -= len(programs)
+        return programs, self.file_count > 0 or not programs
+
     def _all_parts(self) -> Iterator[Part | InputError]:
         for are_sources, listings in groupby(self._listings, _is_source_file):
             yield from (self._compiled if are_sources else self._read)(listings)
@@ -89,7 +103,7 @@ class Inputs(Iterator[Module]):
     def _read(self, listings: Iterable[_Listing]) -> Iterator[Part | InputError]:
         for path, found in listings:
             if found is None:
-                yield from self._with_ir(read_parts(path, True))
+                yield from self._with_ir(self._named_parts(path))
                 continue
             is_empty = True
             for file in found:
@@ -99,6 +113,19 @@ class Inputs(Iterator[Module]):
                     yield part
             if is_empty:
                 yield InputError(path, f"no file in this directory holds LLVM IR; {HOW_TO_GET_IR}")
+
+    def _named_parts(self, path: str) -> Iterator[Found]:
+        for part in read_parts(path, True):
+            if (
+                isinstance(part, InputError)
+                and self.profile is not None
+                and self.profile.measures_time
+            ):
+                from blockfreq.toolchain.binaries import is_program
+
+                yield InputError(path, _PROGRAM_HAS_NO_BLOCKS) if is_program(path) else part
+            else:
+                yield part
 
     def __next__(self) -> Module:
         return next(self._modules)

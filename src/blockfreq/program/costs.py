@@ -101,9 +101,9 @@ def _regions(
     if query.by == "function":
         return [_whole(analysis, summary)]
     if query.by == "loop":
-        return _loops(analysis, runs, trips, query.top)
+        return loop_costs(analysis, runs, trips, query.top)
     if query.by == "block":
-        return _blocks(analysis, runs, query.top)
+        return block_costs(analysis, runs, query.top)
     return _lines(analysis, runs)
 
 
@@ -123,7 +123,7 @@ def _hottest(amounts: list[float], top: int | None) -> list[int]:
     return sorted(range(len(amounts)), key=amounts.__getitem__, reverse=True)[:top]
 
 
-def _blocks(analysis: Analysis, runs: vec[float], top: int | None) -> list[RegionCost]:
+def block_costs(analysis: Analysis, runs: vec[float], top: int | None) -> list[RegionCost]:
     graph = analysis.graph
     executed = _executed(analysis, runs)
     return [
@@ -132,7 +132,7 @@ def _blocks(analysis: Analysis, runs: vec[float], top: int | None) -> list[Regio
     ]
 
 
-def _loops(
+def loop_costs(
     analysis: Analysis, runs: vec[float], trips: list[float], top: int | None
 ) -> list[RegionCost]:
     graph = analysis.graph

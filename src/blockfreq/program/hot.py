@@ -5,13 +5,16 @@ from __future__ import annotations
 import os
 from collections.abc import Iterable, Iterator, Sequence
 from operator import attrgetter
-from typing import NamedTuple, overload
+from typing import TYPE_CHECKING, NamedTuple, overload
 
 from blockfreq.ir.debug import Location
 from blockfreq.ir.demangle import demangle
 from blockfreq.program.costs import HotQuery, ModuleCosts, RegionCost
 from blockfreq.program.totals import FunctionTotal, Program, solve_program
 from blockfreq.support.errors import InvalidValueError
+
+if TYPE_CHECKING:
+    from blockfreq.profile.perf.times import Times
 
 _HEAT = attrgetter("instructions")
 
@@ -54,6 +57,12 @@ class HotSpots(Sequence[Spot]):
         self.roots = roots
         self.is_sampled = is_sampled
         self.warnings = warnings
+        self.times: Times | None = None  # if the amounts are samples of time
+        self.outside: list[tuple[str, float]] = []  # then each other binary, with its share
+
+    @property
+    def is_time(self) -> bool:
+        return self.times is not None
 
     @overload
     def __getitem__(self, index: int) -> Spot: ...

@@ -9,6 +9,7 @@ from collections.abc import Callable, Sequence
 from blockfreq.ir.debug import Location
 from blockfreq.ir.demangle import demangle, short_name
 from blockfreq.program.hot import HotSpots, Spot
+from blockfreq.report.hot_time import TIME_COLUMNS, time_fields, time_notes
 from blockfreq.report.terminal import DIM, PLAIN, YELLOW, Style, align, heat_ink, shorten
 from blockfreq.support.formatting import format_amount, format_frequency, plural, printable
 
@@ -45,7 +46,17 @@ def _text(spots: HotSpots, style: Style) -> bytes:
 def _csv(spots: HotSpots, style: Style) -> bytes:
     from blockfreq.report.csv import as_text, csv_rows
 
-    return csv_rows([SPOT_COLUMNS, *(spot_row(spot, as_text) for spot in spots)])
+    columns, rows = spot_table(spots, as_text)
+    return csv_rows([columns, *rows])
+
+
+def spot_table(
+    spots: HotSpots, spell: Callable[[str], str]
+) -> tuple[dict[str, str], list[tuple[object, ...]]]:
+    """Return the columns, with their types, and the rows. The user's text goes through `spell`."""
+    if spots.is_time:
+        return TIME_COLUMNS, [(*_place_cells(s, spell), *_samples(s), s.share) for s in spots]
+    return SPOT_COLUMNS, [_spot_row(spot, spell) for spot in spots]
 
 
 def summarize_spots(spots: HotSpots) -> str:
@@ -53,8 +64,7 @@ def summarize_spots(spots: HotSpots) -> str:
     return "\n".join([heading, *_table(spots, spots[:_SPOTS_IN_REPR], PLAIN)])
 
 
-def spot_row(spot: Spot, spell: Callable[[str], str]) -> tuple[object, ...]:
-    """Return a row of `SPOT_COLUMNS`. The user's own text goes through `spell`."""
+def _place_cells(spot: Spot, spell: Callable[[str], str]) -> tuple[object, ...]:
     return (
         spell(spot.file),
         spell(spot.function),
@@ -62,6 +72,16 @@ def spot_row(spot: Spot, spell: Callable[[str], str]) -> tuple[object, ...]:
         None if spot.block is None else spell(spot.block),
         None if spot.location is None else spell(spot.location.file),
         None if spot.location is None else spot.location.line,
+    )
+
+
+def _samples(spot: Spot) -> tuple[float, float]:
+    return _number(round(spot.instructions, 3)), _number(round(spot.own_instructions, 3))
+
+
+def _spot_row(spot: Spot, spell: Callable[[str], str]) -> tuple[object, ...]:
+    return (
+        *_place_cells(spot, spell),
         _number(spot.runs),
         spot.trips,
         _number(spot.instructions),
@@ -95,15 +115,23 @@ def _json(spots: HotSpots, style: Style) -> bytes:
             "is_estimate": spot.is_estimate,
             "flags": spot.flags,
         }
+        | (_time_amounts(spot) if spots.is_time else {})
         for spot in spots
     ]
-    return dump_json(
-        by=spots.by,
-        instructions=_number(spots.instructions),
-        roots=spots.roots,
-        is_sampled=spots.is_sampled,
-        spots=rows,
-    )
+    fields = {
+        "by": spots.by,
+        "instructions": _number(spots.instructions),
+        "roots": spots.roots,
+        "is_sampled": spots.is_sampled,
+        "is_time": spots.is_time,
+    }
+    return dump_json(**fields | (time_fields(spots) if spots.is_time else {}), spots=rows)
+
+
+def _time_amounts(spot: Spot) -> dict[str, object]:
+    samples, own_samples = _samples(spot)
+    counts = dict.fromkeys(("runs", "instructions", "own_instructions"))
+    return {**counts, "samples": samples, "own_samples": own_samples}
 
 
 def _table(spots: HotSpots, shown: Sequence[Spot], style: Style) -> list[str]:
@@ -112,9 +140,9 @@ def _table(spots: HotSpots, shown: Sequence[Spot], style: Style) -> list[str]:
     runs = "calls" if spots.by == "function" else "runs"
     block = "header" if spots.by == "loop" else "block"
     titles = [
-        "share",
+        "time" if spots.is_time else "share",
         "",
-        "instructions",
+        "samples" if spots.is_time else "instructions",
         "own",
         runs,
         "trips",
@@ -124,7 +152,7 @@ def _table(spots: HotSpots, shown: Sequence[Spot], style: Style) -> list[str]:
         "note",
     ]
     # Without debug information, only its module tells one static function from another.
-    names_modules = any(spot.file != shown[0].file for spot in shown)
+    names_modules = spots.is_time or any(spot.file != shown[0].file for spot in shown)
     has_inner = any(spot.own_instructions != spot.instructions for spot in shown)
     names = _names(shown)
     rows = [titles]
@@ -138,7 +166,7 @@ def _table(spots: HotSpots, shown: Sequence[Spot], style: Style) -> list[str]:
             style.bar(heat) if style.width else "",
             mark + format_amount(spot.instructions),
             mark + format_amount(spot.own_instructions) if has_inner else "",
-            mark + format_amount(spot.runs),
+            "" if spots.is_time else mark + format_amount(spot.runs),
             "" if spot.trips is None else format_frequency(spot.trips),
             printable(names[spot.function]),
             printable(spot.block or ""),
@@ -168,6 +196,8 @@ def _names(shown: Sequence[Spot]) -> dict[str, str]:
 
 
 def _notes(spots: HotSpots, shown: Sequence[Spot]) -> list[str]:
+    if spots.is_time:
+        return time_notes(spots)
     unit = "sampled IR instructions" if spots.is_sampled else "IR instructions executed"
     notes = [f"Shares are of {format_amount(spots.instructions)} {unit}."]
     if any(spot.is_estimate for spot in shown):

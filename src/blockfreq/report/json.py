@@ -44,7 +44,13 @@ def render_json(analysis: Analysis) -> bytes:
     if measurement is not None and sampled is not None:
         function["samples"] = measurement.samples_total
         function["samples_placed"] = measurement.samples_placed
-    function["blocks"] = _blocks(analysis, sampled)
+    if measurement is not None and (salvage := measurement.salvage) is not None:
+        function["salvage"] = salvage._asdict()
+    function["blocks"] = blocks = _blocks(analysis, sampled)
+    if measurement is not None and measurement.timed_symbols:
+        function["time"] = measurement.samples_total
+        for block, time in zip(blocks, measurement.time or (), strict=False):
+            block["time"] = round(time, 3)
     return json.dumps(function, allow_nan=False, check_circular=False).encode()
 
 

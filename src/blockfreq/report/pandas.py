@@ -25,9 +25,9 @@ def analysis_frame(analysis: Analysis, rows: str) -> pandas.DataFrame:
 
 
 def spots_frame(spots: HotSpots) -> pandas.DataFrame:
-    from blockfreq.report.hot import SPOT_COLUMNS, spot_row
+    from blockfreq.report.hot import spot_table
 
-    return _frame(SPOT_COLUMNS, [spot_row(spot, valid_text) for spot in spots])
+    return _frame(*spot_table(spots, valid_text))
 
 
 def _frame(columns: dict[str, str], data: Columns | list[tuple[object, ...]]) -> pandas.DataFrame:

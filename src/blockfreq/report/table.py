@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from functools import partial
+from typing import TYPE_CHECKING
 
 from mypy_extensions import i64
 
@@ -15,6 +16,9 @@ from blockfreq.numeric.probability import DENOMINATOR
 from blockfreq.report.format import Format, FormatOptions, joining
 from blockfreq.report.terminal import BOLD, DIM, PLAIN, YELLOW, Style, align, heat_ink, shorten
 from blockfreq.support.formatting import format_frequency, format_probability, plural, printable
+
+if TYPE_CHECKING:
+    from blockfreq.profile.measurement import Measurement
 
 _BLOCK_TITLES = ["block", "frequency", "note", "count", "sampled", "source"]
 _EDGE_TITLES = ["edge to", "probability", "taken", "reason", "guess", ""]
@@ -40,6 +44,8 @@ def render_table(analysis: Analysis, style: Style = PLAIN) -> bytes:
     graph = analysis.graph
     labels = [printable(graph.label(block)) for block in range(graph.cfg.block_count)]
     rows = [_BLOCK_TITLES + _EDGE_TITLES]
+    if analysis.measurement is not None and analysis.measurement.time is not None:
+        rows[0][_SAMPLED] = "time"
     for block in range(graph.cfg.block_count):
         lead = _block_cells(analysis, block, labels[block])
         if not graph.cfg.out_degree(block):
@@ -82,7 +88,11 @@ def heading(analysis: Analysis, style: Style) -> str:
     if analysis.entry_count is not None:
         facts.append(plural(analysis.entry_count, "call"))
     measurement = analysis.measurement
-    if measurement is not None and not analysis.is_measured:
+    if measurement is not None and measurement.timed_symbols and measurement.match == "matched":
+        facts.append(f"{plural(measurement.samples_total, 'sample')} of time; branches are guessed")
+    elif measurement is not None and measurement.salvage is not None:
+        facts.append(measurement.salvage.describe())
+    elif measurement is not None and not analysis.is_measured:
         facts.append(f"a guess: {measurement.detail or f'{measurement.match} in the profile'}")
     elif measurement is not None and measurement.samples_total:
         facts.append(
@@ -100,7 +110,6 @@ def heading(analysis: Analysis, style: Style) -> str:
 def _block_cells(analysis: Analysis, block: i64, label: str) -> list[str]:
     frequencies = analysis.frequencies
     measurement = analysis.measurement
-    sampled = None if measurement is None else measurement.sampled
     location = analysis.graph.block_location(block)
     is_dead = analysis.graph.cfg.order().rank[block] < 0
     return [
@@ -108,9 +117,18 @@ def _block_cells(analysis: Analysis, block: i64, label: str) -> list[str]:
         format_frequency(frequencies.freq[block]),
         "dead" if is_dead else ",".join(FLAG_NAMES[frequencies.flags[block]]),
         _count(analysis.count_of(block)),
-        "" if sampled is None else _count(sampled[block]) or "-",
+        _sampled_cell(measurement, block),
         "" if location is None else printable(str(location)),
     ]
+
+
+def _sampled_cell(measurement: Measurement | None, block: i64) -> str:
+    """Return a block's samples, or else its share of the function's time."""
+    if measurement is not None and measurement.time is not None:
+        return f"{measurement.time[block] / sum(measurement.time):.1%}"
+    if measurement is None or measurement.sampled is None:
+        return ""
+    return _count(measurement.sampled[block]) or "-"
 
 
 def _edge_cells(analysis: Analysis, guess: Analysis | None, block: i64, edge: i64) -> list[str]:

@@ -6,6 +6,7 @@ import json
 import os
 import re
 from collections.abc import Iterable
+from contextlib import suppress
 from typing import Any
 
 from blockfreq.ir.debug import Location, Subprogram
@@ -18,6 +19,16 @@ from blockfreq.toolchain.process import run_tool
 OFFLINE = {"DEBUGINFOD_URLS": ""}  # or the tools would ask a server for what a file lacks
 
 _FUNCTION = re.compile(r"^([0-9a-f]+) ([0-9a-f]+) [TtWwi] (.+)$", re.MULTILINE)
+
+
+def is_program(path: str) -> bool:
+    """Tell whether a path names a linked ELF file: a program or a shared library."""
+    with suppress(OSError):  # whoever reads it next says what is wrong
+        if os.path.isfile(path):
+            with open(path, "rb") as file:
+                head = file.read(18)
+            return head[:4] == b"\x7fELF" and head[16:].strip(b"\0") in (b"\2", b"\3")
+    return False
 
 
 def read_binary(path: str) -> Binary:
