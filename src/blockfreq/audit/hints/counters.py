@@ -46,7 +46,9 @@ def add_counters(text: bytes, unit: str) -> bytes:
     total = sum(_width(front, instruction) for front, instruction in counted)
     if not total:
         return text
-    code = text.partition(b"\n!")[0]  # its metadata may differ from one build to the next
+    # Metadata and constants, such as `__TIME__`, may differ from one compilation to the next.
+    first_function = text.index(b"\ndefine ") + 1
+    code = text[first_function:].partition(b"\n!")[0]
     name = _RECORD_PREFIX + hashlib.sha256(os.fsencode(unit) + code).hexdigest()[:16]
     array = f"[{len(name)} x i8]"
     pointer, address = "ptr", f"@__profn_{name}"
@@ -56,7 +58,7 @@ def add_counters(text: bytes, unit: str) -> bytes:
 
     declarations = f'@__profn_{name} = private constant {array} c"{name}"\n'
     declarations += f"declare void @{_INCREMENT}({pointer}, i64, i32, i32, i64)\n"
-    edits = [(text.index(b"\ndefine ") + 1, declarations)]
+    edits = [(first_function, declarations)]
     first = 0
     for front, instruction in counted:
         assert isinstance(front.body, TextBody)

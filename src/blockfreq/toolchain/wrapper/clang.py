@@ -62,7 +62,7 @@ def _compile_with_hint_counters(
     job: Job, call: Invocation, command: list[str], file: Input, ours: list[str], name: str
 ) -> int:
     """Run a command that ends in `-c FILE -o OBJECT` in two steps, with counters put in between."""
-    from blockfreq.toolchain.hint_counters import FRONT_END_FLAGS, put_counters
+    from blockfreq.toolchain.hint_counters import FRONT_END_FLAGS, PASS_FLAGS, put_counters
 
     flags, output = command[: -3 - len(file.words)], command[-1]
     ir_path = os.path.join(job.folder, "counted.ll")
@@ -71,7 +71,7 @@ def _compile_with_hint_counters(
     if status := job.run(_shortened(front_end, job)):
         return status
     put_counters(ir_path, name)
-    passes = [*flags, "-Qunused-arguments", "-c", "-x", "ir", ir_path, "-o", output, *ours]
+    passes = [*flags, "-Qunused-arguments", *PASS_FLAGS, ir_path, "-o", output, *ours]
     return job.run(_shortened(passes, job))
 
 
