@@ -11,11 +11,11 @@ from support.tools import blockfreq, needs, run
 
 pytestmark = captures
 
-CMAKE = "cmake -B out -DCMAKE_BUILD_TYPE=Release -DCMAKE_C_COMPILER=gcc"
+CMAKE = "cmake -B out -DCMAKE_BUILD_TYPE=Release"
 # The project, the commands that build it, its workload, and where its program ends up.
 SYSTEMS = {
     "make": ("make", ["make -j2"], "make test", "."),
-    "cmake-make": ("cmake", [CMAKE, "cmake --build out -j2"], "ctest --test-dir out", "out"),
+    "cmake-make": ("cmake", ["cmake --build out -j2"], "ctest --test-dir out", "out"),
     "cmake-ninja": ("cmake", [f"{CMAKE} -GNinja", "ninja -C out"], "ctest --test-dir out", "out"),
     "meson": (
         "meson",
@@ -48,6 +48,8 @@ def test_a_project_is_captured_and_then_builds_plainly(system, tmp_path):
     with inside(copy_project(kind, tmp_path)):
         if kind == "autotools":
             run("autoreconf", "--install")
+        if system == "cmake-make":  # configured without us, and so for GCC
+            run(*CMAKE.split())
         for command in commands:
             succeed(bf.build(command))
         succeed(bf.run(workload))

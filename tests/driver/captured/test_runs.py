@@ -86,7 +86,7 @@ def test_counts_are_exact(way, status, count):
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
 def test_a_server_is_counted_when_a_signal_stops_the_run(number):
-    command = [sys.executable, "-m", "blockfreq", "run", f"--name={number}", "--", "./ways", "serve"]
+    command = [sys.executable, "-m", "blockfreq", "run", f"--name={number}", "./ways", "serve"]
     with subprocess.Popen(command, stdout=subprocess.PIPE, start_new_session=True) as process:
         assert process.stdout.readline() == b"ready\n"
         process.send_signal(number)

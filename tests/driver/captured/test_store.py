@@ -15,7 +15,7 @@ from support.tools import CASES, blockfreq
 def store(tmp_path):
     """tests/projects/make as version 1 stored it, after `./count 1000` and `./other 10`."""
     with inside(tmp_path):
-        yield shutil.copytree(CASES / "store-version-1", tmp_path / ".blockfreq")
+        yield shutil.copytree(CASES / "stores" / "1", tmp_path / ".blockfreq")
 
 
 def test_version_1_opens(store):
