@@ -34,10 +34,13 @@ class ModuleSummary(NamedTuple, Generic[D]):
     source_filename: str
     aliases: dict[str, str]
     functions: list[D]
+    programs: frozenset[str] = frozenset()  # that it is linked into, where that is known
 
 
 def summarize_module(module: Module, functions: Iterable[D]) -> ModuleSummary[D]:
-    return ModuleSummary(module.path, module.source_filename, module.aliases, list(functions))
+    programs = frozenset(module.origin.programs if module.origin else ())
+    kept = list(functions)
+    return ModuleSummary(module.path, module.source_filename, module.aliases, kept, programs)
 
 
 def prevailing(modules: Sequence[ModuleSummary[D]]) -> list[D]:
@@ -56,12 +59,15 @@ class Linkage(Generic[D]):
         self.clashes: list[str] = []  # names that several modules define, and no linker would take
         self._own: list[dict[str, int]] = [{} for _ in modules]  # what a module binds for itself
         self._exported: dict[str, tuple[int, int, int]] = {}  # rank, minus calls, function
+        self._in_programs: dict[str, list[tuple[int, int]]] = {}  # rank and function, if not inline
         for number, function in enumerate(self.functions):
             rank = _RANK.get(function.linkage, _WEAK)
             if function.linkage in LOCAL_LINKAGES or rank == _STRONG:
                 self._own[self.home[number]][function.name] = number
             if function.linkage not in LOCAL_LINKAGES:
                 self._export(function.name, rank, number)
+            if function.linkage in ("external", "weak") and self._programs_of(number):
+                self._in_programs.setdefault(function.name, []).append((rank, number))
         for home, module in enumerate(modules):
             for alias, number in self._resolve_aliases(home, module.aliases):
                 self._export(alias, _ALIAS, number)
@@ -75,6 +81,10 @@ class Linkage(Generic[D]):
             return self._by_hash.get(callee)
         if callee in self._own[home]:
             return self._own[home][callee]
+        if len(rivals := self._in_programs.get(callee, [])) > 1:
+            programs = self.modules[home].programs
+            if linked := [each for each in rivals if programs & self._programs_of(each[1])]:
+                return min(linked)[1]
         if callee in self._exported:
             return self._exported[callee][2]
         return self._by_profile_name.get(callee) if split_name(callee)[0] else None
@@ -92,12 +102,15 @@ class Linkage(Generic[D]):
         meant = [(alias, self.resolve(home, alias)) for alias, home in aliases]
         return names + [(alias, number) for alias, number in meant if number is not None]
 
+    def _programs_of(self, number: int) -> frozenset[str]:
+        return self.modules[self.home[number]].programs
+
     def _export(self, name: str, rank: int, number: int) -> None:
         # A profile fits the copy that the real linker kept, which need not be the first.
         calls = self.functions[number].calls
         claim = (rank, 1 if calls is None else -calls, number)
         held = self._exported.get(name)
-        if held is not None and held[0] == rank == _STRONG:
+        if held is not None and held[0] == rank == _STRONG and not self._programs_of(number):
             self.clashes.append(name)
         self._exported[name] = claim if held is None else min(held, claim)
 
