@@ -24,9 +24,12 @@ from blockfreq.toolchain.wrapper.dispatch import NO_CLANG
 from blockfreq.toolchain.wrapper.environment import find_clang
 from blockfreq.toolchain.wrapper.jobs import JobRecord
 from blockfreq.toolchain.wrapper.refusals import refused_flags
+from blockfreq.toolchain.wrapper.session import TOOK_CLANG_FOR_GCC
 
-_MAX_DIAGNOSED_FAILURES = (
-    4  # the last ones, since earlier ones may be probes that were meant to fail
+_MAX_DIAGNOSED_FAILURES = 4  # the last ones, since earlier ones may be probes that had to fail
+_CONFIGURED_FOR_CLANG = (
+    "the build names GCC, and was configured for the clang that stood in for it. Configure it "
+    "afresh before you build without blockfreq"
 )
 _NOTHING_CAPTURED = (
     "nothing was compiled, so nothing is captured yet. After configuring, go on with `blockfreq "
@@ -53,6 +56,7 @@ def capture_build(
     _configure(store, compiler and clang, dropped_flags, counts_hints)
     with Session(store, is_workload=False) as session:
         status = session.run(words)
+        took_clang_for_gcc = (session.folder / TOOK_CLANG_FOR_GCC).exists()
         with store.locked() as index:
             command = Command(list(words), store.relative("."))
             if not status:
@@ -67,6 +71,7 @@ def capture_build(
         *unoptimized_warnings(store, [unit for unit in compiled if unit.key in products]),
         *stale_warnings(store, current),
         *refusal_warnings(session.failures if status else []),
+        *([_CONFIGURED_FOR_CLANG] if took_clang_for_gcc else []),
     ]
     summary = f"{store.name} holds {describe_contents(current)}; {len(compiled):,} compiled now"
     if status:

@@ -3,10 +3,7 @@
 from __future__ import annotations
 
 import os
-import zlib
 from collections.abc import Iterable
-from contextlib import suppress
-from pathlib import Path
 
 from blockfreq.driver.captured import outputs
 from blockfreq.driver.captured.index import CapturedUnit, Command, Program
@@ -77,11 +74,8 @@ class Intake:
     def _checksums(self, job: JobRecord, source: str, parts: list[Part]) -> dict[str, int]:
         project = project_folder(self._store.root, source)
         files = {source}.union(*(project_files(part.ir, job.directory, project) for part in parts))
-        checksums = {}
-        for path in sorted(filter(os.path.isfile, files)):
-            with suppress(OSError):
-                checksums[self._store.relative(path)] = zlib.crc32(Path(path).read_bytes())
-        return checksums
+        found = {path: self._store.checksum(path) for path in map(self._store.relative, files)}
+        return {path: checksum for path, checksum in sorted(found.items()) if checksum is not None}
 
     def _link_objects(self, job: JobRecord) -> tuple[list[str], list[str]]:
         """Return the ids of a program's units, and the names of the objects that are none."""

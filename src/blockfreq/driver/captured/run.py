@@ -56,11 +56,9 @@ def keep_run(session: Session, run: Run, replace: bool) -> Outcome:
             current = surviving(store, session.number)
             counts = list(_gather(session, current))
             if counts:
-                # A run that failed takes nothing away. Any other replaces its name's stale counts.
-                is_fresh = Freshness(current).is_fresh
                 for earlier in index.runs:
-                    if earlier.name == run.name and not run.status:
-                        earlier.counts[:] = [] if replace else filter(is_fresh, earlier.counts)
+                    if earlier.name == run.name and not run.status:  # a failure takes nothing away
+                        earlier.counts[:] = [] if replace else _lasting(earlier, counts, current)
                 index.runs = [*(r for r in index.runs if r.counts), run._replace(counts=counts)]
                 store.save()
 
@@ -80,6 +78,16 @@ def keep_run(session: Session, run: Run, replace: bool) -> Outcome:
     if run.status:
         summary = f"the workload ended with status {run.status}; {summary}"
     return Outcome(run.status, summary, warnings)
+
+
+def _lasting(earlier: Run, new: list[Counts], current: Index) -> list[Counts]:
+    """Return the counts of an earlier run that a new one of its name does not replace.
+
+    If a part of it is stale, the new run repeats it, and the rest must not count twice.
+    """
+    fresh = list(filter(Freshness(current).is_fresh, earlier.counts))
+    repeated = {counts.program for counts in new} if fresh != earlier.counts else set()
+    return [counts for counts in fresh if counts.program not in repeated]
 
 
 def _gather(session: Session, current: Index) -> Iterator[Counts]:

@@ -58,7 +58,18 @@ class Selection:
 
     def warnings(self) -> list[str]:
         stale = stale_warnings(self.store, self.index)
-        return [*stale, *uncaptured_warnings(self.store, self.index)]
+        uncaptured = uncaptured_warnings(self.store, self.index)
+        return [*self._edit_warnings(), *stale, *uncaptured]
+
+    def _edit_warnings(self) -> Iterator[str]:
+        built = {pair for unit in self.units for pair in unit.checksums.items()}
+        edited = {path for path, then in built if self.store.checksum(path) not in (then, None)}
+        if edited:
+            names = listed(sorted(map(self.store.shown, edited)))
+            yield (
+                f"changed since the build: {names}. The results are of the older code, until you "
+                "run `blockfreq build` and `blockfreq run` again"
+            )
 
     def notes(self) -> Iterator[str]:
         """Say what the results leave out."""

@@ -17,7 +17,7 @@ import gzip
 import os
 import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cached_property
 from hashlib import blake2b
 from pathlib import Path
@@ -87,9 +87,12 @@ class Store:
     @cached_property
     def index(self) -> Index:
         try:
-            return decode_index(self._unpack(_INDEX))
-        except (ValueError, TypeError, KeyError, RecursionError) as error:
-            raise self._damaged(f"{_INDEX} is not an index") from error
+            index = decode_index(self._unpack(_INDEX))
+            if _is_consistent(index):
+                return index
+        except (ValueError, TypeError, KeyError, RecursionError):
+            pass
+        raise self._damaged(f"{_INDEX} is not an index")
 
     def absolute(self, path: str) -> str:
         return os.path.normpath(os.path.join(self.root, path))
@@ -102,6 +105,13 @@ class Store:
     def shown(self, path: str) -> str:
         """Return a path of the index so that it opens from the working directory."""
         return os.path.relpath(self.absolute(path))
+
+    def checksum(self, path: str) -> int | None:
+        """Return that of one of the project's files as it is now, or None if it cannot be read."""
+        with suppress(OSError):
+            if os.path.isfile(self.absolute(path)):
+                return zlib.crc32(Path(self.absolute(path)).read_bytes())
+        return None
 
     def read(self, blob: str) -> bytes:
         content = self._unpack(f"data/{blob}.gz")
@@ -174,6 +184,13 @@ def nearest_store() -> Path | None:
 
 def digest(content: bytes) -> str:
     return blake2b(content, digest_size=12).hexdigest()
+
+
+def _is_consistent(index: Index) -> bool:
+    """gzip's checksum finds accidents, so this is only for an index that was edited."""
+    ids = {unit.id for unit in index.units if unit.outputs}
+    linked = {unit for program in index.programs for unit in program.units}
+    return isinstance(index.root, str) and len(ids) == len(index.units) and linked <= ids
 
 
 def _write_index(folder: Path, index: Index) -> None:

@@ -54,6 +54,10 @@ def _dispatch(session: Session, command: list[str]) -> int:
         from blockfreq.toolchain.wrapper.rustc import wrap_rustc
 
         return wrap_rustc(session, program, words)
+    if tool == "ar":
+        from blockfreq.toolchain.wrapper.archiver import wrap_archiver
+
+        return wrap_archiver(session, command)
     if tool in _CLANG and not session.replaces_clang and _is_installed(program):
         compiler = [program]
     elif tool in _CLANG or (tool in _GCC and _is_native_gcc(session, program)):
@@ -65,7 +69,7 @@ def _dispatch(session: Session, command: list[str]) -> int:
 
     from blockfreq.toolchain.wrapper.clang import wrap_clang
 
-    return wrap_clang(session, compiler, words)
+    return wrap_clang(session, compiler, words, is_for_gcc=tool in _GCC)
 
 
 def _name_parts(program: str) -> list[str]:
@@ -75,9 +79,9 @@ def _name_parts(program: str) -> list[str]:
 
 
 def tool_of(program: str) -> str:
-    """Return the compiler or launcher that a program is by its name, or an empty string."""
+    """Return the tool of ours that a program is by its name, or an empty string."""
     name = _name_parts(program)[-1]
-    return name if name in (*_GCC, *_CLANG, *_LAUNCHERS, "rustc") else ""
+    return name if name in (*_GCC, *_CLANG, *_LAUNCHERS, "rustc", "ar") else ""
 
 
 def _is_installed(program: str) -> bool:

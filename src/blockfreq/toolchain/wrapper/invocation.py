@@ -88,6 +88,11 @@ class Invocation:
             for path in paths
         )
 
+    def identifies_compiler(self) -> bool:
+        """Tell whether this is the probe by which CMake or Meson chooses its flags for good."""
+        names = (os.path.basename(each.path) for each in self.inputs)
+        return self.is_probe() and any("CompilerId." in n or "sanitycheck" in n for n in names)
+
 
 def _value(option: tuple[str, ...], name: str) -> str:
     return option[1] if len(option) > 1 else option[0].removeprefix(name)

@@ -14,6 +14,7 @@ import time
 SESSION_VARIABLE = "BLOCKFREQ_SESSION"
 WRAPPER_VARIABLE = "BLOCKFREQ_WRAPPER"  # without it, the hook leaves compilers alone
 PENDING, DONE, FAILED = "pending", "done", "failed"
+TOOK_CLANG_FOR_GCC = "took-clang-for-gcc"  # a note: the build has chosen clang's flags for `gcc`
 ID_LENGTH = 24
 _ID_PLACEHOLDER = b"?" * ID_LENGTH  # in runtime.c
 _FOLDER_PLACEHOLDER = "<folder>"
@@ -44,6 +45,10 @@ class Session:
         with open(path, "wb") as file:
             file.write(self._ask("runtime", *compiler).replace(_ID_PLACEHOLDER, job.id.encode()))
         return path
+
+    def note(self, name: str) -> None:
+        """Leave an empty file, for the process that started the session."""
+        open(os.path.join(self.folder, name), "wb").close()
 
     def _ask(self, question: str, *words: str) -> bytes:
         """Return what a function of toolkit.py returns. Only the session's first call runs it."""
