@@ -29,15 +29,16 @@ def diff(
     tolerance: float = DEFAULT_TOLERANCE,
     flags: str | Sequence[str] = (),
     compiler: str | None = None,
+    machine: bool = False,
 ) -> Findings:
     """Return what runs more or less often per entry in `new` than in `old`, costliest first.
 
     They are two modules or two profiles, or the paths of either. Modules are read with `profile`,
     or with a pair of one for each. Profiles are applied to `ir`, and without it only their raw
     counts are compared. `functions` are names or globs. A change of less than the share
-    `tolerance` is no finding. Sources are compiled with `flags`.
+    `tolerance` is no finding. Sources are compiled with `flags`, and `machine` is as for `load`.
     """
     profiles = profile if isinstance(profile, tuple) else (profile, profile)
     options = checked_options(functions, profiles[0], "exact", inference)
-    build = Build(as_words(flags), compiler)
+    build = Build(as_words(flags), compiler, machine=machine)
     return finish_audit(diff_inputs(old, new, ir, profiles, options, build, tolerance), "diff")

@@ -39,6 +39,7 @@ def load(
     compiler: str | None = None,
     for_samples: bool = False,
     profile: Profile | None = None,
+    machine: bool = False,
 ) -> Module:
     """Index the module in textual IR, bitcode, an object or an archive. `-` is standard input.
 
@@ -49,14 +50,22 @@ def load(
 
     A C, C++ or Rust source is compiled with `flags`, as far as the pass that `profile` belongs
     to. Without one, that is where counters are placed, or with `for_samples` that of samples.
+
+    MIR, llc's dumps and programs with a block address map are machine code. With `machine`, a
+    source is compiled that far, and a file that also has bitcode gives its map.
     """
     if isinstance(source, os.PathLike) or (isinstance(source, str) and not _is_ir_text(source)):
         modules = load_all(
-            source, flags=flags, compiler=compiler, for_samples=for_samples, profile=profile
+            source,
+            flags=flags,
+            compiler=compiler,
+            for_samples=for_samples,
+            profile=profile,
+            machine=machine,
         )
         return sole_module(modules, display_path(source))
     name, content = _in_memory(source)
-    return sole_module(modules_in_memory(content, name), name)
+    return sole_module(modules_in_memory(content, name, machine), name)
 
 
 def _is_ir_text(text: str) -> bool:
@@ -83,6 +92,7 @@ def load_all(
     executor: Executor | None = None,
     run: str | Sequence[StrPath] | None = None,
     hints: bool = False,
+    machine: bool = False,
 ) -> Iterator[Module]:
     """Yield each module in these files, directories, archives and objects, one at a time.
 
@@ -90,11 +100,12 @@ def load_all(
     Sources and a `compile_commands.json` are compiled, as by `load`. A function that is given the
     result, such as `check` or `hot`, uses this `profile` by default, and works on the `executor`.
     With `run`, the sources are built and run with those arguments, and that is the profile. With
-    `hints` too, that build counts each hint where it is written.
+    `hints` too, that build counts each hint where it is written. A linked program, or with
+    `machine` the program that the sources make, is run under callgrind instead.
     """
     if profile is not None:
         check_profile(profile)
-    build = Build(as_words(flags), compiler, SAMPLES if for_samples else COUNTERS)
+    build = Build(as_words(flags), compiler, SAMPLES if for_samples else COUNTERS, machine=machine)
     if run is not None:
         import warnings
 
@@ -117,7 +128,7 @@ def load_profile(
     as_time: bool = False,
     salvage: bool | None = None,
 ) -> Profile:
-    """Read counters, samples, a `perf.data` or the text of `perf script`. Those of a kind add up.
+    """Read counters, samples, or the output of perf or callgrind. Those of a kind add up.
 
     A directory stands for the `.profraw` files in it, as `-fprofile-generate=DIR` leaves them.
     `programs` are the binaries that perf sampled, if they are no longer where they ran.

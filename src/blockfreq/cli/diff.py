@@ -33,6 +33,7 @@ def configure(parser: ArgumentParser) -> None:
         "--ir", metavar="FILE", help="the IR or source file that two profiles were taken from"
     )
     options.add_compiler_options(parser)
+    options.add_machine(parser)
     options.add_analysis_options(parser, solver=None)
     parser.add_argument(
         "--new-profile", metavar="FILE", help="the profile for NEW, if --profile is for OLD alone"
@@ -66,7 +67,12 @@ def _diff_workloads(arguments: Namespace) -> Findings:
     if arguments.old is not None or None in (arguments.workload, arguments.new_workload):
         raise InvalidValueError(_TWO_OF_A_KIND)
     for_files = arguments.ir, arguments.profile, arguments.new_profile, arguments.compiler
-    if any(for_files) or compiler_flags(arguments) or arguments.run_args is not None:
+    if (
+        any(for_files)
+        or arguments.machine
+        or compiler_flags(arguments)
+        or arguments.run_args is not None
+    ):
         raise InvalidValueError("a captured build has its own IR, flags and profiles; give none")
     return diff_workloads(
         arguments.workload,
@@ -90,6 +96,7 @@ def _diff_files(arguments: Namespace) -> Findings:
         tolerance=arguments.tolerance,
         flags=compiler_flags(arguments),
         compiler=arguments.compiler,
+        machine=arguments.machine,
     )
 
 

@@ -17,6 +17,7 @@ _ROWS_FOR_PEOPLE = 20
 
 def configure(parser: ArgumentParser) -> None:
     options.add_inputs(parser)
+    options.add_machine(parser)
     parser.add_argument(
         "--by", choices=UNITS, default=UNITS[0], help="what to rank (default: %(default)s)"
     )

@@ -31,7 +31,7 @@ def read_inputs(
     if arguments.build is not None or arguments.workload:
         raise InvalidValueError("--build and --workload are for a captured build; name no file")
     profile = read_profile(arguments, edits_ir)
-    build = Build(compiler_flags(arguments), arguments.compiler)
+    build = _build(arguments)
     workers = Workers(arguments.jobs or 1, arguments.scheduler)
     return Inputs(arguments.files, build, profile, workers, console or Console())
 
@@ -42,6 +42,8 @@ def read_captured(arguments: Namespace, console: Console | None = None) -> Input
 
     if compiler_flags(arguments) or arguments.compiler:
         raise InvalidValueError("flags and --compiler are for sources, and no file is named")
+    if vars(arguments).get("machine"):
+        raise InvalidValueError("a captured build holds IR; name a program for --machine")
     profile = read_profile(arguments)
     inputs = load_build(arguments.build, workloads=arguments.workload, profile=profile)
     assert isinstance(inputs, Inputs)
@@ -88,10 +90,15 @@ def run_sources(sources: Sequence[str], arguments: Namespace) -> Profile:
     if arguments.profile:
         raise InvalidValueError("give either --run or --profile")
     stage = HINT_COUNTERS if vars(arguments).get("counts_hints") else COUNTERS
-    build = Build(compiler_flags(arguments), arguments.compiler, stage)
+    build = _build(arguments)._replace(stage=stage)
     profile, warning = profile_of_run(sources, build, as_words(arguments.run_args))
     warn([warning] if warning else [])
     return profile
+
+
+def _build(arguments: Namespace) -> Build:
+    machine = vars(arguments).get("machine", False)
+    return Build(compiler_flags(arguments), arguments.compiler, machine=machine)
 
 
 def compiler_flags(arguments: Namespace) -> tuple[str, ...]:

@@ -47,8 +47,16 @@ def add_compiler_options(
     )
 
 
-def add_analysis_options(parser: ArgumentParser, solver: str | None = "llvm") -> None:
-    """`solver` is the default, or None for a command that solves nothing."""
+def add_machine(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--machine",
+        action="store_true",
+        help="read machine code: compile sources that far, and prefer a block address map to "
+        "embedded bitcode",
+    )
+
+
+def add_functions(parser: ArgumentParser) -> None:
     parser.add_argument(
         "-f",
         "--function",
@@ -57,13 +65,18 @@ def add_analysis_options(parser: ArgumentParser, solver: str | None = "llvm") ->
         metavar="NAME",
         help="only the functions with this name or glob; may be repeated",
     )
+
+
+def add_analysis_options(parser: ArgumentParser, solver: str | None = "llvm") -> None:
+    """`solver` is the default, or None for a command that solves nothing."""
+    add_functions(parser)
     parser.add_argument(
         "-p",
         "--profile",
         action="append",
         default=[],
         metavar="FILE",
-        help="an instrumented or sample profile, a perf.data or its script; several are merged",
+        help="counters, samples, or the output of perf or callgrind; several are merged",
     )
     parser.add_argument(
         "--program",

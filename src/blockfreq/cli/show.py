@@ -18,6 +18,7 @@ from blockfreq.support.errors import InvalidValueError
 
 def configure(parser: ArgumentParser) -> None:
     options.add_inputs(parser)
+    options.add_machine(parser)
     options.add_analysis_options(parser)
     options.add_output_options(parser, FORMATS)
     parser.add_argument(

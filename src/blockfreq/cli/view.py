@@ -17,6 +17,7 @@ _OTHER_PICTURES = (".png", ".pdf", ".jpg", ".jpeg")
 
 def configure(parser: ArgumentParser) -> None:
     options.add_inputs(parser)
+    options.add_machine(parser)
     options.add_analysis_options(parser)
     parser.add_argument(
         "--format",

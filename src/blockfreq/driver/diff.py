@@ -8,7 +8,9 @@ from blockfreq.analysis.options import Options
 from blockfreq.audit.compare.diff import diff_versions
 from blockfreq.audit.compare.versions import Version, check_tolerance
 from blockfreq.audit.finding import Findings
+from blockfreq.audit.machine.diff import diff_machine_code
 from blockfreq.driver.inputs import Inputs, modules_in_memory, sole_module
+from blockfreq.ir.machine.module import MachineModule
 from blockfreq.ir.module import Module
 from blockfreq.profile.measurement import Profile
 from blockfreq.support.errors import InputError, InvalidValueError
@@ -52,7 +54,9 @@ def diff_inputs(
         versions = Version(module, was, inference), Version(module, now, inference)
     for version in versions:
         version.require_matching_profile()
-    return _with_warnings(diff_versions(*versions, patterns, tolerance), *profiles)
+    is_machine = any(isinstance(version.module, MachineModule) for version in versions)
+    compare = diff_machine_code if is_machine else diff_versions
+    return _with_warnings(compare(*versions, patterns, tolerance), *profiles)
 
 
 def _with_warnings(findings: Findings, *profiles: Profile | None) -> Findings:
@@ -73,7 +77,7 @@ def _read(given: object, build: Build, profile: Profile | None) -> Module | Prof
     try:
         if content is None:
             return _read_module(given, build, profile)
-        return sole_module(modules_in_memory(content, name), name)
+        return sole_module(modules_in_memory(content, name, build.machine), name)
     except InputError:
         from blockfreq.driver.profiles.load import profile_in_memory
         from blockfreq.profile.load import is_profile, merge_profiles

@@ -11,9 +11,11 @@ from blockfreq.driver.diagnostics import Diagnostic
 from blockfreq.driver.listener import Listener
 from blockfreq.driver.workers import Workers
 from blockfreq.ir.containers import (
-    HOW_TO_GET_IR,
+    ELF_MAGIC,
     Found,
     Part,
+    Wanted,
+    describe_wanted,
     is_bare_ir,
     parts_in_memory,
     read_parts,
@@ -54,7 +56,8 @@ class Inputs(Iterator[Module]):
         """A `profile` decides the stage that sources are compiled to."""
         build = build or Build()
         if profile is not None:
-            build = build._replace(stage=profile.stage, has_profile=True)
+            machine = build.machine or profile.counts_addresses
+            build = build._replace(stage=profile.stage, has_profile=True, machine=machine)
         self._build = build
         self.profile = profile
         self.workers = workers or Workers()
@@ -91,31 +94,48 @@ class Inputs(Iterator[Module]):
             yield from (self._compiled if are_sources else self._read)(listings)
 
     def _compiled(self, listings: Iterable[_Listing]) -> Iterator[Part | InputError]:
-        from blockfreq.toolchain.capture import capture_ir
         from blockfreq.toolchain.units import list_units
 
         paths = [path for path, _ in listings]
-        units = [unit for unit in list_units(paths) if unit.language is not None]
+        units = list_units(paths)
+        if self.profile is not None and self.profile.counts_addresses:
+            from blockfreq.toolchain.mapped import link_program
+
+            self.file_count += 1 - len(paths)
+            yield from self._with_ir([link_program(units, self._build)])
+            return
+        if self._build.machine:
+            from blockfreq.toolchain.mapped import compile_objects as compile_units
+        else:
+            from blockfreq.toolchain.capture import capture_ir as compile_units
+
+        units = [unit for unit in units if unit.language is not None]
         self.file_count += len(units) - len(paths)
-        for parts in capture_ir(units, self._build):
+        for parts in compile_units(units, self._build):
             yield from self._with_ir(parts)
 
     def _read(self, listings: Iterable[_Listing]) -> Iterator[Part | InputError]:
+        """A directory holds programs beside their objects, so its maps are read only if asked."""
+        named, listed = (Wanted.EITHER, Wanted.BITCODE)
+        if self._build.machine:
+            named = listed = Wanted.MACHINE
+        elif self.profile is not None:  # it is none of callgrind's, so it needs IR
+            named = Wanted.BITCODE
         for path, found in listings:
             if found is None:
-                yield from self._with_ir(self._named_parts(path))
+                yield from self._with_ir(self._named_parts(path, named))
                 continue
             is_empty = True
             for file in found:
-                parts = [file] if isinstance(file, InputError) else read_parts(file, False)
+                parts = [file] if isinstance(file, InputError) else read_parts(file, False, listed)
                 for part in self._with_ir(parts):
                     is_empty = False
                     yield part
             if is_empty:
-                yield InputError(path, f"no file in this directory holds LLVM IR; {HOW_TO_GET_IR}")
+                yield InputError(path, f"no file in this directory holds {describe_wanted(listed)}")
 
-    def _named_parts(self, path: str) -> Iterator[Found]:
-        for part in read_parts(path, True):
+    def _named_parts(self, path: str, wanted: Wanted) -> Iterator[Found]:
+        for part in read_parts(path, True, wanted):
             if (
                 isinstance(part, InputError)
                 and self.profile is not None
@@ -146,7 +166,7 @@ class Inputs(Iterator[Module]):
             if part is None:
                 self.skipped += 1
             else:
-                yield part
+                yield _with_decoder(part) if isinstance(part, Part) else part
         self.files_read += 1
 
 
@@ -158,9 +178,18 @@ def sole_module(modules: Iterator[Module], name: str) -> Module:
     return module
 
 
-def modules_in_memory(content: bytes, name: str) -> Iterator[Module]:
+def modules_in_memory(content: bytes, name: str, machine: bool = False) -> Iterator[Module]:
     """Yield the modules, given what a file would hold."""
-    return (module for part in parts_in_memory(content, name) for module in read_part(part))
+    parts = parts_in_memory(content, name, Wanted.MACHINE if machine else Wanted.EITHER)
+    return (module for part in parts for module in read_part(_with_decoder(part)))
+
+
+def _with_decoder(part: Part) -> Part:
+    if not part.ir.startswith(ELF_MAGIC):
+        return part
+    from blockfreq.toolchain.disassembly import LlvmDecoder
+
+    return part._replace(open_decoder=LlvmDecoder)
 
 
 def _is_source_file(listing: _Listing) -> bool:

@@ -73,11 +73,11 @@ _LOG_HEAD_SIZE: Final = 1 << 16  # warnings may come before the first dump
 
 
 class Wanted(Flag):
-    """What to take from an ELF file. Of one that has both, that is the bitcode."""
+    """What to take from a file. Of an ELF file that has both, that is the bitcode."""
 
     BITCODE = auto()
-    MAP = auto()
-    EITHER = BITCODE | MAP
+    MACHINE = auto()  # a block address map, or on its own also MIR and llc's dumps
+    EITHER = BITCODE | MACHINE
 
 
 class Part(NamedTuple):
@@ -115,7 +115,7 @@ def read_parts(path: StrPath, expect_ir: bool, wanted: Wanted = Wanted.BITCODE) 
 
 def describe_wanted(wanted: Wanted) -> str:
     """Return what a file lacks and how to get it, to follow "holds no"."""
-    if wanted is Wanted.MAP:
+    if wanted is Wanted.MACHINE:
         return f"block address map; {HOW_TO_GET_MAP}"
     machine_code = f". For its machine code, {HOW_TO_GET_MAP}" if wanted is Wanted.EITHER else ""
     return f"LLVM IR; {HOW_TO_GET_IR}{machine_code}"
@@ -181,8 +181,12 @@ def _parts(
     elif head.startswith(ELF_MAGIC):
         content = _elf_content(file, name, wanted)
         yield None if content is None else Part(name, content)
-    elif head.startswith(_OTHER_OBJECTS) or wanted is Wanted.MAP:
+    elif head.startswith(_OTHER_OBJECTS):
         yield None
+    elif wanted is Wanted.MACHINE:
+        text = head + file.read(-1 if expect_ir else _HEAD_SIZE)
+        is_machine = is_mir(text) or is_machine_log(text) if expect_ir else _is_surely_mir(text)
+        yield Part(name, _read(file, 0, file.seek(0, os.SEEK_END))) if is_machine else None
     elif head.startswith(BITCODE_MAGICS) or expect_ir or _starts_as_text_ir(file):
         content = _read(file, 0, file.seek(0, os.SEEK_END))
         yield None if _is_summary(content, name) else Part(name, content)
@@ -258,7 +262,7 @@ def _elf_content(file: BinaryIO, name: str, wanted: Wanted) -> bytes | None:
                     bitcode = content(section).lstrip(b"\0")  # -fembed-bitcode=marker leaves a 0
                     if bitcode:
                         return bitcode
-        if Wanted.MAP in wanted and _MAP_SECTION in names:
+        if Wanted.MACHINE in wanted and _MAP_SECTION in names:
             return _read(file, 0, file.seek(0, os.SEEK_END))
     except Exception as error:  # the library has no one class for what damage makes it raise
         raise InputError(name, f"damaged ELF object: {error}; build it again") from error

@@ -6,6 +6,7 @@ import codecs
 import os
 from collections.abc import Sequence
 
+from blockfreq.profile.callgrind.reader import is_callgrind, read_callgrind
 from blockfreq.profile.instrumented import indexed, raw, text
 from blockfreq.profile.instrumented.profile import read_instrumented_profile
 from blockfreq.profile.measurement import Profile
@@ -45,6 +46,8 @@ def is_profile(data: bytes) -> bool:
     """Tell whether a file is meant to be a profile, even one that cannot be read."""
     from blockfreq.profile.sample.reader import is_sample_profile
 
+    if is_callgrind(data):
+        return True
     is_binary = data.startswith(indexed.MAGIC) or data[:8] in raw.MAGICS
     is_perf = is_perf_data(data) or is_perf_script(data[:HEAD_SIZE])
     return is_binary or is_perf or text.is_text_profile(data) or is_sample_profile(data)
@@ -68,6 +71,10 @@ def parse_profile(data: bytes, name: str) -> Profile:
         raise InputError(name, f"the profile is empty. {_NO_DATA}")
     if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         raise InputError(name, "is saved as UTF-16, but text profiles are UTF-8; save it as that")
+    if is_callgrind(data):
+        from blockfreq.profile.callgrind.profile import CallgrindProfile
+
+        return CallgrindProfile(read_callgrind(data, name), name)
     profile = read_instrumented_profile(data, name)
     if profile is not None:
         return profile
@@ -79,5 +86,5 @@ def parse_profile(data: bytes, name: str) -> Profile:
     raise InputError(
         name,
         "this is not a profile, or it is cut off. Expected LLVM's .profraw, .profdata or "
-        ".proftext, a sample profile, a perf.data or the output of `perf script`",
+        ".proftext, a sample profile, a perf.data, or the output of `perf script` or callgrind",
     )

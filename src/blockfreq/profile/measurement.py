@@ -157,6 +157,7 @@ class Profile:
     replaces_weights = False  # LLVM writes it over the weights that a branch already has
     stale_remedy = ""  # for when it fits some functions, and is stale for others
     counts_as_written = False  # it counts the source's own conditions, in IR that no pass has seen
+    counts_addresses = False  # it fits a linked program's machine code, and no IR
     times: Times | None = None  # if it measures time, in which case it counts nothing
 
     @property

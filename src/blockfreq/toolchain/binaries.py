@@ -57,10 +57,11 @@ def read_binary(path: str) -> Binary:
     return Binary(path, build_id, segments, sorted(symbol for symbol in symbols if symbol.size))
 
 
-def symbolize(path: str, addresses: Iterable[int]) -> dict[int, Location | None]:
+def symbolize(path: str, addresses: Iterable[int], base: str = "") -> dict[int, Location | None]:
     """Return the source of the instruction at each address, with the calls that inlined it.
 
     A subprogram's `name` is its symbol, or its plain name where the program has only line tables.
+    Files are given by their whole paths, but those below the folder `base` relative to it.
     """
     wanted = sorted(set(addresses))
     command = [find_tool("llvm-symbolizer"), f"--obj={os.path.abspath(path)}"]
@@ -72,21 +73,29 @@ def symbolize(path: str, addresses: Iterable[int]) -> dict[int, Location | None]
     ).stdout.splitlines()
     known: dict[Location, Location] = {}
     return {
-        address: _location(json.loads(answer).get("Symbol", []), known)
+        address: _location(json.loads(answer).get("Symbol", []), base, known)
         for address, answer in zip(wanted, answers, strict=True)
     }
 
 
-def _location(frames: list[dict[str, Any]], known: dict[Location, Location]) -> Location | None:
+def _location(
+    frames: list[dict[str, Any]], base: str, known: dict[Location, Location]
+) -> Location | None:
     """Chain frames that come innermost first. Equal locations are one object, as from a reader."""
     location = None
     for frame in reversed(frames):
         file, line = frame["FileName"], frame["Line"]
         if line or os.path.dirname(file):  # or else it comes from the symbol table
-            home = frame["StartFileName"] or file
-            source = Subprogram(frame["FunctionName"], "", frame["StartLine"], home, "")
-            new = Location(
-                file, "", line, frame["Column"], frame["Discriminator"], source, location
-            )
+            home = _split(frame["StartFileName"] or file, base)
+            source = Subprogram(frame["FunctionName"], "", frame["StartLine"], *home)
+            place = *_split(file, base), line, frame["Column"], frame["Discriminator"]
+            new = Location(*place, source, location)
             location = known.setdefault(new, new)
     return location
+
+
+def _split(path: str, base: str) -> tuple[str, str]:
+    """Return a location's file and directory."""
+    if base and path.startswith(base + os.sep):
+        return os.path.normpath(path[len(base) + 1 :]), base
+    return path, ""

@@ -45,7 +45,7 @@ class LlvmDecoder:
 
     def symbolize(self, addresses: Iterable[int]) -> dict[int, Location | None]:
         with self._on_disk() as path:
-            return symbolize(path, addresses)
+            return symbolize(path, addresses, os.getcwd())
 
     def _instruction(self, address: str, text: str, relocated: str) -> Instruction:
         text = " ".join(text.split())

@@ -47,7 +47,7 @@ def build_program(units: Sequence[Unit], build: Build, scratch: Path) -> Path:
             "a Rust program is recorded from its one root file, which names its modules itself"
         )
     make = _build_rust if is_rust else _build_with_clang
-    program = scratch / "bin" / _program_name(units)
+    program = scratch / "bin" / program_name(units)
     program.parent.mkdir()
     make(units, build, program, [_UNCACHED])
     if _STARTS_THREADS.search(program.read_bytes()):
@@ -55,7 +55,7 @@ def build_program(units: Sequence[Unit], build: Build, scratch: Path) -> Path:
     return program
 
 
-def _program_name(units: Sequence[Unit]) -> str:
+def program_name(units: Sequence[Unit]) -> str:
     """Programs print their own name, and some go by it."""
     paths = [Path(unit.full_path) for unit in units]
     with_main = (path for path in paths if path.is_file() and _MAIN.search(path.read_bytes()))
@@ -110,7 +110,7 @@ def _link(units: Sequence[Unit], build: Build, objects: list[str], program: Path
     try:
         run_tool([linker, *objects, support, *flags, *ours], doing="to link the program")
     except ToolError as error:
-        raise ToolError(f"{error}\n{_link_remedy(str(error))}") from error
+        raise ToolError(f"{error}\n{link_remedy(str(error))}") from error
 
 
 def _leader(units: Sequence[Unit], build: Build) -> Unit:
@@ -131,7 +131,7 @@ def _link_options(units: Sequence[Unit], build: Build) -> list[Option]:
     return [*needed, *given, *([("-no-pie",)] if is_fixed else [])]
 
 
-def _link_remedy(message: str) -> str:
+def link_remedy(message: str) -> str:
     if "clang_rt.profile" in message:
         return "Install clang's profile runtime (in Debian, libclang-rt-VERSION-dev)."
     return "Name every source of one program, and give its libraries as in --flags=-lz."

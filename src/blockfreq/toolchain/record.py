@@ -10,8 +10,10 @@ from typing import NamedTuple
 
 from blockfreq.profile.instrumented.profile import InstrumentedProfile
 from blockfreq.profile.load import read_profiles
+from blockfreq.profile.measurement import Profile
 from blockfreq.support.errors import InputError, InvalidValueError, ToolError
 from blockfreq.support.files import STANDARD_STREAM
+from blockfreq.toolchain.binaries import is_program
 from blockfreq.toolchain.process import describe_exit, run_workload
 from blockfreq.toolchain.program import build_program
 from blockfreq.toolchain.sources import Build, is_source
@@ -64,12 +66,21 @@ def record_profile(
     return Recording(profile, f"{ending}; the profile is of that run" if status else None)
 
 
-def profile_of_run(sources: Sequence[str], build: Build, arguments: Sequence[str]) -> Recording:
-    """Record for a job whose own report goes to standard output, as `--run` asks."""
+def profile_of_run(
+    sources: Sequence[str], build: Build, arguments: Sequence[str]
+) -> tuple[Profile, str | None]:
+    """Record for a job whose own report goes to standard output, as `--run` asks.
+
+    Return the profile and any warning. Machine code is counted by callgrind.
+    """
     if not sources:
         raise InvalidValueError(
             "--run needs the program's sources; for a captured build, use `blockfreq run`"
         )
+    if build.machine or all(map(is_program, sources)):
+        from blockfreq.toolchain.mapped import count_run
+
+        return count_run(sources, build, arguments)
     for source in sources:
         if not is_source(source):
             raise InputError(source, "is no source, so --run cannot build it; give --profile")

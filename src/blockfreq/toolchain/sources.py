@@ -34,6 +34,7 @@ class Build(NamedTuple):
     compiler: str | None = None  # in place of the one on PATH
     stage: Stage = COUNTERS
     has_profile: bool = False  # then the code must be just what the profiled build compiled
+    machine: bool = False  # machine code is wanted in place of IR, of objects and programs too
 
 
 class Unit(NamedTuple):

@@ -133,7 +133,10 @@ class MappedFunction(MachineFunction):
 
     def read_subprogram(self) -> Subprogram | None:
         frames = list(inline_frames(self.program.code.location(self.ranges[0].start)))
-        return frames[-1].subprogram if frames else None
+        subprogram = frames[-1].subprogram if frames else None
+        if subprogram is None or subprogram.line:
+            return subprogram
+        return subprogram._replace(line=frames[-1].line)  # line tables alone do not declare one
 
 
 class _Listing:
