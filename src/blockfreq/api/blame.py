@@ -15,6 +15,7 @@ from blockfreq.audit.gate.accept import finish_audit
 from blockfreq.driver.blame.job import blame_dumps, blame_target
 from blockfreq.driver.blame.options import DEFAULT_TIME_LIMIT, DEFAULT_TIMEOUT, BlameOptions
 from blockfreq.driver.blame.targets import target_of_files, target_of_run
+from blockfreq.ir.containers import is_bare_ir
 from blockfreq.support.errors import InvalidValueError
 from blockfreq.support.files import StrPath, scratch_folder
 from blockfreq.toolchain.replay import Replay
@@ -45,6 +46,8 @@ def blame(
     lit: StrPath | Sequence[StrPath] = (),
     timeout: float = DEFAULT_TIMEOUT,
     time_limit: float = DEFAULT_TIME_LIMIT,
+    machine: bool = False,
+    llc_flags: str | Sequence[str] = (),
 ) -> Findings:
     """Return the faults that passes leave in a profile, costliest first.
 
@@ -57,6 +60,9 @@ def blame(
     passes are run on `input`, unless `static` is set. The result then has a `ledger`, and each
     finding is `measured`. A run may take `timeout` seconds, and refining stops after `time_limit`.
 
+    With `machine`, `llc` then compiles the result with `llc_flags`, and its passes are judged too.
+    IR without `passes` goes straight to `llc`.
+
     `functions` are names or globs. A change of less than the share `tolerance` is no finding.
     `reproducers` is a directory to write a small test case into for each cause of findings.
     """
@@ -65,6 +71,7 @@ def blame(
     options = BlameOptions(passes, opt, as_words(opt_flags), profile, inference, patterns)._replace(
         tolerance=tolerance, reproducers=cases, timeout=timeout, time_limit=time_limit
     )
+    options = options._replace(machine=machine or bool(llc_flags), llc_flags=as_words(llc_flags))
     paths, tests, compiling = as_paths(path), as_paths(lit), Build(as_words(flags), compiler)
     _check(options, bool(paths), bool(tests), run is not None, build is not None or bool(workloads))
     with scratch_folder() as folder:
@@ -86,6 +93,8 @@ def blame(
             target = target._replace(replays=()) if static else target
         elif passes is not None or all(map(is_source, paths)):
             target = target_of_files(paths, options, compiling, folder)
+        elif options.machine and all(map(is_bare_ir, paths)):
+            target = target_of_files(paths, options._replace(passes="verify"), compiling, folder)
         else:
             return finish_audit(blame_dumps(paths, options), "blame")
         return finish_audit(blame_target(target, options, folder), "blame")
@@ -108,6 +117,7 @@ def _check(
         ),
         "lit tests bring their own passes and profile; give --lit no other input": has_tests
         and (has_files or has_run or has_build or has_profile or options.passes is not None),
+        "lit tests are judged in opt alone; leave out --machine": has_tests and options.machine,
         "give either --run or --profile": has_run and has_profile,
         "--run needs the program's sources": has_run and not has_files,
         "--build and --workload are for a captured build; name no file": has_build and has_files,

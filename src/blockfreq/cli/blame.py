@@ -40,6 +40,16 @@ def configure(parser: ArgumentParser) -> None:
         help="more flags for opt, as in --opt-flags=-unroll-runtime; may be repeated",
     )
     parser.add_argument(
+        "--machine", action="store_true", help="go on through the back end, by running llc"
+    )
+    parser.add_argument(
+        "--llc-flags",
+        action="append",
+        default=[],
+        metavar="FLAGS",
+        help="flags for that llc, as in --llc-flags=-mcpu=znver4; may be repeated",
+    )
+    parser.add_argument(
         "--reproducers", metavar="DIR", help="write a small test case for each cause here"
     )
     parser.add_argument(
@@ -97,6 +107,8 @@ def run(arguments: Namespace) -> int:
         lit=arguments.lit,
         timeout=arguments.timeout,
         time_limit=arguments.time_limit,
+        machine=arguments.machine,
+        llc_flags=split_flags(arguments.llc_flags),
     )
     warn(findings.warnings)
     return report_findings(findings, arguments)

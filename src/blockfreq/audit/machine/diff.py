@@ -9,7 +9,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator, Sequence
-from typing import Final
+from typing import Final, TypeAlias
 
 from blockfreq.analysis.selection import matching_patterns, require_matches, select_functions
 from blockfreq.analysis.views import Analysis
@@ -19,6 +19,8 @@ from blockfreq.audit.finding import Finding, Findings, Unjudged
 from blockfreq.source.locations import nearest_location, own_location
 from blockfreq.support.errors import InvalidValueError
 from blockfreq.support.formatting import format_amount, format_probability
+
+CallRuns: TypeAlias = dict[str, dict[int, float]]  # runs per entry, by callee and by direct call
 
 _NOTHING_TO_MATCH: Final = "has another graph, and no call to go by"
 _NOISE: Final = 1e-6  # runs per entry; an edge of probability 0 still gets 2**-31
@@ -54,21 +56,58 @@ def diff_machine_code(
 def _diff_function(old: Analysis, new: Analysis, tolerance: float) -> list[Finding] | None:
     """Return what has changed, or None if nothing can be compared."""
     was, now = _edges(old), _edges(new)
-    before, after = _calls(old), _calls(new)
+    before, after = call_runs(old), call_runs(new)
     if was.keys() == now.keys() and before.keys() == after.keys():
         return list(_changed_branches(old, new, was, tolerance))
-    shared = [callee for callee in after if callee in before]
-    if not shared:
-        has_choice = any(len(block.edges) > 1 for each in (old, new) for block in each)
-        return None if has_choice else []
-    findings = []
-    for callee in shared:
-        runs = sum(before[callee].values()), sum(after[callee].values())
-        if _differ(*runs, tolerance):
-            call = max(after[callee], key=after[callee].__getitem__)
-            remedy = "Check the branches that lead to it"
-            findings.append(_finding(new, call, f"The call to @{callee}", *runs, remedy))
-    return findings
+    if before.keys().isdisjoint(after):
+        has_branch = any(len(block.edges) > 1 for each in (old, new) for block in each)
+        return None if has_branch else []
+    return [
+        _change(new, call, f"The call to @{callee}", runs, "Check the branches that lead to it")
+        for callee, call, runs in changed_calls(before, after, tolerance)
+    ]
+
+
+def call_runs(analysis: Analysis) -> CallRuns:
+    graph = analysis.graph
+    calls: CallRuns = {}
+    for block, freq in enumerate(analysis.frequencies.freq):
+        for call in graph.instructions(block):
+            if callee := graph.callee(call):
+                calls.setdefault(callee, {})[call] = freq
+    return calls
+
+
+def changed_calls(
+    before: CallRuns, after: CallRuns, tolerance: float
+) -> Iterator[tuple[str, int, tuple[float, float]]]:
+    """Yield each callee whose runs differ, with its hottest call and its runs before and after."""
+    for callee, calls in after.items():
+        if callee in before:
+            runs = sum(before[callee].values()), sum(calls.values())
+            if _differ(*runs, tolerance):
+                yield callee, max(calls, key=calls.__getitem__), runs
+
+
+def finding_in(
+    new: Analysis, instruction: int, code: str, message: str, runs: tuple[float, float]
+) -> Finding:
+    """Return a finding about an instruction whose runs per entry went from one value to another."""
+    graph, module = new.graph, new.function.module
+    before, after = runs
+    change = abs(after - before) if math.isfinite(after - before) else min(runs)
+    return Finding(
+        code,
+        new.name,
+        graph.label(graph.block_of(instruction)),
+        own_location(nearest_location(new.function, graph, instruction)),
+        message,
+        change * (new.entry_count or 1),
+        file=None if module is None else module.path,
+        line=graph.line(instruction),
+        before=before,
+        after=after,
+    )
 
 
 def _edges(analysis: Analysis) -> dict[tuple[str, str], int]:
@@ -78,17 +117,6 @@ def _edges(analysis: Analysis) -> dict[tuple[str, str], int]:
         for block in range(cfg.block_count)
         for edge in cfg.out_edges(block)
     }
-
-
-def _calls(analysis: Analysis) -> dict[str, dict[int, float]]:
-    """Return the runs per entry of each direct call, by callee and then by instruction."""
-    graph = analysis.graph
-    calls: dict[str, dict[int, float]] = {}
-    for block, freq in enumerate(analysis.frequencies.freq):
-        for call in graph.instructions(block):
-            if callee := graph.callee(call):
-                calls.setdefault(callee, {})[call] = freq
-    return calls
 
 
 def _changed_branches(
@@ -114,28 +142,16 @@ def _changed_branches(
             )
             if max(before, after) > _NOISE and before != after:
                 subject = f"The edge from %{label} to %{target}"
-                yield _finding(new, graph.instructions(block)[-1], subject, before, after, remedy)
+                yield _change(new, graph.instructions(block)[-1], subject, (before, after), remedy)
 
 
 def _differ(before: float, after: float, tolerance: float) -> bool:
     return not math.isclose(before, after, rel_tol=tolerance, abs_tol=_NOISE)
 
 
-def _finding(
-    new: Analysis, instruction: int, subject: str, before: float, after: float, remedy: str
+def _change(
+    new: Analysis, instruction: int, subject: str, runs: tuple[float, float], remedy: str
 ) -> Finding:
-    graph, module = new.graph, new.function.module
-    change = abs(after - before) if math.isfinite(after - before) else min(before, after)
-    return Finding(
-        "hotter" if after > before else "colder",
-        new.name,
-        graph.label(graph.block_of(instruction)),
-        own_location(nearest_location(new.function, graph, instruction)),
-        f"{subject} goes from {format_amount(before)} to {format_amount(after)} runs per entry. "
-        f"{remedy}.",
-        change * (new.entry_count or 1),
-        file=None if module is None else module.path,
-        line=graph.line(instruction),
-        before=before,
-        after=after,
-    )
+    before, after = map(format_amount, runs)
+    message = f"{subject} goes from {before} to {after} runs per entry. {remedy}."
+    return finding_in(new, instruction, "hotter" if runs[1] > runs[0] else "colder", message, runs)

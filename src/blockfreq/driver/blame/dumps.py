@@ -4,16 +4,15 @@ from __future__ import annotations
 
 import os
 import re
-from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from blockfreq.audit.compare.passes import PROFILE_LOADERS
 from blockfreq.audit.compare.verifier import PassVerifier
 from blockfreq.audit.compare.versions import read_version
+from blockfreq.driver.blame.back_end import MachineDumps
 from blockfreq.support.errors import InputError
 from blockfreq.support.files import display_path, open_input, read_bytes
-from blockfreq.support.formatting import plural
 from blockfreq.toolchain.opt import functions_in
 
 HOW_TO_DUMP = (
@@ -33,6 +32,7 @@ _PART_OF_MODULE = re.compile(rb"(?m)^(?:[-+ ]?define |; Loop:)")
 _MACHINE_CODE = re.compile(rb"(?m)^# Machine code for function (.*): ")
 # The code generator prints a title in place of the class name.
 _CLASS_NAMES = {"CodeGen Prepare (codegenprepare)": "CodeGenPreparePass"}
+_FIRST_OF_LLC = "Pre-ISel Intrinsic Lowering (pre-isel-intrinsic-lowering)"  # it keeps all weights
 _NOT_IR = re.compile(
     rb"\n(?![\r\n;@%!$^}]|(?:declare|attributes|target|source_filename|module|uselistorder\w*) )"
 )
@@ -50,18 +50,21 @@ class Dump(NamedTuple):
 
 
 def follow(found: Iterable[Dump], verifier: PassVerifier) -> int:
-    """Give the verifier each dump of IR with the one before it, and return how many there were."""
+    """Give the verifier each dump with the one before it, and return how many there were."""
     old, last, count = None, None, 0
-    machine: Counter[str] = Counter()  # dumps by function
+    machine = MachineDumps(verifier)
+    announced = None  # the machine pass that the last dump was from before
     for dump in found:
-        if dump.is_machine:
-            machine[dump.unit] += 1
-            continue
         count += 1
+        if dump.is_machine:
+            title = dump.pass_name or announced or "a pass with no dump"
+            machine.add(old, dump.unit, dump.ir, dump.path, title)
+            announced = dump.next_pass
+            continue
         if old is None or last is None:
             old = read_version(dump.ir, dump.path)
             verifier.register(old)
-            if dump.pass_name is not None:
+            if dump.pass_name not in (None, _FIRST_OF_LLC):
                 verifier.warnings.append(
                     f"{dump.pass_name} on {dump.unit} is not judged, as no dump is from before "
                     "it; add -print-before-pass-number=1, or use -print-changed without =quiet"
@@ -81,14 +84,7 @@ def follow(found: Iterable[Dump], verifier: PassVerifier) -> int:
             f"{last.next_pass} on {last.unit} is not judged, as no dump is from after it; "
             "add -print-after-all"
         )
-    _skip_machine_dumps(machine, verifier)
     return count
-
-
-def _skip_machine_dumps(dumps_by_function: Counter[str], verifier: PassVerifier) -> None:
-    if count := dumps_by_function.total():
-        verifier.warnings.append(f"{plural(count, 'dump')} of machine code were not judged")
-        verifier.mark_partly_judged(dumps_by_function, "its machine code was not judged")
 
 
 def _since(earlier: Dump, dump: Dump) -> tuple[str | None, str]:
@@ -142,7 +138,9 @@ def read_log(lines: Iterable[bytes], path: str) -> Iterator[Dump]:
     for banner, text in _sections(lines):
         is_whole = _MODULE_START in text
         if not is_whole and (machine := _MACHINE_CODE.search(text)) is not None:
-            yield Dump(text, path, _decode(banner["name"]), _decode(machine[1]), is_machine=True)
+            title = _decode(banner["name"])
+            after, before = (title, None) if banner["when"] == b"After" else (None, title)
+            yield Dump(text, path, after, _decode(machine[1]), before, is_machine=True)
             continue
         # The code generator's passes, named as in "Prepare (prepare)", may print machine code.
         if is_whole or (_PART_OF_MODULE.search(text) and not banner["name"].endswith(b")")):

@@ -15,8 +15,10 @@ from blockfreq.driver.blame import dumps
 from blockfreq.driver.blame.bisect import JudgedModule, search_passes
 from blockfreq.driver.blame.options import BlameOptions
 from blockfreq.driver.blame.targets import Target, TargetModule
+from blockfreq.ir.machine.mir import ir_in_mir
 from blockfreq.support.errors import InputError, InvalidValueError
 from blockfreq.support.files import display_path
+from blockfreq.toolchain.llc import IR_STOPS, Llc
 from blockfreq.toolchain.opt import Opt
 
 
@@ -44,6 +46,8 @@ def blame_target(target: Target, options: BlameOptions, folder: Path) -> Finding
         from blockfreq.driver.blame.reproducers import write_reproducers
 
         write_reproducers(modules, options.reproducers, warnings.append)
+    for module in modules if options.machine else ():
+        _judge_back_end(module, options)
     findings = conclude([module.verifier for module in modules], options)
     findings.warnings += dict.fromkeys(warnings)
     findings.ledger = ledger
@@ -79,6 +83,22 @@ def conclude(verifiers: Sequence[PassVerifier], options: BlameOptions) -> Findin
     return findings
 
 
+def _judge_back_end(module: JudgedModule, options: BlameOptions) -> None:
+    """Run llc on what opt has left, and add its faults to the module's."""
+    opt, judged = module.opt, module.verifier
+    ((_, ir),) = opt.modules_after([len(opt.runs)])
+    llc = Llc(opt.find_sibling("llc"), opt.passes, options.llc_flags, ir, opt.name)
+    start = dumps.Dump(ir, opt.name, None)
+    stops = (dumps.Dump(ir_in_mir(llc.stop(at)), opt.name, ran) for at, ran in IR_STOPS.items())
+    names = [name for name, reason in judged.skip_reasons.items() if not reason]
+    if names:
+        verifier = PassVerifier(options.patterns, options.tolerance)
+        verifier.skip_reasons = dict(judged.skip_reasons)
+        machine = dumps.read_log(llc.stream_changes(names), opt.name)
+        dumps.follow(chain([start], stops, machine), verifier)
+        judged.faults += verifier.faults
+
+
 def _blame_dumps(path: str, options: BlameOptions) -> PassVerifier:
     name = display_path(path)
     is_folder = os.path.isdir(path)
@@ -88,6 +108,7 @@ def _blame_dumps(path: str, options: BlameOptions) -> PassVerifier:
     )
     if not (count or is_folder):
         cause = "is no directory or log of dumps. To run passes on it, add --passes 'default<O2>'"
+        cause += ", or --machine for the back end"
         raise InputError(name, cause)
     if count < 2:
         raise InputError(name, f"holds fewer than two dumps to compare; {dumps.HOW_TO_DUMP}")

@@ -26,3 +26,5 @@ class BlameOptions(NamedTuple):
     reproducers: str | None = None  # a directory
     timeout: float = DEFAULT_TIMEOUT  # for one run of the workloads or of a lit test, in seconds
     time_limit: float = DEFAULT_TIME_LIMIT  # after which measuring settles for what it has
+    machine: bool = False  # go on through llc
+    llc_flags: tuple[str, ...] = ()

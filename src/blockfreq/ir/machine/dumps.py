@@ -21,7 +21,6 @@ from blockfreq.ir.text.source import Source, as_text
 from blockfreq.support.limits import MAX_SCOPE_DEPTH
 
 _FIRST_BLOCK: Final = re.compile(rb"\n(?=(\d+B)?\t?bb\.)")
-_BANNER: Final = re.compile(rb"IR Dump (After|Before) .*\(([^()\s]+)\)( on .*)? \*\*\*:?\s*")
 _COMMENT: Final = re.compile(rb"debug-location .*?; (.*)")
 _PLACE: Final = re.compile(r"(.*?):(\d{1,18})(?::(\d{1,18}))?")
 
@@ -31,7 +30,7 @@ class DumpModule(MachineModule):
 
     def __init__(self, data: bytes, path: str) -> None:
         super().__init__(path)
-        for function in {dump.name: dump for dump in read_dumps(self, data)}.values():
+        for function in {dump.name: dump for dump in _read_dumps(self, data)}.values():
             self.add(function)
 
 
@@ -47,9 +46,6 @@ class Dump(MachineFunction):
         self.end = data.find(b"\n# End machine code for function " + name + b".", start)
         if self.end < 0 or data.find(b"\n" + DUMP_OPENING, start, self.end) >= 0:
             raise source.error(start, f"this dump of {self.name!r} never ends; is the log cut off?")
-        banner = _BANNER.search(data, data.rfind(b"\n", 0, max(0, start - 1)) + 1, start)
-        # The pass that has just run, by its name on llc's command line, if the banner gives one.
-        self.after = as_text(banner[2]) if banner and banner[1] == b"After" else None
         self._source = source
 
     @property
@@ -86,7 +82,7 @@ def _location(place: str, inlined_at: Location | None) -> Location | None:
     return Location(match[1], "", int(match[2]), int(match[3] or 0), 0, None, inlined_at)
 
 
-def read_dumps(module: MachineModule, data: bytes) -> Iterator[Dump]:
+def _read_dumps(module: MachineModule, data: bytes) -> Iterator[Dump]:
     """Yield the dumps in a log, in order. One from before instruction selection has no blocks."""
     source = Source(data, module.path)
     start = data.find(DUMP_OPENING)

@@ -37,12 +37,11 @@ class MirModule(MachineModule):
         self.source = Source(data, path)
         self.ir: TextModule | None = None
         start = len(codecs.BOM_UTF8) if data.startswith(codecs.BOM_UTF8) else 0
-        if opening := _EMBEDDED_IR.match(data):
-            closing = _END_OF_IR.search(data, opening.end())
-            start = closing.start() if closing else len(data)
+        if (span := _span_of_ir(data)) is not None:
+            start = span.stop
             # Blank lines stand in for those above, so that messages give the right line.
-            above = b"\n" * data.count(b"\n", 0, opening.end())
-            self.ir = TextModule(b"".join([above, memoryview(data)[opening.end() : start]]), path)
+            above = b"\n" * data.count(b"\n", 0, span.start)
+            self.ir = TextModule(b"".join([above, memoryview(data)[span]]), path)
             self.source_filename, self.triple = self.ir.source_filename, self.ir.triple
             self.aliases = self.ir.aliases
         if _BY_LLC.match(data) and not data[-80:].rstrip().endswith(b"..."):
@@ -122,6 +121,19 @@ class MirModule(MachineModule):
             )
         except UnicodeError:
             raise self.source.error(start, "this name has a faulty escape") from None
+
+
+def ir_in_mir(data: bytes) -> bytes:
+    """Return the module of LLVM IR that a file of MIR starts with, or nothing."""
+    return data[_span_of_ir(data) or slice(0)]
+
+
+def _span_of_ir(data: bytes) -> slice[int, int, None] | None:
+    opening = _EMBEDDED_IR.match(data)
+    if opening is None:
+        return None
+    closing = _END_OF_IR.search(data, opening.end())
+    return slice(opening.end(), closing.start() if closing else len(data))
 
 
 def _documents(data: bytes, start: int) -> Iterator[tuple[int, int]]:
