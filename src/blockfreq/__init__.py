@@ -46,6 +46,7 @@ if TYPE_CHECKING:
     from blockfreq.api.load import load_all as load_all
     from blockfreq.api.load import load_profile as load_profile
     from blockfreq.api.record import record as record
+    from blockfreq.api.view import serve as serve
     from blockfreq.api.view import to_html as to_html
     from blockfreq.audit.finding import Finding as Finding
     from blockfreq.audit.finding import Findings as Findings
@@ -54,6 +55,7 @@ if TYPE_CHECKING:
     from blockfreq.audit.score import RuleScore as RuleScore
     from blockfreq.driver.batch import FileResult as FileResult
     from blockfreq.driver.captured.outcome import Outcome as Outcome
+    from blockfreq.driver.page.server import PageServer as PageServer
     from blockfreq.graph.reason import Reason as Reason
     from blockfreq.ir.debug import Location as Location
     from blockfreq.ir.module import Function as Function
@@ -108,6 +110,7 @@ _HOMES = {
     "Module": "ir.module",
     "NotFoundError": "support.errors",
     "Outcome": "driver.captured.outcome",
+    "PageServer": "driver.page.server",
     "Profile": "profile.measurement",
     "Reason": "graph.reason",
     "RuleScore": "audit.score",
@@ -145,6 +148,7 @@ _HOMES = {
     "scale_count": "numeric.weights",
     "scale_value_profile": "numeric.weights",
     "score": "api.audits",
+    "serve": "api.view",
     "to_dot": "report.dot",
     "to_html": "api.view",
     "to_svg": "report.svg",

@@ -11,9 +11,9 @@ import pytest
 import blockfreq as bf
 from blockfreq.report.drawing import colours, graphviz, layout
 from blockfreq.report.drawing.geometry import Rectangle
+from blockfreq.report.drawing.heat_graph import HeatGraph
+from blockfreq.report.drawing.labels import short_number, short_percent
 from blockfreq.report.drawing.pruning import prune
-from blockfreq.report.drawing.sketch import Sketch
-from blockfreq.report.drawing.wording import short_number, short_percent
 from blockfreq.support.formatting import printable
 from support.hostile import NAMES, SCRIPT, hostile_module
 from support.tools import CASES, blockfreq, needs, run
@@ -112,25 +112,25 @@ def test_svg_outlines_exactly_the_blocks_of_each_loop():
     inside = [{n for n, box in boxes.items() if box.overlap(area(g))} for g in groups(svg, "loop")]
     assert inside == [{"outer", "inner", "latch"}, {"inner"}]
     assert boxes["in"].top < boxes["outer"].top < boxes["inner"].top < boxes["latch"].top
-    assert sorted(texts(g)[0] for g in groups(svg, "odds")) == ["10%", "25%", "75%", "90%"]
-    parts = [area(group) for group in groups(svg, "block") + groups(svg, "odds")]
+    assert sorted(texts(g)[0] for g in groups(svg, "probability")) == ["10%", "25%", "75%", "90%"]
+    parts = [area(group) for group in groups(svg, "block") + groups(svg, "probability")]
     assert not any(one.overlap(other) > 1 for one, other in combinations(parts, 2))
 
 
 @pytest.mark.usefixtures("either_graphviz")
 def test_every_arrow_of_random_graphs_joins_its_own_blocks():
     rng = random.Random(8)
-    sketches = []
+    graphs = []
     for _ in range(25):
         size = rng.randint(2, 14)
         edges = [(0, 1), *((rng.randrange(size), rng.randrange(1, size)) for _ in range(2 * size))]
-        sketches.append(Sketch(analysis_of(edges)))
-    layouts = layout.lay_out([layout.LayoutRequest([sketch]) for sketch in sketches])
-    for sketch, placed in zip(sketches, layouts, strict=True):
-        assert set(placed.routes) == {(e.source.id, e.target.id) for e in sketch.analysis.edges}
-        for (source, target), route in placed.routes.items():
-            assert Rectangle.around(route.curve[0], 8, 8).overlap(placed.boxes[source])
-            assert Rectangle.around(route.tip, 8, 8).overlap(placed.boxes[target])
+        graphs.append(HeatGraph(analysis_of(edges)))
+    layouts = layout.lay_out([layout.LayoutRequest([graph]) for graph in graphs])
+    for graph, placed in zip(graphs, layouts, strict=True):
+        assert set(placed.splines) == {(e.source.id, e.target.id) for e in graph.analysis.edges}
+        for (source, target), spline in placed.splines.items():
+            assert Rectangle.around(spline.curve[0], 8, 8).overlap(placed.boxes[source])
+            assert Rectangle.around(spline.tip, 8, 8).overlap(placed.boxes[target])
 
 
 def test_endless_loops_and_dead_blocks_are_told_apart():
@@ -151,11 +151,11 @@ def test_a_huge_function_keeps_its_hottest_blocks_and_says_so(monkeypatch):
 
 def test_long_edges_are_cut_before_they_can_slow_the_layout():
     ladder = [edge for n in range(700) for edge in ((n, n + 1, 999), (n, "fail", 1))]
-    excerpt = prune(Sketch(analysis_of(ladder)), 800)
-    assert len(excerpt.blocks) == 702
-    assert sum(arrow.probability > 0.5 for arrow in excerpt.arrows) == 700
-    assert len(excerpt.arrows) < 900
-    assert f"{1400 - len(excerpt.arrows)} long or cold edges" in excerpt.note
+    subgraph = prune(HeatGraph(analysis_of(ladder)), 800)
+    assert len(subgraph.blocks) == 702
+    assert sum(arc.probability > 0.5 for arc in subgraph.arcs) == 700
+    assert len(subgraph.arcs) < 900
+    assert f"{1400 - len(subgraph.arcs)} long or cold edges" in subgraph.note
 
 
 @pytest.mark.parametrize("mishap", ["time.sleep(60)", "sys.exit(1)"])

@@ -4,6 +4,7 @@ import shutil
 from contextlib import contextmanager
 
 CHROMIUM = next(filter(shutil.which, ("chromium", "chromium-browser", "google-chrome")), "chromium")
+WINDOW = {"width": 1500, "height": 900}
 
 # So that the browser itself tries no connections.
 _FLAGS = [
@@ -24,6 +25,6 @@ def browser_tab(**options):
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=shutil.which(CHROMIUM), args=_FLAGS)
         try:
-            yield browser.new_page(viewport={"width": 1500, "height": 900}, **options)
+            yield browser.new_page(viewport=WINDOW, **options)
         finally:
             browser.close()

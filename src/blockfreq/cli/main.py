@@ -36,7 +36,7 @@ COMMANDS = {
     "diff": "what runs more or less often in one module or profile than in another",
     "blame": "which pass drops or distorts the profile",
     "score": "how well each of LLVM's rules predicts a real run",
-    "view": "a heat map: one offline page of the whole program, or one function as DOT or SVG",
+    "view": "explore the whole program in a page, served or as one file, or draw one function",
     "save": "write a captured build's counts as a profile for -fprofile-use",
     "clean": "remove a captured build, and each file that has counters",
     "completion": "print a script that completes commands and options in bash, zsh or fish",

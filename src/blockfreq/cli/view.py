@@ -1,13 +1,15 @@
-"""`blockfreq view`: the heat map of a program as a page, or of one function as DOT or SVG."""
+"""`blockfreq view`: a page of a whole program, served or as a file, or one function's picture."""
 
 from __future__ import annotations
 
 import os
 from argparse import ArgumentParser, Namespace
+from contextlib import suppress
+from typing import Any
 
 from blockfreq.cli import options
 from blockfreq.cli.inputs import read_inputs
-from blockfreq.cli.output import open_output
+from blockfreq.cli.output import open_output, say, write_output
 from blockfreq.support.errors import InvalidValueError
 
 _FORMATS = ("html", "dot", "svg")
@@ -20,6 +22,12 @@ def configure(parser: ArgumentParser) -> None:
     options.add_machine(parser)
     options.add_analysis_options(parser)
     parser.add_argument(
+        "--serve",
+        action="store_true",
+        help="serve a page that opens any function, on loopback, and print its address",
+    )
+    parser.add_argument("--port", type=int, metavar="N", help="for --serve (default: a free one)")
+    parser.add_argument(
         "--format",
         choices=_FORMATS,
         help="a page of the whole program, or a picture of one function "
@@ -31,39 +39,68 @@ def configure(parser: ArgumentParser) -> None:
         "--top",
         type=options.count_or_all,
         metavar="N",
-        help="put the N hottest functions in the page; 0 is all (default: as many as fit)",
+        help="put the N hottest functions in the file; 0 is all (default: as many as fit)",
     )
     options.add_roots(parser)
     options.add_source_folders(parser)
+    options.add_workers(parser)
 
 
 def run(arguments: Namespace) -> int:
-    format = arguments.format or _format_of(arguments.output or "")
-    inputs = read_inputs(arguments)
-    how = {"solver": arguments.solver, "inference": arguments.inference}
-    with open_output(arguments.output) as out:
-        if format != "html":
-            from blockfreq.api.analyze import analyze_one
-            from blockfreq.report.dot import to_dot
-            from blockfreq.report.svg import to_svg
-
-            draw = to_svg if format == "svg" else to_dot
-            text = draw(analyze_one(inputs, arguments.function, **how))
-        elif out.isatty():
-            raise InvalidValueError("name a file for the page, as in: -o page.html")
-        else:
-            from blockfreq.api.view import to_html
-
-            text = to_html(
-                inputs,
-                functions=arguments.function,
-                top=arguments.top,
-                roots=arguments.root,
-                source_dirs=arguments.source_dir,
-                **how,
-            )
-        out.write(text.encode())
+    if arguments.serve:
+        _serve(arguments)
+    elif arguments.port is not None:
+        raise InvalidValueError("--port is for --serve")
+    elif (format := arguments.format or _format_of(arguments.output or "")) == "html":
+        _write_page(arguments)
+    else:
+        _write_picture(arguments, format)
     return 0
+
+
+def _serve(arguments: Namespace) -> None:
+    from blockfreq.api.view import serve
+
+    if arguments.output or arguments.top is not None or arguments.format not in (None, "html"):
+        raise InvalidValueError("-o, --top and --format are for a file, and --serve writes none")
+    server = serve(read_inputs(arguments), port=arguments.port or 0, **_page_options(arguments))
+    with suppress(KeyboardInterrupt):  # which is the way to end it, and no failure
+        say("serving until Ctrl-C")
+        write_output(None, f"{server.url}\n".encode())
+        server.run()
+
+
+def _write_page(arguments: Namespace) -> None:
+    from blockfreq.api.view import to_html
+
+    inputs = read_inputs(arguments)
+    with open_output(arguments.output) as out:
+        if out.isatty():
+            raise InvalidValueError("add --serve, or name a file for the page, as in: -o page.html")
+        out.write(to_html(inputs, top=arguments.top, **_page_options(arguments)).encode())
+
+
+def _page_options(arguments: Namespace) -> dict[str, Any]:
+    return {
+        "functions": arguments.function,
+        "roots": arguments.root,
+        "source_dirs": arguments.source_dir,
+        "solver": arguments.solver,
+        "inference": arguments.inference,
+    }
+
+
+def _write_picture(arguments: Namespace, format: str) -> None:
+    from blockfreq.api.analyze import analyze_one
+    from blockfreq.report.dot import to_dot
+    from blockfreq.report.svg import to_svg
+
+    inputs = read_inputs(arguments)
+    with open_output(arguments.output) as out:
+        analysis = analyze_one(
+            inputs, arguments.function, solver=arguments.solver, inference=arguments.inference
+        )
+        out.write((to_svg if format == "svg" else to_dot)(analysis).encode())
 
 
 def _format_of(path: str) -> str:

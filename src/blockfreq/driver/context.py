@@ -6,7 +6,7 @@ from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import closing
 from functools import partial
 from itertools import islice
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 from blockfreq.analysis.options import Options
 from blockfreq.analysis.selection import require_matches
@@ -20,6 +20,9 @@ from blockfreq.ir.load import read_part
 from blockfreq.ir.module import Module
 from blockfreq.support.errors import BlockfreqError, InputError
 from blockfreq.support.formatting import plural
+
+if TYPE_CHECKING:
+    from blockfreq.driver.module_store import ModuleStore
 
 T = TypeVar("T")
 
@@ -38,6 +41,7 @@ class Context:
             options = options._replace(profile=inputs.profile)
         self.options = options
         self.diagnostics = Diagnostics()
+        self.store: ModuleStore | None = None  # keeps the modules, for a job that needs them again
 
     @property
     def is_heard(self) -> bool:
@@ -60,7 +64,8 @@ class Context:
         """
         try:
             if self._inputs is None or self._inputs.is_started or is_local:
-                yield from self._run_here(self._modules, task)
+                modules = self._modules
+                yield from self._run_here(self.store.keep(modules) if self.store else modules, task)
             else:
                 yield from self._run_files(self._inputs, task)
         finally:
@@ -90,7 +95,7 @@ class Context:
             yield from task(ModuleContext(module, self.options, self.diagnostics, self._progress))
 
     def _run_files(self, inputs: Inputs, task: Task[T]) -> Iterator[T]:
-        parts = inputs.parts()
+        parts = self.store.keep_parts(inputs.parts()) if self.store else inputs.parts()
         first = list(islice(parts, 2))
         if len(first) != 1 or inputs.workers.are_given:
             parts = resume(first, parts)

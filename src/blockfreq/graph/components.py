@@ -20,6 +20,15 @@ class Components:
         self.count: i64 = members.count
 
 
+def components_of(successors: list[list[int]]) -> Components:
+    """Return the components of all nodes, given the successors of each."""
+    first = vec[i64]([0] * (len(successors) + 1))
+    for node, targets in enumerate(successors):
+        first[node + 1] = first[node] + len(targets)
+    item = vec[i64]([target for targets in successors for target in targets])
+    return find_components(Adjacency(first, item), vec[i64](range(len(successors))))
+
+
 def find_components(graph: Adjacency, roots: vec[i64]) -> Components:
     """Return the components of the nodes that `roots` reach. O(nodes + edges)."""
     count = graph.count

@@ -7,6 +7,7 @@ import re
 # Itanium C++ and legacy Rust, Rust v0, and Microsoft C++. Apple's targets add an underscore.
 _MANGLED = ("_Z", "__Z", "_R", "__R", "?")
 _ABI_TAG = r"\[abi:\w+\]"  # no author wrote these, and Numba's are longer than its names
+_OPERATOR = r"(^|::)operator\b(<=>|<<=?|>>=?|->\*?|[<>]=?)?"
 
 
 def demangle(symbol: str, *, parameters: bool = True, return_type: bool = False) -> str:
@@ -54,11 +55,20 @@ def _compact(name: str) -> str:
 
 def _without_arguments(name: str) -> str:
     """Drop template arguments. Rust's `<Type as Trait>::f` becomes `Type::f`."""
-    scope, keyword, operator = name.removesuffix(" const").partition("::operator")
-    if scope.startswith("operator"):
-        return scope
-    scope = scope.replace("->", "")
+    name = name.removesuffix(" const")
+    scope, operator, rest = name, "", ""
+    for match in re.finditer(_OPERATOR, name):  # one may also stand in an argument, as a lambda's
+        before = name[: match.start()].replace("->", "")
+        if before.count("<") == before.count(">"):
+            scope, operator, rest = name[: match.start()], match[0], name[match.end() :]
+            break
+    scope = _remove_nested(r"(?<=\w)(::)?<[^<>]*>", scope.replace("->", ""))
+    scope = re.sub(r"^<(.*?)( as .*)?>", r"\1", scope)
+    return scope + operator + _remove_nested(r" ?<[^<>]*>", rest)
+
+
+def _remove_nested(pattern: str, text: str) -> str:
     count = 1
     while count:
-        scope, count = re.subn(r"(?<=\w)(::)?<[^<>]*>", "", scope)
-    return re.sub(r"^<(.*?)( as .*)?>", r"\1", scope) + keyword + operator
+        text, count = re.subn(pattern, "", text)
+    return text

@@ -5,8 +5,8 @@ from __future__ import annotations
 from blockfreq.analysis.views import Analysis
 from blockfreq.ir.demangle import demangle
 from blockfreq.report.drawing.colours import LIGHT, LINE, LOOP, NEVER
-from blockfreq.report.drawing.sketch import Arrow, Box, Sketch, nest
-from blockfreq.report.drawing.wording import clip
+from blockfreq.report.drawing.heat_graph import Arc, HeatGraph, Node, nest
+from blockfreq.report.drawing.labels import clip
 
 _LINE_LENGTH = 200
 
@@ -21,43 +21,43 @@ def to_dot(analysis: Analysis) -> str:
 
     A block's node is `b` and its id. Edges that share both ends are one, with their sum.
     """
-    sketch = Sketch(analysis)
+    graph = HeatGraph(analysis)
     blocks = range(len(analysis))
-    lines = ["digraph cfg {", _STYLE, f"  label={_quote(demangle(analysis.name), sketch.basis)};"]
-    lines += [_node(block, sketch.box(block)) for block in blocks]
-    for index, outline, ends in nest(sketch.outlines(blocks)):
-        indent = "  " * outline.depth
+    lines = ["digraph cfg {", _STYLE, f"  label={_quote(demangle(analysis.name), graph.basis)};"]
+    lines += [_node(block, graph.node(block)) for block in blocks]
+    for index, cluster, ends in nest(graph.clusters(blocks)):
+        indent = "  " * cluster.depth
         lines += [
             f"{indent}subgraph cluster_{index} {{",
-            f"{indent}  graph [label={_quote(outline.label)}, fontsize=10, style=rounded, "
+            f"{indent}  graph [label={_quote(cluster.label)}, fontsize=10, style=rounded, "
             f'color="{LOOP}", fontcolor="{LOOP}"];',
-            *(f"{indent}  b{block};" for block in outline.blocks),
-            *("  " * (outline.depth - closed) + "}" for closed in range(ends)),
+            *(f"{indent}  b{block};" for block in cluster.blocks),
+            *("  " * (cluster.depth - closed) + "}" for closed in range(ends)),
         ]
-    lines += [_edge(arrow) for block in blocks for arrow in sketch.arrows(block)]
+    lines += [_edge(arc) for block in blocks for arc in graph.arcs(block)]
     return "\n".join([*lines, "}\n"])
 
 
-def _node(block: int, box: Box) -> str:
-    fill, ink = LIGHT[box.level]
-    label = _quote(box.name, box.amount, box.caption)
-    style = ', style="rounded,dashed"' if box.level == NEVER else ""
+def _node(block: int, node: Node) -> str:
+    fill, ink = LIGHT[node.level]
+    label = _quote(node.name, node.amount, node.caption)
+    style = ', style="rounded,dashed"' if node.level == NEVER else ""
     return f'  b{block} [label={label}, fillcolor="{fill}", fontcolor="{ink}"{style}];'
 
 
-def _edge(arrow: Arrow) -> str:
-    attributes = [f"penwidth={arrow.thickness}"]
-    if arrow.label:
-        attributes.append(f"label={_quote(*arrow.label)}")
-    if arrow.is_back:
+def _edge(arc: Arc) -> str:
+    attributes = [f"penwidth={arc.thickness}"]
+    if arc.label:
+        attributes.append(f"label={_quote(*arc.label)}")
+    if arc.is_back:
         attributes.append(f'color="{LOOP}"')
-    if not arrow.heat:
+    if not arc.heat:
         attributes.append("style=dashed")
-    return f"  b{arrow.source} -> b{arrow.target} [{', '.join(attributes)}];"
+    return f"  b{arc.source} -> b{arc.target} [{', '.join(attributes)}];"
 
 
 def _quote(*lines: str) -> str:
-    """Graphviz reads both backslash escapes and HTML's entities in a label."""
+    """Return lines as a DOT label, in which Graphviz reads both backslashes and HTML's entities."""
     escaped = (
         clip(line, _LINE_LENGTH).replace("\\", "\\\\").replace('"', '\\"').replace("&", "&amp;")
         for line in lines

@@ -6,10 +6,10 @@ from blockfreq.analysis.views import Analysis
 from blockfreq.ir.demangle import demangle
 from blockfreq.report.drawing.colours import LIGHT, LINE, NEVER, STEPS
 from blockfreq.report.drawing.geometry import Rectangle
+from blockfreq.report.drawing.heat_graph import HeatGraph
+from blockfreq.report.drawing.labels import clip, short_percent
 from blockfreq.report.drawing.layout import LayoutRequest, lay_out, text_width
-from blockfreq.report.drawing.paint import FONTS, INK, paint, rectangle, text
-from blockfreq.report.drawing.sketch import Sketch
-from blockfreq.report.drawing.wording import clip, short_percent
+from blockfreq.report.drawing.svg_elements import FONTS, INK, rectangle, render_graph, text
 from blockfreq.support.errors import ToolError
 
 _TITLE_LENGTH = 72
@@ -25,15 +25,15 @@ def to_svg(analysis: Analysis) -> str:
     Of a huge function it draws the hottest part, and says so. It needs Graphviz: either the
     `view` extra, or `dot` on PATH.
     """
-    sketch = Sketch(analysis)
-    [layout] = lay_out([LayoutRequest([sketch])])
+    graph = HeatGraph(analysis)
+    [layout] = lay_out([LayoutRequest([graph])])
     if layout is None:
         raise ToolError(f"Graphviz failed to lay out {analysis.name}; try the format dot")
-    markup, frame = paint(sketch, layout)
+    markup, frame = render_graph(graph, layout)
 
     title = clip(demangle(analysis.name), _TITLE_LENGTH)
     lines = [(title, 14, f'font-weight="bold" fill="{INK}"')]
-    lines += [(line, 11, f'fill="{LINE}"') for line in (sketch.basis, layout.note) if line]
+    lines += [(line, 11, f'fill="{LINE}"') for line in (graph.basis, layout.note) if line]
     widest = max(_LEGEND_WIDTH, *(text_width(line, size) for line, size, _ in lines))
     width = max(frame.width, widest + 2 * _MARGIN)
     legend_top = _MARGIN + 17 * len(lines) + 4

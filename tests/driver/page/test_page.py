@@ -1,16 +1,13 @@
 """What goes into the page, and the command that writes it."""
 
-import base64
-import json
-import re
 import sys
-import zlib
 
 import pytest
 
 import blockfreq as bf
-from blockfreq.driver.page import catalog
-from blockfreq.report.page import detail
+from blockfreq.driver.page import choice
+from blockfreq.report.page import detail, instructions
+from support.page import contents, shown, unpack
 from support.tools import CASES, blockfreq, needs, run
 
 SERVER = CASES / "server-loop.ll"
@@ -55,36 +52,24 @@ def load(folder, text, name="program.ll"):
     return bf.load(folder / name)
 
 
-def contents(html):
-    return json.loads(re.search(r'type="application/json">(.*?)</script>', html)[1])
-
-
-def unpack(row):
-    return json.loads(zlib.decompress(base64.b64decode(row["packed"])))
-
-
-def shown(data):
-    return {row["name"]: unpack(row) for row in data["functions"] if "packed" in row}
-
-
 def test_functions_are_ranked_as_by_hot(tmp_path):
     module = load(tmp_path, CHAIN)
     rows = contents(bf.to_html(module))["functions"]
-    assert [row["name"] for row in rows] == ["busy", "main", "idle", "borrowed"]
-    shares = [spot.share for spot in bf.hot(module)]
-    assert [row["share"] for row in rows] == pytest.approx(shares, rel=1e-3)
+    assert [row["symbol"] for row in rows] == ["busy", "main", "idle", "borrowed"]
+    costs = [spot.instructions for spot in bf.hot(module)]
+    assert [row["cost"] for row in rows] == pytest.approx(costs, rel=1e-3)
 
 
 def test_a_large_program_keeps_its_hottest_and_says_what_is_left_out(tmp_path, monkeypatch):
     module = load(tmp_path, CHAIN)
-    monkeypatch.setattr(catalog, "_USUAL_BLOCKS", 4)
+    monkeypatch.setattr(choice, "_DEFAULT_FUNCTIONS", 2)
     data = contents(bf.to_html(module))
     assert list(shown(data)) == ["busy", "main"]
     assert len(data["functions"]) == 4
-    assert data["leftOut"].startswith("2 of 4 functions are shown. Those left out run 0.8% of")
+    assert data["leftOut"].startswith("2 of 4 functions are shown. Those left out have 0.8% of")
     assert list(shown(contents(bf.to_html(module, top=1)))) == ["busy"]
     assert contents(bf.to_html(module, top=0))["leftOut"] == ""
-    assert list(shown(contents(bf.to_html(module, functions="b*")))) == ["busy", "borrowed"]
+    assert list(shown(contents(bf.to_html(module, functions="b*")))) == ["busy", "main", "borrowed"]
 
 
 def test_calls_link_to_the_static_function_of_their_own_module(tmp_path):
@@ -92,26 +77,26 @@ def test_calls_link_to_the_static_function_of_their_own_module(tmp_path):
     rows = contents(bf.to_html([load(tmp_path, CHAIN), load(tmp_path, other, "other.ll")]))[
         "functions"
     ]
-    for caller in (row for row in rows if row["name"] in ("main", "other")):
+    for caller in (row for row in rows if row["symbol"] in ("main", "other")):
         busy, more = unpack(caller)["blocks"][1]["calls"]
         callee = rows[busy["function"]]
-        assert (callee["name"], callee["module"]) == ("busy", caller["module"])
-        assert more == {"name": "more", "function": None}
+        assert (callee["symbol"], callee["module"]) == ("busy", caller["module"])
+        assert (more["name"], more["function"]) == ("more", None)
 
 
 def test_a_huge_function_lists_only_what_fits(tmp_path, monkeypatch):
-    monkeypatch.setattr(detail, "MAX_PAGE_INSTRUCTIONS", 3)
+    monkeypatch.setattr(instructions, "MAX_PAGE_INSTRUCTIONS", 3)
     monkeypatch.setattr(detail, "MAX_PAGE_BLOCKS", 2)
     functions = shown(contents(bf.to_html(load(tmp_path, CHAIN))))
     [block] = functions["busy"]["blocks"]
-    assert [text for text, _ in block["code"]] == [
+    assert block["code"] == [
         "%a = add i32 1, 2",
         "%b = add i32 %a, 3",
         "ret void",
     ]
-    assert block["skipped"] == 2
+    assert block["size"] == 5
     assert [block["name"] for block in functions["main"]["blocks"]] == ["0", "loop"]
-    assert functions["main"]["notes"] == ["Only the hottest 2 blocks are listed."]
+    assert functions["main"]["views"][0]["notes"] == ["Only the hottest 2 blocks are listed."]
 
 
 @needs("llvm-as-22")
@@ -131,7 +116,7 @@ end:
 }""")
     run("llvm-as-22", tmp_path / "f.ll")
     function = shown(contents(bf.to_html(bf.load(tmp_path / "f.bc"))))["f"]
-    assert [text for block in function["blocks"] for text, _ in block["code"]] == [
+    assert [text for block in function["blocks"] for text in block["code"]] == [
         "%i0 = call @g(ptr null, double 1.5)",
         "switch i32 %i0, label %end [\n    i32 -7, label %test\n    i32 8, label %test\n  ]",
         "%i2 = icmp slt i32 %arg0, i32 0",
@@ -139,8 +124,8 @@ end:
         "%i4 = phi [ %i0, %entry ], [ poison, %test ]",
         "ret i32 %i4",
     ]
-    assert [way["when"] for way in function["blocks"][0]["exits"]] == ["default", "-7, 8"]
-    assert "Described from bitcode" in function["irNote"]
+    assert [when for _, when, *_ in function["blocks"][0]["successors"]] == ["default", "-7, 8"]
+    assert "Described from bitcode" in function["listingNote"]
 
 
 @needs("clang-22")
@@ -172,7 +157,7 @@ def test_inlined_code_links_to_its_own_line_and_to_the_call(tmp_path):
 
 def test_without_graphviz_the_page_says_how_to_get_it():
     data = contents(bf.to_html(bf.load(SERVER)))
-    assert "pip install '.[view]'" in data["noGraph"]
+    assert "pip install '.[view]'" in shown(data)["no_exit"]["noGraph"]
     assert [block["name"] for block in shown(data)["no_exit"]["blocks"]] == ["entry", "work"]
 
 
@@ -180,8 +165,8 @@ def test_without_graphviz_the_page_says_how_to_get_it():
 def test_every_case_makes_a_page_with_the_findings_of_check(solver):
     modules = [bf.load(path) for path in sorted(CASES.glob("*.ll"))]
     data = contents(bf.to_html(modules, solver=solver))
-    assert sorted(f["code"] for f in data["findings"]) == sorted(f.code for f in bf.check(modules))
-    assert data["findings"]
+    assert sorted(f["title"] for f in data["remarks"]) == sorted(f.code for f in bf.check(modules))
+    assert data["remarks"]
 
 
 def test_the_suffix_of_the_output_picks_the_format(tmp_path):

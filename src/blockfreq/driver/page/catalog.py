@@ -1,108 +1,100 @@
-"""Every function of a program with its heat and findings, and which of them fit in the page."""
+"""One pass over a program, which keeps what the page lists of each function, and no body."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from blockfreq.analysis.selection import matching_patterns
-from blockfreq.audit.check.audit import MIN_COUNT
-from blockfreq.audit.finding import Finding
-from blockfreq.driver.audits import ModuleChecks, check_task, judge_checks
+from blockfreq.analysis.analyze import analyze_function
+from blockfreq.analysis.views import Analysis
+from blockfreq.audit.check.audit import MIN_COUNT, check_module
+from blockfreq.audit.gate.accept import finish_audit
+from blockfreq.driver.audits import ModuleChecks, judge_checks
 from blockfreq.driver.context import Context
-from blockfreq.driver.diagnostics import Diagnostics
+from blockfreq.driver.hints import module_hints
 from blockfreq.driver.hot import is_sampled
+from blockfreq.driver.module_store import ModuleStore
 from blockfreq.driver.task import ModuleContext
-from blockfreq.ir.module import Function, Module
-from blockfreq.program.costs import HotQuery, function_costs
+from blockfreq.ir.debug import Subprogram
+from blockfreq.ir.module import Function
+from blockfreq.program.calls import CallCosts
+from blockfreq.program.costs import HotQuery, RegionCost, function_costs_by
 from blockfreq.program.linkage import ModuleSummary, summarize_module
 from blockfreq.program.summary import FunctionSummary
-from blockfreq.program.totals import FunctionTotal, solve_program
-from blockfreq.support.limits import MAX_PAGE_BLOCKS
+from blockfreq.program.totals import solve_program
 
-# What a page holds unless the user says otherwise: a few MB, and seconds of work.
-_USUAL_FUNCTIONS = 1_000
-_USUAL_BLOCKS = 12_000
-_COSTLIEST_FINDINGS = 50  # their functions get in ahead of all but as many of the hottest
+MAX_SPOTS = 100  # of each kind, in the overview
 
 
 class Entry(NamedTuple):
-    function: Function
-    total: FunctionTotal
-    share: float  # of the instructions that the whole program executes
+    """What is kept of one function."""
+
+    source: Subprogram | None
     blocks: int
-    findings: list[Finding]
+    loops: list[RegionCost]  # the hottest
+    lines: list[RegionCost]  # those that run
 
 
-class Catalog(NamedTuple):
-    entries: list[Entry]  # hottest first
-    paths: list[str]  # by module
-    roots: list[str]  # what estimates take to be called once
-
-
-class _ModuleEntries(NamedTuple):
-    module: Module
+class ModuleEntries(NamedTuple):
     summary: ModuleSummary[FunctionSummary]
-    sizes: list[int]  # by function, in blocks
+    entries: list[Entry]  # by function
     checks: ModuleChecks
 
 
-def take_catalog(context: Context, roots: Sequence[str]) -> Catalog:
-    """Return the functions that the options choose, with their parts in the whole program."""
-    modules = [each for each in context.summarize(_catalog_task, is_local=True) if each.sizes]
-    program = solve_program([each.summary for each in modules], roots)
-    for warning in program.warnings:
-        context.diagnostics.warn(warning)
-    whole = sum(total.instructions for total in program.functions) or 1
-    entries = []
-    for total in program.functions:
-        module, _, sizes, _ = modules[total.module]
-        function, share = module.functions[total.position], total.instructions / whole
-        entries.append(Entry(function, total, share, sizes[total.position], []))
-    _attach(judge_checks(context, [each.checks for each in modules], MIN_COUNT), entries)
-    if patterns := context.options.patterns:
-        entries = [entry for entry in entries if matching_patterns(entry.function.name, patterns)]
-    return Catalog(entries, [each.module.path for each in modules], program.roots)
+class Catalog:
+    """A solved program. A function's number is its place in `functions`, which is by heat."""
+
+    def __init__(self, context: Context, roots: Sequence[str]) -> None:
+        self._store = context.store = ModuleStore()
+        self.options = context.options
+        self.modules = context.summarize(_catalog_task)
+        summaries = [module.summary for module in self.modules]
+        self.program = solve_program(summaries, roots)
+        for warning in self.program.warnings:
+            context.diagnostics.warn(warning)
+        self.functions = self.program.functions
+        self.entries = [self.modules[f.module].entries[f.position] for f in self.functions]
+        self.calls = CallCosts(self.program, summaries)
+        checks = [module.checks for module in self.modules]
+        self.findings = finish_audit(judge_checks(context, checks, MIN_COUNT), "check")
+
+        seen: Counter[tuple[str, str]] = Counter()
+        self._copies = []  # by module: how many before it have the same path and source
+        for summary in summaries:
+            self._copies.append(seen[summary.path, summary.source_filename])
+            seen[summary.path, summary.source_filename] += 1
+
+    def read_function(self, number: int) -> Function:
+        """Return a function with its body, for which its module may have to be read again."""
+        home, position = self.functions[number].module, self.functions[number].position
+        summary = self.modules[home].summary
+        modules = self._store.read(summary.path)
+        alike = [module for module in modules if module.source_filename == summary.source_filename]
+        return alike[self._copies[home]].functions[position]
+
+    def close(self) -> None:
+        self._store.close()
 
 
-def _catalog_task(context: ModuleContext) -> _ModuleEntries:
+def _catalog_task(context: ModuleContext) -> ModuleEntries:
+    """Costs and checks share one analysis, unless the solver is not the one that `check` uses."""
     module, options = context.module, context.options
-    by_llvm = ModuleContext(module, options._replace(solver="llvm"), Diagnostics())
-    summaries, sizes = [], []
-    for analysis in context.analyses(every=True):
-        summaries.append(function_costs(analysis, HotQuery(), is_sampled(options)).summary)
-        sizes.append(len(analysis))
-    checks = check_task(MIN_COUNT, by_llvm)
-    return _ModuleEntries(module, summarize_module(module, summaries), sizes, checks)
+    for_checks = options._replace(patterns=(), solver="llvm")
+    summaries: list[FunctionSummary] = []
+    entries: list[Entry] = []
 
+    def analyses() -> Iterator[Analysis]:
+        for analysis in context.analyses(every=True):
+            source = analysis.function.read_subprogram()
+            queries = [HotQuery("loop", MAX_SPOTS), HotQuery("line")]
+            loops, lines = function_costs_by(analysis, queries, is_sampled(options))
+            summaries.append(loops.summary)
+            running = [line for line in lines.regions if line.instructions]
+            entries.append(Entry(source, len(analysis), loops.regions, running))
+            is_same = options.solver == for_checks.solver
+            yield analysis if is_same else analyze_function(analysis.function, for_checks)
 
-def choose_entries(entries: Sequence[Entry], top: int | None) -> list[int]:
-    """Return the places of those to show in full: the `top` hottest, or else as many as fit."""
-    if top is not None:
-        return list(range(len(entries))[: top or None])
-    flawed = [place for place, entry in enumerate(entries) if entry.findings]
-    flawed.sort(key=lambda place: -max(finding.cost for finding in entries[place].findings))
-    places = range(len(entries))
-    chosen: list[int] = []
-    blocks = 0
-    for place in dict.fromkeys(
-        [*places[:_COSTLIEST_FINDINGS], *flawed[:_COSTLIEST_FINDINGS], *places]
-    ):
-        if blocks >= _USUAL_BLOCKS or len(chosen) == _USUAL_FUNCTIONS:
-            break
-        chosen.append(place)
-        blocks += min(entries[place].blocks, MAX_PAGE_BLOCKS)
-    return sorted(chosen)
-
-
-def _attach(findings: Iterable[Finding], entries: list[Entry]) -> None:
-    """A finding may be of another module's copy of an inline function."""
-    homes: dict[tuple[str | None, str], Entry] = {}
-    for entry in entries:
-        function = entry.function
-        homes.setdefault((None, function.name), entry)
-        if function.module is not None:
-            homes.setdefault((function.module.path, function.name), entry)
-    for finding in findings:
-        home = homes.get((finding.file, finding.function)) or homes[None, finding.function]
-        home.findings.append(finding)
+    functions = check_module(module, analyses(), for_checks, MIN_COUNT)
+    checks = ModuleChecks(functions, module_hints(context, lists_all=False))
+    return ModuleEntries(summarize_module(module, summaries), entries, checks)

@@ -1,168 +1,143 @@
-"""The data of a page: a list of all functions, and the details of the chosen ones."""
+"""The data of a page: an index of the whole program, and each function's details on demand."""
 
 from __future__ import annotations
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import partial
 
 from blockfreq.analysis.analyze import analyze_function
-from blockfreq.analysis.options import Options
+from blockfreq.analysis.selection import matching_patterns
 from blockfreq.driver.context import Context
-from blockfreq.driver.diagnostics import Diagnostic, Kind
-from blockfreq.driver.page.catalog import Catalog, Entry, choose_entries, take_catalog
+from blockfreq.driver.hot import is_sampled
+from blockfreq.driver.page.catalog import Catalog
+from blockfreq.driver.page.function_list import list_functions
+from blockfreq.driver.page.overview import hottest_lines, hottest_loops
+from blockfreq.driver.page.places import Places, source_place
 from blockfreq.graph.reason import Reason
-from blockfreq.ir.demangle import demangle, short_name
-from blockfreq.ir.module import Function
 from blockfreq.report.drawing.colours import STEPS
+from blockfreq.report.drawing.labels import clip, short_percent
 from blockfreq.report.drawing.layout import Layout, lay_out
-from blockfreq.report.drawing.wording import clip, short_number, short_percent
+from blockfreq.report.names import split_name
 from blockfreq.report.page.detail import Detail
-from blockfreq.report.page.packing import Json, pack
+from blockfreq.report.page.packing import Json, rounded
+from blockfreq.report.page.remarks import Remark, finding_remark
 from blockfreq.source.files import SourceFiles
 from blockfreq.support.errors import MissingExtraError
 from blockfreq.support.formatting import plural, printable
-from blockfreq.support.limits import MAX_PAGE_NAMES
 
-_NAME_LENGTH = 1_000
-_LEFT_OUT_NAME_LENGTH = 160
 _MAX_ROOTS = 3  # that are named
+_ROOT_LENGTH = 60
 
 
-def gather_contents(
-    context: Context, roots: Sequence[str], top: int | None, files: SourceFiles
-) -> Json:
-    """Return the data of a page that shows the `top` hottest functions, or as many as fit."""
-    catalog = take_catalog(context, roots)
-    options, diagnostics = context.options, context.diagnostics
-    entries = catalog.entries
-    chosen = choose_entries(entries, top)
-    details = _read_details(entries, chosen, options, files)
-    no_graph = "Graphviz failed to lay out this function."
-    try:
-        layouts = lay_out([detail.subject for detail in details.values()])
-        if failures := layouts.count(None):
-            diagnostics.warn(f"Graphviz failed on {plural(failures, 'function')}")
-    except MissingExtraError as error:
-        layouts = list[Layout | None]([None] * len(details))
-        no_graph = f"This page has no graphs: {error}"
-        diagnostics.warn(f"the page has no graphs: {error}")
-    packs = {
-        place: pack(detail.describe(layout))
-        for (place, detail), layout in zip(details.items(), layouts, strict=True)
-    }
-    listed = sorted({*chosen, *range(min(len(entries), MAX_PAGE_NAMES))})
-    left_out = _left_out(entries, chosen, len(listed))
-    if left_out:
-        diagnostics.items.append(Diagnostic(Kind.NOTE, left_out))
-    context.conclude(without=Kind.FUNCTION)  # the page has those as findings
+class Contents:
+    """Functions go by their numbers in the `catalog`. Sources are sought in `source_dirs` too."""
+
+    def __init__(self, context: Context, roots: Sequence[str], source_dirs: Sequence[str]) -> None:
+        self.catalog = catalog = Catalog(context, roots)
+        self._source_dirs = source_dirs
+        patterns = catalog.options.patterns
+        self.matching = [
+            number
+            for number, function in enumerate(catalog.functions if patterns else ())
+            if matching_patterns(function.name, patterns)
+        ]
+        places, files = Places(catalog), SourceFiles(source_dirs)
+        self._loops = hottest_loops(catalog, places, files)
+        self._lines = hottest_lines(catalog, places, files)
+        self._remarks = [finding_remark(finding) for finding in catalog.findings]
+        self._homes = _find_homes(self._remarks, places)
+        self._remarks_of: dict[int | None, dict[int, Remark]] = {}
+        for number, (remark, home) in enumerate(zip(self._remarks, self._homes, strict=True)):
+            self._remarks_of.setdefault(home, {})[number] = remark
+
+    @property
+    def linked(self) -> list[int]:
+        """The functions that the overview links to, those of the costliest findings first."""
+        spots = [row["function"] for row in (*self._loops, *self._lines)]
+        return [n for n in dict.fromkeys([*self._homes, *spots]) if isinstance(n, int)]
+
+    def index(self, listed: Sequence[int]) -> tuple[Json, list[Json]]:
+        """Return all that the page needs at first, and in it the row of each listed function."""
+        catalog = self.catalog
+        rows, other_callees = list_functions(catalog, dict.fromkeys(listed))
+        paths = [printable(module.summary.path) for module in catalog.modules]
+        index: Json = {
+            "title": _title(paths),
+            "about": _about(catalog),
+            "hasProfile": catalog.options.profile is not None,
+            "total": rounded(sum(function.instructions for function in catalog.functions)),
+            "costUnit": "sampled instructions" if is_sampled(catalog.options) else "instructions",
+            "scale": [short_percent(share) for share in (0, *STEPS)],
+            "reasons": {reason.value: reason.explanation for reason in Reason},
+            "modules": paths,
+            "functions": rows,
+            "otherCallees": other_callees,
+            "start": self.matching[0] if self.matching else None,
+            "loops": self._loops,
+            "lines": self._lines,
+            "remarks": list(map(_remark_row, self._remarks, self._homes)),
+            "coverage": _coverage(catalog),
+        }
+        return index, rows
+
+    def details(self, numbers: Sequence[int]) -> Iterator[Json]:
+        """Yield the details of each function. One without a graph has the cause in `noGraph`."""
+        files = SourceFiles(self._source_dirs)  # afresh, as a server outlasts edits
+        details = [self._read_detail(number, files) for number in numbers]
+        cause = "Graphviz failed on the layout"
+        try:
+            layouts = lay_out([detail.request for detail in details])
+        except MissingExtraError as error:
+            layouts = list[Layout | None]([None] * len(details))
+            cause = str(error)
+        for detail, layout in zip(details, layouts, strict=True):
+            yield detail.describe(layout) | ({"noGraph": cause} if layout is None else {})
+
+    def _read_detail(self, number: int, files: SourceFiles) -> Detail:
+        catalog = self.catalog
+        analysis = analyze_function(catalog.read_function(number), catalog.options)
+        link = partial(catalog.calls.resolve, catalog.functions[number].module)
+        return Detail(analysis, self._remarks_of.get(number, {}), files, link)
+
+
+def _find_homes(remarks: list[Remark], places: Places) -> list[int | None]:
+    """Return the function of each. One that was inlined everywhere is found by its line."""
+    homes = [places.function_named(remark.file, remark.function) for remark in remarks]
+    lost = {n: r.location for n, r in enumerate(remarks) if homes[n] is None and r.location}
+    for number, home in zip(lost, places.functions_at(list(lost.values())), strict=True):
+        homes[number] = home
+    return homes
+
+
+def _remark_row(remark: Remark, function: int | None) -> Json:
     return {
-        "title": _title(catalog.paths),
-        "about": _about(catalog, options),
-        "leftOut": left_out,
-        "hasProfile": options.profile is not None,
-        "noGraph": no_graph,
-        "scale": [short_percent(share) for share in (0, *STEPS)],
-        "reasons": {reason.value: reason.explanation for reason in Reason},
-        "modules": [printable(path) for path in catalog.paths],
-        "functions": [_row(place, entries[place], packs.get(place)) for place in listed],
-        "findings": _findings(entries, chosen),
+        "kind": remark.kind,
+        "title": printable(remark.title),
+        "message": printable(remark.message),
+        "function": function,
+        "place": "" if remark.location is None else printable(source_place(remark.location)),
     }
 
 
-def _read_details(
-    entries: Sequence[Entry], chosen: list[int], options: Options, files: SourceFiles
-) -> dict[int, Detail]:
-    places = {entries[place].function: place for place in chosen}
-    exported = {f.name: place for f, place in reversed(places.items()) if not f.is_local}
-
-    def link(caller: Function, name: str) -> int | None:
-        own = None if caller.module is None else caller.module.symbols.get(name)
-        return places.get(own) if own is not None and own.is_local else exported.get(name)
-
-    details = {}
-    for place in chosen:
-        function = entries[place].function
-        analysis = analyze_function(function, options)
-        details[place] = Detail(analysis, entries[place].findings, files, partial(link, function))
-    return details
-
-
-def _row(place: int, entry: Entry, packed: str | None) -> Json:
-    function = entry.function
-    name = demangle(function.name)
-    row: Json = {
-        "id": place,
-        "name": clip(name, _NAME_LENGTH if packed else _LEFT_OUT_NAME_LENGTH),
-        "module": entry.total.module,
-        "share": float(f"{entry.share:.4g}"),
-        "blocks": entry.blocks,
-        "findings": len(entry.findings),
-        "estimated": entry.total.is_estimate,
-    }
-    if name != function.name:
-        row["short"] = clip(short_name(function.name), _LEFT_OUT_NAME_LENGTH)
-    if packed is not None:
-        source = function.read_subprogram()
-        where = "" if source is None else f"{os.path.normpath(source.file)}:{source.line}"
-        calls = short_number(entry.total.calls)
-        row |= {
-            "symbol": clip(function.name, _NAME_LENGTH),
-            "place": clip(where, _NAME_LENGTH),
-            "calls": "1 call" if calls == "1" else f"{calls} calls",
-            "flags": entry.total.flags,
-            "packed": packed,
-        }
-    return row
-
-
-def _findings(entries: Sequence[Entry], chosen: list[int]) -> list[Json]:
-    """Costliest first. `index` is a finding's place among those of its function."""
-    found = [
-        (place, index, finding)
-        for place in chosen
-        for index, finding in enumerate(entries[place].findings)
-    ]
-    return [
-        {
-            "function": place,
-            "index": index,
-            "code": finding.code,
-            "place": clip(os.path.basename(str(finding.location or "")), _NAME_LENGTH),
-        }
-        for place, index, finding in sorted(found, key=lambda item: -item[2].cost)
-    ]
+def _coverage(catalog: Catalog) -> str:
+    """Return what the findings are of, since an empty list alone would promise too much."""
+    findings = catalog.findings
+    causes = list(dict.fromkeys(function.cause for function in findings.not_judged))
+    rest = f", and not {len(findings.not_judged):,} ({'; '.join(causes[:3])})" if causes else ""
+    return printable(f"check judged {plural(findings.judged, 'function')}{rest}.")
 
 
 def _title(paths: list[str]) -> str:
-    first = printable(os.path.basename(paths[0])) if paths else "no functions"
+    first = os.path.basename(paths[0]) if paths else "no functions"
     return f"{first} and {plural(len(paths) - 1, 'more module')}" if len(paths) > 1 else first
 
 
-def _about(catalog: Catalog, options: Options) -> str:
-    facts = []
-    if options.profile is not None:
-        facts.append(f"{options.profile.kind} profile {os.path.basename(options.profile.path)}")
-    if catalog.roots and any(entry.total.is_estimate for entry in catalog.entries):
-        names = [clip(demangle(root), _LEFT_OUT_NAME_LENGTH) for root in catalog.roots[:_MAX_ROOTS]]
-        is_many = len(catalog.roots) > _MAX_ROOTS
-        roots = f"each of {len(catalog.roots):,} functions" if is_many else ", ".join(names)
-        facts.append(f"~ marks estimates from one call of {roots}")
-    return printable(" · ".join([*facts, f"solver {options.solver}"]))
-
-
-def _left_out(entries: Sequence[Entry], chosen: list[int], listed: int) -> str:
-    if len(chosen) == len(entries):
-        return ""
-    kept = set(chosen)
-    others = [entry for place, entry in enumerate(entries) if place not in kept]
-    share = sum(entry.share for entry in others)
-    findings = sum(len(entry.findings) for entry in others)
-    return (
-        f"{len(chosen):,} of {len(entries):,} functions are shown. Those left out run "
-        + (f"{share:.1%}" if share >= 0.001 else "under 0.1%")
-        + " of the instructions"
-        + (f" and have {plural(findings, 'finding')}" if findings else "")
-        + (f"; {len(entries) - listed:,} are not even listed" if listed < len(entries) else "")
-        + ". Choose others with --function or --top."
-    )
+def _about(catalog: Catalog) -> str:
+    profile, roots = catalog.options.profile, catalog.program.roots
+    facts = [] if profile is None else [f"{profile.kind} profile {os.path.basename(profile.path)}"]
+    if roots and any(function.is_estimate for function in catalog.functions):
+        names = ", ".join(clip(str(split_name(root)), _ROOT_LENGTH) for root in roots[:_MAX_ROOTS])
+        called = f"each of {len(roots):,} functions" if len(roots) > _MAX_ROOTS else names
+        facts.append(f"~ marks estimates from one call of {called}")
+    return printable(" · ".join([*facts, f"solver {catalog.options.solver}"]))

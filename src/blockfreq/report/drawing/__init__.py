@@ -1,1 +1,1 @@
-"""Pictures of a graph, in three steps: `sketch` says what to show, `layout` where, `paint` how."""
+"""Drawing a control-flow graph, coloured by heat: what to draw, where, and as which SVG."""

@@ -46,4 +46,5 @@ LOOP = "#2563b0"
 
 
 def level_of(amount: float, peak: float) -> int:
+    """Return an amount's place on the scale, where `peak` is the largest."""
     return bisect_right(STEPS, amount / peak) + 1 if amount else NEVER

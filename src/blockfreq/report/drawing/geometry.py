@@ -13,10 +13,10 @@ from typing import NamedTuple, TypeAlias
 Point: TypeAlias = tuple[float, float]
 
 _CELL = 64  # the side of a square of the grid by which neighbours are found
-_STRIDE = 7  # between the spots that are tried along a curve
-_MAX_SPOTS = 28
-_LONGEST_LEAD = 70
-_MAX_AVOIDED_ARROWS = 100  # among more, a clear spot is seldom worth the search
+_STRIDE = 7  # between the positions that are tried along a curve
+_MAX_POSITIONS = 28
+_MAX_LEAD = 70
+_MAX_AVOIDED_ARCS = 100  # among more, a clear position is seldom worth the search
 
 
 class Rectangle(NamedTuple):
@@ -57,54 +57,56 @@ class Rectangle(NamedTuple):
         return width * max(0, min(self.bottom, other.bottom) - max(self.top, other.top))
 
 
-class Route(NamedTuple):
-    """The way of an arrow, from its source to its target."""
+class Spline(NamedTuple):
+    """The curve of an arc, from its source to its target."""
 
-    curve: list[Point]  # cubic Béziers that share their ends; the last ends at the arrow's head
+    curve: list[Point]  # cubic Béziers that share their ends; the last ends at the arc's head
     tip: Point
 
 
-class Board:
-    """What is in the way of a label: boxes, other labels, and other arrows."""
+class LabelPlacer:
+    """Places each label where it overlaps no node, no other label and no other arc."""
 
-    def __init__(self, boxes: Iterable[Rectangle], routes: Collection[Route]) -> None:
-        self._cells: dict[tuple[int, int], list[tuple[Rectangle, Route | None]]] = {}
+    def __init__(self, boxes: Iterable[Rectangle], splines: Collection[Spline]) -> None:
+        self._cells: dict[tuple[int, int], list[tuple[Rectangle, Spline | None]]] = {}
         for box in boxes:
             self._take(box)
-        for route in routes:
-            self._take(Rectangle.around(route.tip, 12, 14))
-            if len(routes) <= _MAX_AVOIDED_ARROWS:
-                for point in _walk(route.curve):
-                    self._take(Rectangle.around(point, 3, 3), route)
+        for spline in splines:
+            self._take(Rectangle.around(spline.tip, 12, 14))
+            if len(splines) <= _MAX_AVOIDED_ARCS:
+                for point in _walk(spline.curve):
+                    self._take(Rectangle.around(point, 3, 3), spline)
 
-    def place(self, route: Route, spots: list[Point], width: float, height: float) -> Rectangle:
-        """Take the first free spot for a route's label, or one beside it, or the least crowded."""
-        best, least = Rectangle.around(route.tip, width, height), math.inf
-        for shift, (x, y) in product((0, width / 2 - 2, 2 - width / 2), spots):
-            spot = Rectangle.around((x + shift, y), width, height)
+    def place(
+        self, spline: Spline, positions: list[Point], width: float, height: float
+    ) -> Rectangle:
+        """Return and reserve the first free position for a label, or else the least crowded."""
+        best, least = Rectangle.around(spline.tip, width, height), math.inf
+        for shift, (x, y) in product((0, width / 2 - 2, 2 - width / 2), positions):
+            position = Rectangle.around((x + shift, y), width, height)
             crowding = sum(
-                spot.overlap(other)
-                for cell in _cells_of(spot)
+                position.overlap(other)
+                for cell in _cells_of(position)
                 for other, owner in self._cells.get(cell, ())
-                if owner is not route
+                if owner is not spline
             )
             if crowding < least:
-                best, least = spot, crowding
+                best, least = position, crowding
             if not crowding:
                 break
         self._take(best)
         return best
 
-    def _take(self, rectangle: Rectangle, owner: Route | None = None) -> None:
+    def _take(self, rectangle: Rectangle, owner: Spline | None = None) -> None:
         for cell in _cells_of(rectangle):
             self._cells.setdefault(cell, []).append((rectangle, owner))
 
 
-def spots_along(curve: list[Point]) -> list[Point]:
+def label_positions(curve: list[Point]) -> list[Point]:
     """Return places for a label, best first: near the start, but past the crowd that is there."""
-    lead = min(_LONGEST_LEAD, math.dist(curve[0], curve[-1]) * 0.45)
-    spots = islice(_walk(curve), _MAX_SPOTS)
-    return sorted(spots, key=lambda spot: abs(math.dist(spot, curve[0]) - lead))
+    lead = min(_MAX_LEAD, math.dist(curve[0], curve[-1]) * 0.45)
+    positions = islice(_walk(curve), _MAX_POSITIONS)
+    return sorted(positions, key=lambda position: abs(math.dist(position, curve[0]) - lead))
 
 
 def _cells_of(rectangle: Rectangle) -> Iterable[tuple[int, int]]:

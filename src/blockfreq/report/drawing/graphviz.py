@@ -18,7 +18,7 @@ from blockfreq.support.errors import MissingExtraError
 from blockfreq.support.limits import MAX_LAYOUT_SECONDS
 from blockfreq.support.threads import map_in_threads
 
-Placed: TypeAlias = dict[str, Any]  # a graph in Graphviz's JSON
+GraphvizJson: TypeAlias = dict[str, Any]  # a graph in Graphviz's JSON
 
 _BATCH_CHARACTERS = 80_000  # about a second of work, against a twentieth for starting a process
 _MAX_PROCESSES = 8
@@ -36,7 +36,7 @@ def find_graphviz() -> list[str]:
     )
 
 
-def place_graphs(graphs: Sequence[str]) -> list[Placed | None]:
+def place_graphs(graphs: Sequence[str]) -> list[GraphvizJson | None]:
     """Lay out graphs, each one line of DOT. None stands for one that Graphviz failed on."""
     processes = min(_MAX_PROCESSES, os.cpu_count() or 1)
     place = partial(_place_batch, find_graphviz())
@@ -53,15 +53,15 @@ def _batches(graphs: Sequence[str]) -> Iterator[Sequence[str]]:
             start, size = end, 0
 
 
-def _place_batch(command: list[str], graphs: Sequence[str]) -> list[Placed | None]:
-    """A graph is given up only if it fails when it comes first, with the whole time to itself."""
-    placed: list[Placed | None] = []
+def _place_batch(command: list[str], graphs: Sequence[str]) -> list[GraphvizJson | None]:
+    """Return each graph's layout, or None if it fails even when it has the whole time to itself."""
+    placed: list[GraphvizJson | None] = []
     while len(placed) < len(graphs):
         placed += _run(command, graphs[len(placed) :]) or [None]
     return placed
 
 
-def _run(command: list[str], graphs: Sequence[str]) -> list[Placed]:
+def _run(command: list[str], graphs: Sequence[str]) -> list[GraphvizJson]:
     """Return the layouts that were finished before any crash or timeout."""
     text = "".join(f"{graph}\n" for graph in graphs).encode()
     try:
@@ -69,7 +69,7 @@ def _run(command: list[str], graphs: Sequence[str]) -> list[Placed]:
             output, _ = process.communicate(text, MAX_LAYOUT_SECONDS)
     except TimeoutExpired as expired:
         output = expired.stdout or b""
-    placed: list[Placed] = []
+    placed: list[GraphvizJson] = []
     for document in re.split(rb"(?<=\n})", output)[:-1]:  # only a graph's own brace is not indented
         graph = json.loads(document)
         if "bb" not in graph:  # after an error, `dot` prints the graph without positions

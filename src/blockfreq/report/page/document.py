@@ -1,6 +1,7 @@
 """Putting the page together: its markup, style sheet, scripts and data, in one file.
 
-The file's Content-Security-Policy lets it load nothing, and run only the script that it came with.
+Its Content-Security-Policy lets it run only the script that it came with, and load nothing but
+functions from its own server, if it has one.
 """
 
 from __future__ import annotations
@@ -14,16 +15,24 @@ from string import Template
 from blockfreq.report.drawing.colours import DARK, LIGHT
 from blockfreq.report.page.packing import Json, embed
 
-_STYLES = ("theme", "frame", "lists", "graph", "code")
-_SCRIPTS = ("common", "lists", "camera", "graph", "inspector", "code", "page", "controls")
+_STYLES = ("theme", "frame", "lists", "overview", "graph", "code")
+# Each may use those before it as it loads, and any of them later.
+_SCRIPTS = (
+    *("dom", "program", "numbers", "detail", "search", "address", "selection", "rows"),
+    *("function_list", "finding_list", "flame", "overview"),
+    *("heading", "calls", "card", "source", "listing", "minimap", "camera", "graph", "folds"),
+    *("walk", "function_view", "frame", "page", "keys"),
+)
 
 
 def write_document(contents: Json) -> str:
-    style = "\n".join([*(_read(f"{name}.css") for name in _STYLES), _heat_rules()])
-    script = "\n".join(['"use strict";', *(_read(f"{name}.js") for name in _SCRIPTS)])
+    """Return the page. If its contents name a `server`, it may ask that for functions."""
+    style = "\n".join([*(_read(f"styles/{name}.css") for name in _STYLES), _heat_rules()])
+    script = "\n".join(['"use strict";', *(_read(f"scripts/{name}.js") for name in _SCRIPTS)])
     policy = (
         f"default-src 'none'; style-src {_hash(style)}; script-src {_hash(script)}; "
         "base-uri 'none'; form-action 'none'"
+        + ("; connect-src 'self'" if "server" in contents else "")
     )
     return Template(_read("page.html")).substitute(
         policy=policy,

@@ -2,22 +2,58 @@
 
 from __future__ import annotations
 
+from blockfreq.ir.block_graph import BlockGraph
 from blockfreq.ir.body import Body
 from blockfreq.ir.instructions import OPCODE_NAMES, Instruction, Kind, Op, Type, Value
+from blockfreq.report.drawing.labels import clip
+from blockfreq.support.limits import MAX_PAGE_INSTRUCTIONS
 
-DESCRIPTION_NOTE = (
+_BITCODE_NOTE = (
     "Described from bitcode: values are numbered by position, and some types and flags are left "
     "out. For the exact text, view what llvm-dis makes of it."
 )
-
 _FLOATS = {16: "half", 32: "float", 64: "double", 80: "x86_fp80", 128: "fp128"}
-_MAX_CASES = 4  # that are named for one way out of a switch
+_MAX_CASES = 4  # that are named for one successor of a switch
+_MAX_LINES = 1_000  # of one instruction
+_LINE_LENGTH = 400
 
 
-def spell_instructions(body: Body, instructions: list[int]) -> dict[int, str]:
-    """Return the text of each instruction. That of a `switch` has several lines."""
-    if not is_described(body):
-        return {number: body.text(number) or "" for number in instructions}
+def choose_instructions(graph: BlockGraph, blocks: list[int]) -> dict[int, list[int]]:
+    """Return by block those to list. Past the limit, long blocks keep only their start and end."""
+    room = MAX_PAGE_INSTRUCTIONS
+    chosen = {}
+    for done, block in enumerate(sorted(blocks, key=graph.size)):
+        numbers = graph.instructions(block)
+        length = min(len(numbers), max(1, room // (len(blocks) - done)))
+        chosen[block] = [*numbers[: length - 1], *numbers[-1:]]
+        room -= length
+    return {block: chosen[block] for block in blocks}
+
+
+def spell_instructions(graph: BlockGraph, instructions: list[int]) -> dict[int, str]:
+    """Return the text of each instruction, fit to be shown. A `switch` has several lines."""
+    if isinstance(graph, Body) and listing_note(graph):
+        texts = _describe_all(graph, instructions)
+    else:
+        texts = {number: graph.text(number) or "" for number in instructions}
+    return {number: _tidy(text) for number, text in texts.items()}
+
+
+def listing_note(graph: BlockGraph) -> str:
+    """Return a sentence if the instructions are not shown as their file has them."""
+    return _BITCODE_NOTE if isinstance(graph, Body) and graph.text(0) is None else ""
+
+
+def _tidy(text: str) -> str:
+    if len(text) <= _LINE_LENGTH and text.isprintable():
+        return text
+    lines = text.expandtabs(2).replace("\r", "").split("\n")
+    if len(lines) > _MAX_LINES:
+        lines[_MAX_LINES - 2 : -1] = ["    …"]
+    return "\n".join(clip(line, _LINE_LENGTH) for line in lines)
+
+
+def _describe_all(body: Body, instructions: list[int]) -> dict[int, str]:
     decoded = {number: body.decode(number) for number in instructions}
     # Bitcode does not say which instructions have a result without their types being worked out.
     used = {
@@ -32,15 +68,14 @@ def spell_instructions(body: Body, instructions: list[int]) -> dict[int, str]:
     }
 
 
-def is_described(body: Body) -> bool:
-    return body.text(0) is None
-
-
-def edge_conditions(body: Body, block: int) -> list[str]:
+def edge_conditions(body: BlockGraph, block: int) -> list[str]:
     """Return when each edge of a block is taken, such as "true" or a switch's "7"."""
+    degree = body.cfg.out_degree(block)
+    if degree < 2 or not isinstance(body, Body):
+        return [""] * degree
     terminator = body.terminator(block)
-    opcode, degree = body.opcode[terminator], body.cfg.out_degree(block)
-    if opcode == Op.BR and degree == 2:
+    opcode = body.opcode[terminator]
+    if opcode == Op.BR:
         return ["true", "false"]
     if opcode == Op.INVOKE:
         return ["returns", "unwinds"]
@@ -50,6 +85,7 @@ def edge_conditions(body: Body, block: int) -> list[str]:
 
 
 def join_conditions(conditions: list[str]) -> str:
+    """Return the conditions of one successor's edges as a phrase."""
     more = len(conditions) - _MAX_CASES
     named = ", ".join(filter(None, conditions[:_MAX_CASES]))
     return f"{named} and {more:,} more" if named and more > 0 else named

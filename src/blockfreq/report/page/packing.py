@@ -19,3 +19,8 @@ def pack(data: Json) -> str:
     """Return compressed JSON as base64. The page unpacks only the function that it shows."""
     text = json.dumps(data, separators=(",", ":"), allow_nan=False)
     return base64.b64encode(zlib.compress(text.encode(), 5)).decode()
+
+
+def rounded(amount: float) -> float:
+    """Return an amount with the digits that the page prints, and few more."""
+    return round(amount) if 1e5 <= amount < 1e15 or amount == 0 else float(f"{amount:.6g}")
