@@ -20,6 +20,7 @@ from blockfreq.analysis.views import FLAG_NAMES
 from blockfreq.audit.codes import CODES
 from blockfreq.cli.main import build_parser
 from blockfreq.support import limits
+from support.page import serving
 from support.tools import CASES, ROOT, blockfreq, needs
 
 PINNED = tomllib.loads(Path(__file__).with_name("surface.toml").read_text(encoding="utf-8"))
@@ -96,7 +97,10 @@ def specimens():
     (loop,) = bf.vector_loops(analysis)
     spots, score = bf.hot(module), bf.score(module, samples)
     findings = bf.check([bf.load(COUNTED[0]), module], counters)
+    with serving(module) as server:
+        pass
     objects = [
+        server,
         *(module, module["f"], location, analysis, analysis.entry, analysis.edges[0]),
         *(analysis.loops[0], loop, loop.blocks[0], spots, spots[0], score, score.total),
         *(findings, findings[0], next(bf.analyze_files(SAMPLED[0], len))),

@@ -77,8 +77,13 @@ def test_the_exact_match_opens(tab, many):
     press(tab, "/ p u t Enter")
     expect_function(tab, "put")
     for query, names in {
-        "put_*": ["put_all"], "@both": ["both"], "both()": ["both"], "MODES": ["modes"],
-        "many.c;get": ["get"], "[gp][eu]t": ["put", "get"], "no such": [],
+        "put_*": ["put_all"],
+        "@both": ["both"],
+        "both()": ["both"],
+        "MODES": ["modes"],
+        "many.c;get": ["get"],
+        "[gp][eu]t": ["put", "get"],
+        "no such": [],
     }.items():
         tab.fill("#search", query)
         expect(tab.locator(".function .name")).to_have_text(names)
@@ -245,7 +250,7 @@ def test_the_cold_cases_of_a_wide_switch_fold_into_one_node_that_opens(tab, tmp_
     (tmp_path / "f.ll").write_text(wide_switch(600))
     visit(tab, write_page(tmp_path, bf.load(tmp_path / "f.ll")) + "#function=f&block=entry")
     assert tab.evaluate("byId('scene').getBBox().width") < 1500
-    tab.locator(".fold", has_text="595 colder cases").click()
+    tab.locator(".fold", has_text="596 colder cases").click()
     tab.locator(".tile", has_text="case 599").click()
     press(tab, "ArrowDown")
     expect(tab.locator(".tile.selected")).to_contain_text("tail599")

@@ -88,8 +88,12 @@ def test_callers_and_callees_have_their_counts(tab, many):
     visit(tab, f"{many.url}#function=put")
     callers = {name: calls for _, calls, name in cells(tab.locator("#callers a.row"))}
     assert callers == {
-        "put_all": "90,000", "second": "17,142", "modes": "500",
-        "both": "101", "dispatch": "100", "never": "0",
+        "put_all": "90,000",
+        "second": "17,142",
+        "modes": "500",
+        "both": "101",
+        "dispatch": "100",
+        "never": "0",
     }
     tab.locator("#callers a", has_text="second").click()
     expect_selected(tab, "put(i)", 11)

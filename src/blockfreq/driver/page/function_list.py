@@ -7,7 +7,7 @@ from collections.abc import Collection
 
 from blockfreq.driver.page.catalog import Catalog
 from blockfreq.driver.page.places import source_place
-from blockfreq.ir.demangle import demangle
+from blockfreq.ir.demangle import demangle, short_name
 from blockfreq.report.drawing.labels import clip
 from blockfreq.report.names import Identity, ShortName, distinct_names, split_name
 from blockfreq.report.page.packing import Json, rounded
@@ -54,6 +54,7 @@ def _row(catalog: Catalog, number: int, name: ShortName) -> Json:
     is_mangled = demangled != function.name
     optional = {
         "demangled": is_mangled and clip(demangled, _NAME_LENGTH),
+        "short": is_mangled and clip(short_name(function.name), _NAME_LENGTH),  # as `hot` has it
         "base": is_mangled and clip(name.base, _NAME_LENGTH),
         "scope": clip(name.scope, _NAME_LENGTH),
         "variant": clip(name.variant, _NAME_LENGTH),

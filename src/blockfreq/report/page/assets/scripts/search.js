@@ -11,7 +11,7 @@ function spellingsOf(entry) {
     const signature = fullName(entry).replace(/ const$/, "");
     const qualified = signature.replace(/(?<!operator)\(.*\)$/, "");
     const forms = [entry.symbol, entry.name, entry.name + (entry.variant ?? ""), fullName(entry)];
-    forms.push(signature, qualified, withoutArguments(qualified));
+    forms.push(entry.short ?? entry.symbol, signature, qualified, withoutArguments(qualified));
     const names = [...new Set(forms.map(compact))];
     const places = `${entry.place ?? ""} ${DATA.modules.length > 1 ? DATA.modules[entry.module] : ""}`;
     entry.spellings = { names, text: names.join(" ").toLowerCase(), places: places.toLowerCase() };
