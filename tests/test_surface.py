@@ -18,6 +18,7 @@ import pytest
 import blockfreq as bf
 from blockfreq.analysis.views import FLAG_NAMES
 from blockfreq.audit.codes import CODES
+from blockfreq.audit.machine.jumps import TakenJumps
 from blockfreq.cli.main import build_parser
 from blockfreq.support import limits
 from support.page import serving
@@ -40,7 +41,9 @@ RUNS = {
     "score": COUNTED,
     "diff": [SAMPLED[-1], STALE, "--ir", SAMPLED[0]],
     "blame": [CASES / "hoisted-branch.ll", "--passes=default<O2>", "--reproducers=found"],
+    "jumps": [ROOT / "examples" / "fields.c", "--run", ""],
 }
+TOOLS = {"blame": ["opt-22"], "jumps": ["clang-22", "valgrind"]}
 
 
 def page(name):
@@ -101,6 +104,7 @@ def specimens():
         pass
     objects = [
         server,
+        *(bf.TakenJump(*bf.TakenJump._fields), bf.TakenJumps(TakenJumps([], None))),
         *(module, module["f"], location, analysis, analysis.entry, analysis.edges[0]),
         *(analysis.loops[0], loop, loop.blocks[0], spots, spots[0], score, score.total),
         *(findings, findings[0], next(bf.analyze_files(SAMPLED[0], len))),
@@ -210,9 +214,7 @@ def keys_by_path(report):
     return keys
 
 
-@pytest.mark.parametrize(
-    "command", [pytest.param(c, marks=needs("opt-22") if c == "blame" else ()) for c in RUNS]
-)
+@pytest.mark.parametrize("command", [pytest.param(c, marks=needs(*TOOLS.get(c, ()))) for c in RUNS])
 def test_json_keys_stay_and_are_in_the_manual(command, tmp_path):
     process = blockfreq(command, *RUNS[command], "--format=json", check=False, cwd=tmp_path)
     report = json.loads(process.stdout)

@@ -42,6 +42,8 @@ if TYPE_CHECKING:
     from blockfreq.api.hints import hints as hints
     from blockfreq.api.hot import HotSpots as HotSpots
     from blockfreq.api.hot import hot as hot
+    from blockfreq.api.jumps import TakenJumps as TakenJumps
+    from blockfreq.api.jumps import jumps as jumps
     from blockfreq.api.load import load as load
     from blockfreq.api.load import load_all as load_all
     from blockfreq.api.load import load_profile as load_profile
@@ -52,6 +54,7 @@ if TYPE_CHECKING:
     from blockfreq.audit.finding import Findings as Findings
     from blockfreq.audit.hints.records import Hint as Hint
     from blockfreq.audit.hints.records import Hints as Hints
+    from blockfreq.audit.machine.jumps import TakenJump as TakenJump
     from blockfreq.audit.score import RuleScore as RuleScore
     from blockfreq.driver.batch import FileResult as FileResult
     from blockfreq.driver.captured.outcome import Outcome as Outcome
@@ -118,6 +121,8 @@ _HOMES = {
     "ScaledNumber": "numeric.scaled_number",
     "Score": "api.audits",
     "Spot": "program.hot",
+    "TakenJump": "audit.machine.jumps",
+    "TakenJumps": "api.jumps",
     "ToolError": "support.errors",
     "VectorBlock": "analysis.vector",
     "VectorLoop": "analysis.vector",
@@ -136,6 +141,7 @@ _HOMES = {
     "gate": "api.gate",
     "hints": "api.hints",
     "hot": "api.hot",
+    "jumps": "api.jumps",
     "load": "api.load",
     "load_all": "api.load",
     "load_build": "api.captured",

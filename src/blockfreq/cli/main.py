@@ -35,6 +35,7 @@ COMMANDS = {
     "hints": "every branch hint in the source: how often it ran and held, and those missing",
     "diff": "what runs more or less often in one module or profile than in another",
     "blame": "which pass drops or distorts the profile",
+    "jumps": "which jumps a linked program really takes, and why they do not fall through",
     "score": "how well each of LLVM's rules predicts a real run",
     "view": "explore the whole program in a page, served or as one file, or draw one function",
     "save": "write a captured build's counts as a profile for -fprofile-use",
