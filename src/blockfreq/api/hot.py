@@ -64,3 +64,22 @@ def hot(
     query = HotQuery(by, checked_top(top) or None, options.patterns)
     context = Context(as_modules(modules), options)
     return HotSpots(find_hot_spots(context, query, as_patterns(roots)))
+
+
+def to_callgrind(
+    modules: Module | Iterable[Module],
+    *,
+    roots: str | Sequence[str] = (),
+    functions: str | Sequence[str] = (),
+    profile: Profile | None = None,
+    solver: str = "llvm",
+    inference: str = "profi",
+) -> str:
+    """Return the lines, calls and jumps of each function, in callgrind's format.
+
+    The arguments are those of `hot`, and a function's own cost is its `instructions` there.
+    """
+    from blockfreq.driver.callgrind import export_callgrind
+
+    context = Context(as_modules(modules), checked_options(functions, profile, solver, inference))
+    return export_callgrind(context, as_patterns(roots))

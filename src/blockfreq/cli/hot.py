@@ -4,15 +4,17 @@ from __future__ import annotations
 
 from argparse import ArgumentParser, Namespace
 
-from blockfreq.api.hot import hot
+from blockfreq.api.hot import hot, to_callgrind
 from blockfreq.cli import options
 from blockfreq.cli.console import Console
 from blockfreq.cli.inputs import read_inputs
 from blockfreq.cli.output import open_output, output_style
 from blockfreq.program.costs import UNITS
 from blockfreq.report.hot import FORMATS
+from blockfreq.support.errors import InvalidValueError
 
 _ROWS_FOR_PEOPLE = 20
+_CALLGRIND = "callgrind"
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -30,7 +32,7 @@ def configure(parser: ArgumentParser) -> None:
     )
     options.add_roots(parser)
     options.add_analysis_options(parser)
-    options.add_output_options(parser, FORMATS)
+    options.add_output_options(parser, [*FORMATS, _CALLGRIND])
     options.add_workers(parser)
 
 
@@ -38,18 +40,21 @@ def run(arguments: Namespace) -> int:
     top = arguments.top
     if top is None and arguments.format == "text":
         top = _ROWS_FOR_PEOPLE
+    if arguments.format == _CALLGRIND and (top or arguments.by != UNITS[0]):
+        raise InvalidValueError("callgrind's format ranks nothing, so leave out --by and --top")
     console = Console(keeps_going=True)
     inputs = read_inputs(arguments, console)
+    shared = {
+        "roots": arguments.root,
+        "functions": arguments.function,
+        "inference": arguments.inference,
+        "solver": arguments.solver,
+    }
     with open_output(arguments.output) as out:
-        spots = hot(
-            inputs,
-            by=arguments.by,
-            top=top,
-            roots=arguments.root,
-            functions=arguments.function,
-            inference=arguments.inference,
-            solver=arguments.solver,
-        )
-        out.write(FORMATS[arguments.format](spots, output_style(arguments.output)))
+        if arguments.format == _CALLGRIND:
+            out.write(to_callgrind(inputs, **shared).encode())
+        else:
+            spots = hot(inputs, by=arguments.by, top=top, **shared)
+            out.write(FORMATS[arguments.format](spots, output_style(arguments.output)))
     console.require_good_files()
     return 0

@@ -8,7 +8,7 @@ from contextlib import suppress
 from typing import Any
 
 from blockfreq.cli import options
-from blockfreq.cli.inputs import read_inputs
+from blockfreq.cli.inputs import load_named_profiles, read_inputs
 from blockfreq.cli.output import open_output, say, write_output
 from blockfreq.support.errors import InvalidValueError
 
@@ -41,6 +41,10 @@ def configure(parser: ArgumentParser) -> None:
         metavar="N",
         help="put the N hottest functions in the file; 0 is all (default: as many as fit)",
     )
+    second = parser.add_mutually_exclusive_group()
+    second.add_argument("--new-profile", metavar="FILE", help="show it beside --profile")
+    second.add_argument("--new-workload", metavar="NAME", help="show it beside --workload")
+    parser.add_argument("--blame", metavar="FILE", help="show this JSON report of blame")
     options.add_roots(parser)
     options.add_source_folders(parser)
     options.add_workers(parser)
@@ -63,7 +67,7 @@ def _serve(arguments: Namespace) -> None:
 
     if arguments.output or arguments.top is not None or arguments.format not in (None, "html"):
         raise InvalidValueError("-o, --top and --format are for a file, and --serve writes none")
-    server = serve(read_inputs(arguments), port=arguments.port or 0, **_page_options(arguments))
+    server = serve(port=arguments.port or 0, **_page_arguments(arguments))
     with suppress(KeyboardInterrupt):  # which is the way to end it, and no failure
         say("serving until Ctrl-C")
         write_output(None, f"{server.url}\n".encode())
@@ -73,15 +77,33 @@ def _serve(arguments: Namespace) -> None:
 def _write_page(arguments: Namespace) -> None:
     from blockfreq.api.view import to_html
 
-    inputs = read_inputs(arguments)
+    page_arguments = _page_arguments(arguments)
     with open_output(arguments.output) as out:
         if out.isatty():
             raise InvalidValueError("add --serve, or name a file for the page, as in: -o page.html")
-        out.write(to_html(inputs, top=arguments.top, **_page_options(arguments)).encode())
+        out.write(to_html(top=arguments.top, **page_arguments).encode())
 
 
-def _page_options(arguments: Namespace) -> dict[str, Any]:
+def _page_arguments(arguments: Namespace) -> dict[str, Any]:
+    profile = new_profile = None
+    if arguments.new_workload is None:
+        inputs = read_inputs(arguments)
+        if arguments.new_profile is not None:
+            new_profile = load_named_profiles([arguments.new_profile], arguments)
+    elif arguments.workload:
+        from blockfreq.api.captured import load_workload
+
+        old, new = arguments.workload, arguments.new_workload
+        inputs = read_inputs(Namespace(**vars(arguments) | {"workload": [*old, new]}))
+        profile = load_workload(*old, build=arguments.build)
+        new_profile = load_workload(new, build=arguments.build)
+    else:
+        raise InvalidValueError("--new-workload needs a --workload to stand beside")
     return {
+        "modules": inputs,
+        "profile": profile,
+        "new_profile": new_profile,
+        "blame": arguments.blame,
         "functions": arguments.function,
         "roots": arguments.root,
         "source_dirs": arguments.source_dir,
@@ -95,6 +117,8 @@ def _write_picture(arguments: Namespace, format: str) -> None:
     from blockfreq.report.dot import to_dot
     from blockfreq.report.svg import to_svg
 
+    if arguments.new_profile or arguments.new_workload or arguments.blame:
+        raise InvalidValueError("--new-profile, --new-workload and --blame are for a page")
     inputs = read_inputs(arguments)
     with open_output(arguments.output) as out:
         analysis = analyze_one(

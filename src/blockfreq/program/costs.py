@@ -75,6 +75,16 @@ def function_costs_by(
     analysis: Analysis, queries: Sequence[HotQuery], is_sampled: bool
 ) -> list[FunctionCosts]:
     """Return `function_costs` for each query, and do the work that they share once."""
+    summary, runs, trips = weigh_function(analysis, is_sampled)
+    return [
+        FunctionCosts(summary, _regions(analysis, summary, runs, trips, query)) for query in queries
+    ]
+
+
+def weigh_function(
+    analysis: Analysis, is_sampled: bool
+) -> tuple[FunctionSummary, vec[float], list[float]]:
+    """Return a function's summary, the runs of each block in its unit, and each loop's trips."""
     cfg = analysis.graph.cfg
     calls = recorded_calls(analysis, is_sampled)
     runs = block_runs(analysis, calls)
@@ -84,9 +94,7 @@ def function_costs_by(
         entries = 1.0 if calls is None else float(calls)
         trips = TripCounter(cfg, runs, analysis.shares, counts, entries).of_loops()
     summary = summarize_function(analysis, calls, runs, cap_guessed_trips(analysis, runs, trips))
-    return [
-        FunctionCosts(summary, _regions(analysis, summary, runs, trips, query)) for query in queries
-    ]
+    return summary, runs, trips
 
 
 def _regions(

@@ -93,7 +93,7 @@ def summarize_function(
             elif body is None:
                 indirect += amount
             elif not _is_assembly(body, call):
-                indirect += amount * _follow_value_profile(body, call, amount, callees)
+                indirect += amount * follow_value_profile(body, call, amount, callees)
     function = analysis.function
     is_capped |= not analysis.is_measured and flags & (Flag.CAPPED | Flag.INFINITE) != 0
     # Rust's `main` hands the program's own to the runtime. It would cost much to ask of the rest.
@@ -125,7 +125,7 @@ def _is_assembly(body: Body, call: i64) -> bool:
     return callee is not None and callee.kind == Kind.ASSEMBLY
 
 
-def _follow_value_profile(
+def follow_value_profile(
     body: Body, call: i64, amount: float, callees: dict[str | int, float]
 ) -> float:
     """Add the targets that a call's `!prof` lists, and return the share that it leaves open."""

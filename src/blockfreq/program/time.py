@@ -20,6 +20,7 @@ from blockfreq.ir.debug import Location, inline_frames, start_of
 from blockfreq.profile.perf.times import SymbolTime, Times
 from blockfreq.program.costs import HotQuery, RegionCost, block_costs, loop_costs
 from blockfreq.program.hot import HotSpots, Spot
+from blockfreq.program.summary import FunctionSummary, summarize_function
 from blockfreq.support.errors import InvalidValueError
 
 _WITHOUT_BLOCKS = "functions that the input lacks, or that have no lines"
@@ -51,6 +52,28 @@ def function_time(analysis: Analysis, by: str, top: int | None) -> FunctionTime 
     location = None if source is None else start_of(source)
     symbols = measurement.timed_symbols
     return FunctionTime(function.module.path, function.name, location, symbols, regions)
+
+
+def summarize_time(analysis: Analysis, times: Times) -> FunctionSummary:
+    """Return a function's summary with its samples as its cost. Each call counts as not made."""
+    summary = summarize_function(analysis, 0, vec[float]([0.0] * len(analysis)), False)
+    period = sum(symbol.periods.total() for symbol in _symbols_of(analysis, times))
+    return summary._replace(instructions=times.in_samples(period), is_capped=False)
+
+
+def line_times(analysis: Analysis, times: Times) -> list[RegionCost]:
+    """Return the samples of each source line in one function."""
+    here = os.getcwd()  # to which the paths of spots are relative
+    return [
+        RegionCost(None, at._replace(directory=here), 0, spot.instructions, spot.own_instructions)
+        for spot in line_spots(times, _symbols_of(analysis, times))
+        if (at := spot.location) is not None
+    ]
+
+
+def _symbols_of(analysis: Analysis, times: Times) -> list[SymbolTime]:
+    measurement = analysis.measurement
+    return [times.symbols[index] for index in measurement.timed_symbols] if measurement else []
 
 
 def rank_time(times: Times, functions: Sequence[FunctionTime], query: HotQuery) -> HotSpots:

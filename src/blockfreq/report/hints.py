@@ -59,7 +59,10 @@ def _hint_rows(hint: Hint) -> Iterator[tuple[Verdict, _Row]]:
     """Yield a hint's own row, and below it those of its uses and of workloads that disagree."""
     mark = "?" if hint.is_uncertain else ""
     place = _place(hint.location) or findings_text.function_name(hint.function)
-    yield hint.verdict, [hint.verdict, *_numbers(hint.runs, hint.hits, mark), place, _text(hint)]
+    yield (
+        hint.verdict,
+        [hint.verdict, *_numbers(hint.runs, hint.hits, mark), place, spell_hint(hint)],
+    )
     uses = sorted(hint.uses, key=lambda use: (use.verdict is not Verdict.WRONG, -(use.runs or 0)))
     shown = _MAX_USES + sum(use.verdict is Verdict.WRONG for use in uses)
     for use in uses[: shown + (len(uses) == shown + 1)]:
@@ -119,7 +122,8 @@ def _place(location: Location | None) -> str:
     return f"{location}:{location.column}" if location.column else str(location)
 
 
-def _text(hint: Hint) -> str:
+def spell_hint(hint: Hint) -> str:
+    """Return a hint as its source has it, on one short line."""
     spelling, condition = hint.written.spelling, shorten(hint.written.condition, _MAX_TEXT)
     if hint.kind is HintKind.EXPECT and condition:
         if spelling.startswith("__builtin"):

@@ -14,7 +14,7 @@ from blockfreq.support.formatting import format_amount, plural, printable
 
 _MIN_SHOWN_ERROR = 0.0005  # what rounds to 0.0% shares one row
 _MAX_SHOWN_BLOCKS = 3
-_CAUSES = {
+CAUSES = {
     BUG: "bug",
     GUESS: "guess on a new branch",
     CONTEXT: "context lost in inlining",
@@ -31,7 +31,7 @@ def ledger_lines(ledger: Ledger, style: Style) -> list[str]:
     shown = [row for row in ledger.passes if abs(row.error) >= _MIN_SHOWN_ERROR or not row.causes]
     for row in shown:
         causes = sorted(row.causes.items(), key=lambda pair: -abs(pair[1]))
-        parts = [f"{_CAUSES[c]} {part:+.1%}" for c, part in causes if abs(part) >= _MIN_SHOWN_ERROR]
+        parts = [f"{CAUSES[c]} {part:+.1%}" for c, part in causes if abs(part) >= _MIN_SHOWN_ERROR]
         about = f"  ({', '.join(parts)})" if parts else ""
         lines.append(f"{row.error:+8.1%}  {printable(row.pass_name)}{style.paint(about, DIM)}")
         blocks = row.blocks[:_MAX_SHOWN_BLOCKS] if row.error > 0 else []

@@ -118,8 +118,8 @@ def test_under_guess_the_hottest_block_is_the_guessed_one(tab, many):
     press(tab, "m h")
     expect(tab.locator(".line.selected .number")).to_have_text("21")
     measured, guess = tab.locator("#card .facts").all()
-    expect(measured).to_have_text(re.compile("^measuredcount 0 · 0 per call"))
-    expect(guess).to_have_text(re.compile(rf"^guess[\d.]+ per call · in loop {TIMES}32"))
+    expect(measured).to_have_text(re.compile("^Measuredcount 0 · 0 per call"))
+    expect(guess).to_have_text(re.compile(rf"^Guess[\d.]+ per call · in loop {TIMES}32"))
 
 
 def test_each_row_says_which_function_it_is(tab, orders, words):

@@ -5,15 +5,19 @@ from __future__ import annotations
 import os
 from collections.abc import Iterator, Sequence
 from functools import partial
+from itertools import zip_longest
+from typing import TYPE_CHECKING, NamedTuple
 
 from blockfreq.analysis.analyze import analyze_function
 from blockfreq.analysis.selection import matching_patterns
 from blockfreq.driver.context import Context
 from blockfreq.driver.hot import is_sampled
+from blockfreq.driver.page.blame_report import BlameReport, read_blame_report
 from blockfreq.driver.page.catalog import Catalog
+from blockfreq.driver.page.comparison import Comparison, name_workloads, require_comparable
 from blockfreq.driver.page.function_list import list_functions
 from blockfreq.driver.page.overview import hottest_lines, hottest_loops
-from blockfreq.driver.page.places import Places, source_place
+from blockfreq.driver.page.places import PlacedRemarks, Places
 from blockfreq.graph.reason import Reason
 from blockfreq.report.drawing.colours import STEPS
 from blockfreq.report.drawing.labels import clip, short_percent
@@ -21,53 +25,75 @@ from blockfreq.report.drawing.layout import Layout, lay_out
 from blockfreq.report.names import split_name
 from blockfreq.report.page.detail import Detail
 from blockfreq.report.page.packing import Json, rounded
-from blockfreq.report.page.remarks import Remark, finding_remark
+from blockfreq.report.page.views import choose_views
 from blockfreq.source.files import SourceFiles
 from blockfreq.support.errors import MissingExtraError
-from blockfreq.support.formatting import plural, printable
+from blockfreq.support.files import StrPath
+from blockfreq.support.formatting import format_share, plural, printable
+
+if TYPE_CHECKING:
+    from blockfreq.profile.measurement import Profile
 
 _MAX_ROOTS = 3  # that are named
 _ROOT_LENGTH = 60
 
 
-class Contents:
-    """Functions go by their numbers in the `catalog`. Sources are sought in `source_dirs` too."""
+class PageOptions(NamedTuple):
+    roots: Sequence[str]
+    source_dirs: Sequence[str]
+    new_profile: Profile | None
+    blame: StrPath | None  # a JSON report
 
-    def __init__(self, context: Context, roots: Sequence[str], source_dirs: Sequence[str]) -> None:
-        self.catalog = catalog = Catalog(context, roots)
-        self._source_dirs = source_dirs
+
+class Contents:
+    """Functions go by their numbers in the `catalog`."""
+
+    def __init__(self, context: Context, options: PageOptions) -> None:
+        roots, self._source_dirs, new_profile, blame_path = options
+        if new_profile is not None:
+            require_comparable(context.options.profile, new_profile)
+        blame = BlameReport(None, []) if blame_path is None else read_blame_report(blame_path)
+        self.catalog = catalog = Catalog(context, roots, new_profile)
+        self._comparison = None if new_profile is None else Comparison(catalog, roots)
         patterns = catalog.options.patterns
         self.matching = [
             number
             for number, function in enumerate(catalog.functions if patterns else ())
             if matching_patterns(function.name, patterns)
         ]
-        places, files = Places(catalog), SourceFiles(source_dirs)
+        places, files = Places(catalog), SourceFiles(self._source_dirs)
         self._loops = hottest_loops(catalog, places, files)
         self._lines = hottest_lines(catalog, places, files)
-        self._remarks = [finding_remark(finding) for finding in catalog.findings]
-        self._homes = _find_homes(self._remarks, places)
-        self._remarks_of: dict[int | None, dict[int, Remark]] = {}
-        for number, (remark, home) in enumerate(zip(self._remarks, self._homes, strict=True)):
-            self._remarks_of.setdefault(home, {})[number] = remark
+        self._ledger = blame.ledger
+        remarks = [*catalog.remarks, *blame.located(places.directory_of)]
+        self._remarks = PlacedRemarks(remarks, places)
 
     @property
     def linked(self) -> list[int]:
-        """The functions that the overview links to, those of the costliest findings first."""
-        spots = [row["function"] for row in (*self._loops, *self._lines)]
-        return [n for n in dict.fromkeys([*self._homes, *spots]) if isinstance(n, int)]
+        """The functions that the overview links to, from the top of each of its lists down."""
+        lists: list[Sequence[object]] = [
+            *self._remarks.functions_by_kind(),
+            *([row["function"] for row in rows] for rows in (self._loops, self._lines)),
+            [] if self._comparison is None else self._comparison.most_changed,
+        ]
+        numbers = dict.fromkeys(number for row in zip_longest(*lists) for number in row)
+        return [number for number in numbers if isinstance(number, int)]
 
     def index(self, listed: Sequence[int]) -> tuple[Json, list[Json]]:
         """Return all that the page needs at first, and in it the row of each listed function."""
-        catalog = self.catalog
+        catalog, comparison = self.catalog, self._comparison
         rows, other_callees = list_functions(catalog, dict.fromkeys(listed))
+        if comparison is not None:
+            for number, row in zip(listed, rows, strict=True):
+                row["new"] = comparison.costs[number]
         paths = [printable(module.summary.path) for module in catalog.modules]
         index: Json = {
             "title": _title(paths),
             "about": _about(catalog),
-            "hasProfile": catalog.options.profile is not None,
-            "total": rounded(sum(function.instructions for function in catalog.functions)),
-            "costUnit": "sampled instructions" if is_sampled(catalog.options) else "instructions",
+            "views": _view_titles(catalog),
+            "total": rounded(catalog.total),
+            "newTotal": None if comparison is None else rounded(comparison.total),
+            **_units(catalog),
             "scale": [short_percent(share) for share in (0, *STEPS)],
             "reasons": {reason.value: reason.explanation for reason in Reason},
             "modules": paths,
@@ -76,8 +102,9 @@ class Contents:
             "start": self.matching[0] if self.matching else None,
             "loops": self._loops,
             "lines": self._lines,
-            "remarks": list(map(_remark_row, self._remarks, self._homes)),
-            "coverage": _coverage(catalog),
+            "remarks": self._remarks.rows(),
+            "coverage": printable(catalog.coverage),
+            "ledger": self._ledger,
         }
         return index, rows
 
@@ -95,37 +122,31 @@ class Contents:
             yield detail.describe(layout) | ({"noGraph": cause} if layout is None else {})
 
     def _read_detail(self, number: int, files: SourceFiles) -> Detail:
-        catalog = self.catalog
-        analysis = analyze_function(catalog.read_function(number), catalog.options)
+        catalog, options = self.catalog, self.catalog.options
+        function, new = catalog.read_function(number), None
+        if catalog.new_profile is not None:
+            new = analyze_function(function, options._replace(profile=catalog.new_profile))
+        views = choose_views(analyze_function(function, options), new, catalog.times)
         link = partial(catalog.calls.resolve, catalog.functions[number].module)
-        return Detail(analysis, self._remarks_of.get(number, {}), files, link)
+        return Detail(views, self._remarks.of_function(number), self._remarks.at_line, files, link)
 
 
-def _find_homes(remarks: list[Remark], places: Places) -> list[int | None]:
-    """Return the function of each. One that was inlined everywhere is found by its line."""
-    homes = [places.function_named(remark.file, remark.function) for remark in remarks]
-    lost = {n: r.location for n, r in enumerate(remarks) if homes[n] is None and r.location}
-    for number, home in zip(lost, places.functions_at(list(lost.values())), strict=True):
-        homes[number] = home
-    return homes
+def _view_titles(catalog: Catalog) -> dict[str, str]:
+    profile = catalog.options.profile
+    if profile is None:
+        return {"guess": "Guess"}
+    if catalog.new_profile is None:
+        return {"measured": "Time" if profile.measures_time else "Measured", "guess": "Guess"}
+    old, new = map(printable, name_workloads(profile, catalog.new_profile))
+    return {"measured": old, "new": new, "guess": "Guess"}
 
 
-def _remark_row(remark: Remark, function: int | None) -> Json:
-    return {
-        "kind": remark.kind,
-        "title": printable(remark.title),
-        "message": printable(remark.message),
-        "function": function,
-        "place": "" if remark.location is None else printable(source_place(remark.location)),
-    }
-
-
-def _coverage(catalog: Catalog) -> str:
-    """Return what the findings are of, since an empty list alone would promise too much."""
-    findings = catalog.findings
-    causes = list(dict.fromkeys(function.cause for function in findings.not_judged))
-    rest = f", and not {len(findings.not_judged):,} ({'; '.join(causes[:3])})" if causes else ""
-    return printable(f"check judged {plural(findings.judged, 'function')}{rest}.")
+def _units(catalog: Catalog) -> Json:
+    if (times := catalog.times) is None:
+        unit = "sampled instructions" if is_sampled(catalog.options) else "instructions"
+        return {"costUnit": unit, "isTime": False}
+    seconds = times.seconds and times.seconds / times.sample_count
+    return {"costUnit": "sampled" if seconds else "samples", "isTime": True, "sampleTime": seconds}
 
 
 def _title(paths: list[str]) -> str:
@@ -136,6 +157,10 @@ def _title(paths: list[str]) -> str:
 def _about(catalog: Catalog) -> str:
     profile, roots = catalog.options.profile, catalog.program.roots
     facts = [] if profile is None else [f"{profile.kind} profile {os.path.basename(profile.path)}"]
+    if catalog.times is not None:
+        inside = sum(function.instructions for function in catalog.functions)
+        outside = format_share(max(0.0, round(1 - inside / catalog.total, 9)))
+        facts.append(f"{outside} of the time is outside these functions")
     if roots and any(function.is_estimate for function in catalog.functions):
         names = ", ".join(clip(str(split_name(root)), _ROOT_LENGTH) for root in roots[:_MAX_ROOTS])
         called = f"each of {len(roots):,} functions" if len(roots) > _MAX_ROOTS else names

@@ -75,20 +75,24 @@ class FoldedGraph(HeatGraph):
     """A graph in which each fold is one node, as hot as the flow into it."""
 
     def __init__(self, whole: HeatGraph, folds: Sequence[Fold]) -> None:
-        super().__init__(whole.analysis)
-        self.captions = whole.captions
+        super().__init__(whole.analysis, whole.amounts)
+        self.captions, self.counts_edges = whole.captions, whole.counts_edges
         self._whole = whole
         self._folds = {fold.node: fold for fold in folds}
         self._node_of = {b: fold.node for fold in folds for case in fold.cases for b in case}
         for fold in folds:
-            entering = (arc for arc in self.arcs(fold.branch) if arc.target == fold.node)
-            share = sum(arc.probability for arc in entering)
-            self.amounts[fold.node] = whole.amounts[fold.branch] * share if share else 0
+            self.amounts[fold.node] = whole.amount_of_cases(fold.branch, fold.cases)
 
     @cached_property
     def hottest_first(self) -> list[int]:
         blocks = (block for block in self._whole.hottest_first if block not in self._node_of)
         return [*self._folds, *blocks]
+
+    def spell(self, amount: float) -> str:
+        return self._whole.spell(amount)
+
+    def loop_label(self, loop: int) -> str:
+        return self._whole.loop_label(loop)
 
     def name(self, block: int) -> str:
         fold = self._folds.get(block)

@@ -62,11 +62,15 @@ class LoopCluster(NamedTuple):
 class HeatGraph:
     """The graph of one analysis, with each block's heat. If it is measured, all is from counts."""
 
-    def __init__(self, analysis: Analysis) -> None:
+    counts_edges = True  # so that an edge without heat is one that is never taken
+
+    def __init__(self, analysis: Analysis, amounts: Sequence[float] | None = None) -> None:
+        """`amounts` is the heat of each block, by default its count or else its frequency."""
         self.analysis = analysis
         self.captions: Mapping[int, str] = {}  # by block, to replace the second line of its node
-        counts = None if analysis.measurement is None else analysis.measurement.block_counts
-        self.amounts: list[float] = list(analysis.frequencies.freq if counts is None else counts)
+        if amounts is None and analysis.measurement is not None:
+            amounts = analysis.measurement.block_counts
+        self.amounts = list(analysis.frequencies.freq if amounts is None else amounts)
         self._arcs: dict[int, list[Arc]] = {}
         self._loop_labels: dict[int, str] = {}
         self._peak = max(filter(math.isfinite, self.amounts), default=0) or 1
@@ -86,15 +90,24 @@ class HeatGraph:
 
     @cached_property
     def costliest_block(self) -> int:
-        """The block that executes the most instructions, as `hot --by block` ranks them."""
-        size = self.analysis.graph.size
-        costs = [amount * float(size(block)) for block, amount in enumerate(self.amounts)]
-        return costs.index(max(costs))
+        """The block that `hot --by block` ranks first."""
+        return max(range(len(self.amounts)), key=self.cost)
+
+    def cost(self, block: int) -> float:
+        return self.amounts[block] * float(self.analysis.graph.size(block))
+
+    def amount_of_cases(self, branch: int, cases: list[list[int]]) -> float:
+        """Return the heat of some cases of a branch together, given the blocks of each."""
+        inside = {block for case in cases for block in case}
+        share = sum(arc.probability for arc in self.arcs(branch) if arc.target in inside)
+        return self.amounts[branch] * share if share else 0
+
+    def spell(self, amount: float) -> str:
+        return ("" if self.analysis.is_measured else TIMES) + short_number(amount)
 
     def heat(self, amount: float) -> tuple[str, int]:
         """Return how a count or a frequency is written, and its level on the scale."""
-        sign = "" if self.analysis.is_measured else TIMES
-        return sign + short_number(amount), level_of(amount, self._peak)
+        return self.spell(amount), level_of(amount, self._peak)
 
     def name(self, block: int) -> str:
         return block_title(self.analysis.graph.label(block))

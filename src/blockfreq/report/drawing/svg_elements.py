@@ -136,7 +136,7 @@ def _arc(graph: HeatGraph, arc: Arc, spline: Spline) -> str:
         tooltip += f": {short_percent(arc.probability)}; {arc.reason.explanation}"
     start, *controls = (f"{x:.0f} {y:.0f}" for x, y in spline.curve)
     colour = LOOP if arc.is_back else LINE
-    dashes = "" if arc.heat else ' stroke-dasharray="4 3"'
+    dashes = "" if arc.heat or not graph.counts_edges else ' stroke-dasharray="4 3"'
     return (
         f'<g class="{"edge back" if arc.is_back else "edge"}" {_ends(arc)}>'
         f"<title>{escape(tooltip)}</title>"

@@ -1,6 +1,6 @@
 """What the page says of each block: its numbers, its successors, its calls and its code.
 
-Whatever differs between the measurement and the guess is a list with an item for each graph.
+Whatever differs between views is a list with an item for each.
 """
 
 from __future__ import annotations
@@ -10,6 +10,7 @@ from collections.abc import Callable, Sequence
 from blockfreq.analysis.views import FLAG_NAMES
 from blockfreq.report.drawing.heat_graph import Arc, HeatGraph
 from blockfreq.report.drawing.labels import clip, short_percent
+from blockfreq.report.drawing.time_graph import TimeGraph
 from blockfreq.report.names import split_name
 from blockfreq.report.page.captions import is_real_call, main_location
 from blockfreq.report.page.instructions import edge_conditions, join_conditions
@@ -37,6 +38,7 @@ class BlockCards:
         """Return a block's card. Keys with nothing to say are left out, to keep pages small."""
         label = printable(self._graph.label(block))
         name = clip(self._graphs[0].name(block), _NAME_LENGTH)
+        extent = self._graph.extent(block)
         card: Json = {
             "id": block,
             "name": name,
@@ -44,8 +46,9 @@ class BlockCards:
             "line": statement.line,
             "columns": statement.columns,
             "caption": clip(self._graphs[0].caption(block), _NAME_LENGTH),
+            "address": None if extent is None else f"{extent.start:#x}",
             "heat": [graph.heat(graph.amounts[block]) for graph in self._graphs],
-            "amounts": [rounded(min(graph.amounts[block], _MAX_AMOUNT)) for graph in self._graphs],
+            "costs": [rounded(min(graph.cost(block), _MAX_AMOUNT)) for graph in self._graphs],
             "facts": [_facts(graph, block) for graph in self._graphs],
             "successors": self._successors(block),
             "calls": self._calls(block),
@@ -53,15 +56,16 @@ class BlockCards:
         return {key: value for key, value in card.items() if value or value == 0}
 
     def _successors(self, block: int) -> list[list[object]]:
-        """Return for each its block, its conditions, its count, and its probabilities."""
+        """Return for each its block, its conditions, and by view its count and probability."""
         conditions = edge_conditions(self._graph, block)
         first = self._graph.cfg.first_edge[block]
-        counts = None if self._measurement is None else self._measurement.edge_counts
+        measurements = (graph.analysis.measurement for graph in self._graphs)
+        counts = [None if each is None else each.edge_counts for each in measurements]
         return [
             [
                 arcs[0].target,
                 join_conditions([conditions[edge - first] for edge in arcs[0].edges]),
-                sum(counts[edge] for edge in arcs[0].edges) if counts else None,
+                [sum(each[edge] for edge in arcs[0].edges) if each else None for each in counts],
                 [_probability(arc) for arc in arcs],
             ]
             for arcs in zip(*(graph.arcs(block) for graph in self._graphs), strict=True)
@@ -96,6 +100,8 @@ def _probability(arc: Arc) -> tuple[float, str, str] | None:
 
 def _facts(graph: HeatGraph, block: int) -> str:
     """Return how often a block runs, and in which loop. If it is measured, all is from counts."""
+    if isinstance(graph, TimeGraph):
+        return f"{format_amount(graph.amounts[block])} samples"
     analysis, cfg = graph.analysis, graph.analysis.graph.cfg
     count, measurement = analysis.count_of(block), analysis.measurement
     facts = [] if count is None else [f"count {count:,}"]

@@ -1,16 +1,10 @@
-"""All that the page knows of one function.
-
-It has a view for the measurement and one for the guess, in that order, which share one layout. A
-function without a measurement has only the guess.
-"""
+"""All that the page knows of one function. Its views share one layout."""
 
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 
-from blockfreq.analysis.analyze import static_guess
-from blockfreq.analysis.views import Analysis
 from blockfreq.report.drawing.folding import FoldedGraph, find_folds
 from blockfreq.report.drawing.heat_graph import HeatGraph
 from blockfreq.report.drawing.layout import Layout, LayoutRequest
@@ -25,7 +19,7 @@ from blockfreq.report.page.instructions import (
 from blockfreq.report.page.line_costs import describe_lines
 from blockfreq.report.page.packing import Json
 from blockfreq.report.page.remarks import Remark
-from blockfreq.report.page.source import SourceExcerpt
+from blockfreq.report.page.source import SourceExcerpt, SourceLine
 from blockfreq.report.table import describe_flags
 from blockfreq.report.terminal import PLAIN
 from blockfreq.source.files import SourceFiles
@@ -34,25 +28,32 @@ from blockfreq.support.limits import MAX_PAGE_BLOCKS, MAX_PAGE_DRAWN_BLOCKS
 
 
 class Detail:
-    """Lay out its `request`, and then `describe` it. `remarks` are by their number in the page."""
+    """Lay out its `request`, and then `describe` it.
+
+    `remarks` are its own, by their number in the page. `remarks_at_line` gives the numbers of those
+    that stand at a line in whichever function shows it.
+    """
 
     def __init__(
         self,
-        analysis: Analysis,
+        views: Mapping[str, HeatGraph],
         remarks: Mapping[int, Remark],
+        remarks_at_line: Mapping[SourceLine, Sequence[int]],
         files: SourceFiles,
         link: Callable[[str], int | None],
     ) -> None:
-        self._analysis = analysis
+        self._view_names = list(views)
+        self._graphs = graphs = list(views.values())
+        self._analysis = analysis = graphs[0].analysis
         self._remarks = remarks
-        analyses = [analysis, static_guess(analysis)] if analysis.is_measured else [analysis]
-        self._graphs = graphs = [HeatGraph(each) for each in analyses]
+        self._remarks_at_line = remarks_at_line
         self._remark_blocks = {
             number: analysis[remark.block].id
             for number, remark in remarks.items()
             if remark.block in analysis
         }
-        wanted = {*(graph.costliest_block for graph in graphs), *self._remark_blocks.values()}
+        self._flawed = [b for n, b in self._remark_blocks.items() if remarks[n].kind == "finding"]
+        wanted = {*(graph.costliest_block for graph in graphs), *self._flawed}
         blocks = choose_blocks(graphs[0], MAX_PAGE_BLOCKS, sorted(wanted))
         self._instructions = choose_instructions(analysis.graph, blocks)
 
@@ -89,31 +90,35 @@ class Detail:
             "folds": [fold._asdict() for fold in self._folds],
             "files": source.files(),
             "lines": source.lines(),
-            "remarks": [
-                [number, self._remark_blocks.get(number), source.place(remark.location)]
-                for number, remark in self._remarks.items()
-            ],
+            "remarks": list(self._place_remarks()),
         }
+
+    def _place_remarks(self) -> Iterator[tuple[int, int | None, int | None]]:
+        """Yield each remark's number, its block, and the place of its line."""
+        for number, remark in self._remarks.items():
+            yield number, self._remark_blocks.get(number), self._source.place(remark.location)
+        for place, line in enumerate(self._source.shown):
+            numbers = self._remarks_at_line.get(line, ()) if self._source.has_code(line) else ()
+            yield from ((number, None, place) for number in numbers if number not in self._remarks)
 
     def _view(self, view: int, layout: Layout | None) -> Json:
         graph = self._graphs[view]
         described: Json = {
             "basis": graph.basis,
-            "costTitle": "cost",
-            "runsTitle": "runs",
+            "name": self._view_names[view],
             "hottest": graph.costliest_block,
             "lineCosts": describe_lines(graph, self._source),
-            "notes": [printable(note) for note in self._notes(graph.analysis, layout) if note],
+            "notes": [printable(note) for note in self._notes(view, layout) if note],
         }
         if layout is None:
             return described
-        flawed = (b for n, b in self._remark_blocks.items() if self._remarks[n].kind == "finding")
-        markup, frame = render_graph(self.request.graphs[view], layout, Counter(flawed))
+        markup, frame = render_graph(self.request.graphs[view], layout, Counter(self._flawed))
         return described | {"svg": markup, "frame": frame._asdict()}
 
-    def _notes(self, analysis: Analysis, layout: Layout | None) -> Iterator[str]:
+    def _notes(self, view: int, layout: Layout | None) -> Iterator[str]:
+        analysis = self._graphs[view].analysis
         measurement = analysis.measurement
-        if measurement is not None and not analysis.is_measured:
+        if measurement is not None and len(self._graphs) == 1:
             cause = measurement.detail or f"it is {measurement.match} in the profile"
             yield f"Only a guess: {cause}"
         if measurement is not None and measurement.salvage is not None:
@@ -122,5 +127,5 @@ class Detail:
             yield layout.note
         if len(self._instructions) < len(analysis):
             yield f"Only the hottest {len(self._instructions):,} blocks are listed."
-        if not analysis.is_measured:
+        if self._view_names[view] == "guess":
             yield from describe_flags(analysis, PLAIN)

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterable, Mapping, Sequence
+from functools import lru_cache
 from itertools import islice, pairwise
 from typing import NamedTuple, TypeAlias
 
@@ -50,7 +51,6 @@ class SourceExcerpt:
     ) -> None:
         function = analysis.function
         self._graph = analysis.graph
-        self._paths: dict[tuple[str, str], str] = {}
         self._last: dict[str, Location] = {}  # by path: the last line that is wanted of it
         self._blocks: dict[SourceLine, dict[int, None]] = {}  # the blocks with code from each line
         self._own_lines: set[SourceLine] = set()  # those that are not inlined into the function
@@ -73,16 +73,12 @@ class SourceExcerpt:
     def shown(self) -> list[SourceLine]:
         return list(self._places)
 
-    def line_of(self, location: Location) -> SourceLine:
-        """Return a location's line. Modules may reach one header by different paths."""
-        name = location.directory, location.file
-        if name not in self._paths:
-            self._paths[name] = os.path.normpath(os.path.join(*name))
-        return self._paths[name], location.line
+    def has_code(self, line: SourceLine) -> bool:
+        return bool(self._blocks.get(line))
 
     def place(self, location: Location | None) -> int | None:
         """Return the place of a location's own line among those shown."""
-        return None if location is None else self._places.get(self.line_of(location))
+        return None if location is None else self._places.get(line_of(location))
 
     def own_place(self, location: Location | None) -> int | None:
         """Return the place of the innermost frame that is in the function's own file."""
@@ -93,11 +89,11 @@ class SourceExcerpt:
         place = self.place(frame)
         if frame is None or place is None:
             return Statement()
-        text = self._text(self.line_of(frame))[:_LINE_LENGTH]
+        text = self._text(line_of(frame))[:_LINE_LENGTH]
         span = statement_at(text, frame.column)
         code = " ".join(text[span].split())
         columns = len(_as_shown(text[: span.start])), len(_as_shown(text[: span.stop]))
-        is_shared = len(self._blocks[self.line_of(frame)]) > 1
+        is_shared = len(self._blocks[line_of(frame)]) > 1
         return Statement(place, columns if is_shared else None, code and f"{frame.line}: {code}")
 
     def files(self) -> list[Json]:
@@ -143,7 +139,7 @@ class SourceExcerpt:
     def _add(self, frame: Location, block: int | None) -> SourceLine | None:
         if not frame.line:
             return None
-        path, _ = line = self.line_of(frame)
+        path, _ = line = line_of(frame)
         blocks = self._blocks.setdefault(line, {})
         if block is not None:
             blocks[block] = None
@@ -167,6 +163,16 @@ class SourceExcerpt:
             if has_text and after - before <= _MAX_GAP:
                 numbers[path].update(range(before, after))
         return [(path, number) for path in numbers for number in sorted(numbers[path])]
+
+
+def line_of(location: Location) -> SourceLine:
+    """Return a location's line. Modules may reach one header by different paths."""
+    return _full_path(location.directory, location.file), location.line
+
+
+@lru_cache(maxsize=1024)
+def _full_path(directory: str, file: str) -> str:
+    return os.path.normpath(os.path.join(directory, file))
 
 
 def _as_shown(text: str) -> str:

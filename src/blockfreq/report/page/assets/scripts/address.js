@@ -2,18 +2,19 @@
 //
 // A target says what to show. With no `entry` it is the overview. Otherwise it may have a `block`
 // or a `line` as an address spells them, a `remark`, or a `callee` whose call is wanted.
+// Its `show` is the name of a view.
 
 const SAVE_DELAY = 200; // browsers limit how often the history may change
 const ENTRIES_BY_SYMBOL = Map.groupBy(DATA.functions, (entry) => entry.symbol);
 
-function writeAddress({ entry, block, line, showsGuess }) {
+function writeAddress({ entry, block, line, show }) {
   if (!entry) return "#overview";
   const address = new URLSearchParams({ function: entry.symbol });
   const copy = ENTRIES_BY_SYMBOL.get(entry.symbol).indexOf(entry) + 1;
   if (copy > 1) address.set("copy", copy);
   if (block) address.set("block", block);
   if (line) address.set("line", line);
-  if (showsGuess) address.set("show", "guess");
+  if (show && show !== "measured") address.set("show", show);
   return `#${address}`;
 }
 
@@ -38,7 +39,7 @@ function readAddress() {
     block: address.get("block"),
     blockSpellings: spellings("block"),
     line: address.get("line"),
-    showsGuess: address.get("show") === "guess",
+    show: address.get("show") ?? "measured",
   };
 }
 

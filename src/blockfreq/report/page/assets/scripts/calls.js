@@ -15,13 +15,13 @@ function drawCallTable(pane, noun, calls, targetOf) {
     const recursive = withTooltip(numberCell("↺"), "Recursive, so its cost is counted further up");
     return row(
       target,
-      isRecursive(call) ? recursive : call.callee ? shareCell(costOfCall(call), isEstimate) : span(""),
-      numberCell(DATA.secondsPerCost ? "" : formatAmount(call.count, isEstimate)),
+      isRecursive(call) ? recursive : call.callee && !DATA.isTime ? shareCell(costOfCall(call), isEstimate) : span(""),
+      numberCell(DATA.isTime ? "" : formatAmount(call.count, isEstimate)),
       target.entry ? functionName(target.entry) : withTooltip(span("name quiet", call.name), "Not in this page"),
     );
   };
   const sorted = calls.toSorted((a, b) => costOfCall(b) - costOfCall(a) || b.count - a.count);
-  const columns = ["share", DATA.secondsPerCost ? "" : "calls", `${plural(calls.length, noun)}…`];
+  const columns = [DATA.isTime ? "" : "share", DATA.isTime ? "" : "calls", `${plural(calls.length, noun)}…`];
   const isLibrary = (call) => targetOf(call).entry?.isLibrary && calls.length > 4;
   pane.replaceChildren(rowTable(columns, sorted, makeRow, { limit: 100, isLibrary }));
   pane.scrollTop = 0;

@@ -19,16 +19,16 @@ class BlockCard {
     this.#pane.querySelector("a, button")?.focus();
   }
 
-  show(block, view, call) {
+  show(block, views, view, call) {
     const hadFocus = this.#pane.contains(document.activeElement);
-    const isMeasured = block.facts.length > 1;
+    const titles = views.map(({ name }) => DATA.views[name]);
     const facts = block.facts.map((text, index) =>
-      element("p", index === view ? "facts" : "facts quiet", isMeasured && span("quiet", index ? "guess" : "measured"), text),
+      element("p", index === view ? "facts" : "facts quiet", views.length > 1 && span("quiet", titles[index]), span("", text)),
     );
     const parts = [
-      element("h2", "", chip(block.heat[view]), withTooltip(span("name", block.name), block.label)),
+      element("h2", "", chip(block.heat[view]), withTooltip(span("name", block.name), block.label), span("quiet", block.address)),
       ...facts,
-      block.successors.length > 0 && this.#successors(block, view),
+      block.successors.length > 0 && this.#successors(block, titles, view),
       this.#links("from", block.predecessors, (other) => this.#blockLink("link", other, other.name)),
       this.#links("calls", block.calls, (other) => this.#callLink(other, other === call)),
     ];
@@ -37,22 +37,22 @@ class BlockCard {
     if (hadFocus) (this.#pane.querySelector("a, button") ?? byId("graph")).focus();
   }
 
-  /** Return a row for each, with the measurement and the guess side by side. */
-  #successors({ successors }, view) {
-    const [first] = successors;
-    const isMeasured = first.probabilities.length > 1;
-    const hasCounts = first.count !== null;
-    const makeRow = ({ block, when, count, probabilities }) => {
+  /** Return a row for each, with the probabilities of all views side by side. */
+  #successors({ successors }, viewTitles, view) {
+    const counted = successors[0].counts[view] === null ? 0 : view;
+    const hasCounts = successors[0].counts[counted] !== null;
+    const start = DATA.isTime ? -1 : 0; // time gives no probabilities
+    const makeRow = ({ block, when, counts, probabilities }) => {
       const reason = probabilities.at(-1)?.[2];
       const cells = [
-        hasCounts && numberCell(WHOLE.format(count)),
-        ...probabilities.map((probability) => span("number probability", probability?.[1] ?? "–")),
+        hasCounts && numberCell(WHOLE.format(counts[counted])),
+        ...probabilities.slice(start).map((probability) => span("number probability", probability?.[1] ?? "–")),
         withTooltip(span("quiet", successors.length > 1 && reason), DATA.reasons[reason] ?? ""),
         span("where", span("name", block?.name ?? "a block that is left out"), span("code-text", when)),
       ];
       return block ? this.#blockLink("row", block, ...cells) : element("div", "row", ...cells);
     };
-    const titles = [...(hasCounts ? ["taken"] : []), ...(isMeasured ? ["measured", "guess"] : ["probability"])];
+    const titles = [...(hasCounts ? ["taken"] : []), ...(viewTitles.length > 1 ? viewTitles.slice(start) : ["probability"])];
     const likelihood = ({ probabilities }) => (probabilities[view] ?? probabilities.at(-1))?.[0] ?? 0;
     const sorted = successors.length > 2 ? successors.toSorted((a, b) => likelihood(b) - likelihood(a)) : successors;
     return rowTable([...titles, "", "to…"], sorted, makeRow, { limit: 8 });

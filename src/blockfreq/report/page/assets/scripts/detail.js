@@ -42,9 +42,9 @@ function linkDetail(detail) {
     });
   }
   for (const block of detail.blocks) {
-    block.successors = (block.successors ?? []).map(([id, when, count, probabilities]) => {
+    block.successors = (block.successors ?? []).map(([id, when, counts, probabilities]) => {
       blockById.get(id)?.predecessors.push(block);
-      return { block: blockById.get(id), when, count, probabilities }; // no block if it is left out
+      return { block: blockById.get(id), when, counts, probabilities }; // no block if it is left out
     });
   }
   lines.forEach((line, place) => {
@@ -58,7 +58,10 @@ function linkDetail(detail) {
   for (const [number, id, place] of detail.remarks) {
     const [remark, block, line] = [DATA.remarks[number], blockById.get(id), lines[place]];
     placesOfRemarks.set(remark, { block, line });
-    (line ?? block)?.remarks.push(remark);
+    // The findings come first, and one of a hint says all that its verdict would.
+    const others = (line ?? block)?.remarks;
+    const isSaid = remark.tone === "bad" && others?.some(({ title }) => title.includes(remark.title) && title.includes("hint"));
+    if (!isSaid) others?.push(remark);
   }
   for (const view of views) view.hottest = blockById.get(view.hottest);
   return { ...detail, blockById, placesOfRemarks };

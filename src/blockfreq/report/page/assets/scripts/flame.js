@@ -44,7 +44,7 @@ class FlameGraph {
   #frames = []; // those that are drawn, with parents before their children
 
   constructor() {
-    byId("flame-panel").hidden = !DATA.total;
+    byId("flame-panel").hidden = !DATA.total || DATA.isTime; // which has no calls to divide it by
     byId("flame-library").hidden = !DATA.functions.some((entry) => entry.isLibrary);
     this.#library.addEventListener("change", () => this.zoom(this.#root));
     this.#pane.addEventListener("pointerleave", () => this.#describe(this.#current));

@@ -34,6 +34,7 @@ function focusLists() {
 
 function focusPicture() {
   if (page.entry) byId("graph").focus();
+  else if (byId("flame-panel").hidden) byId("tables").querySelector("[tabindex='0']")?.focus();
   else page.flame.focus();
 }
 

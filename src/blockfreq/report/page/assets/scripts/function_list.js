@@ -3,6 +3,12 @@
 const ROW_HEIGHT = DATA.functions.some((entry) => entry.scope || placeOf(entry)) ? 36 : 24;
 const collate = new Intl.Collator("en").compare;
 
+/** Return what stands beside a function's own share: that in a second workload, or its total. */
+function secondShare({ inclusive, isEstimate, new: other }) {
+  if (other) return formatShare(other.cost, other.isEstimate, DATA.newTotal);
+  return DATA.isTime ? "" : formatShare(inclusive, isEstimate);
+}
+
 /** Only the rows in sight exist, so that twenty thousand functions search and sort at once. */
 class FunctionList {
   #pane = byId("functions");
@@ -18,6 +24,12 @@ class FunctionList {
     this.#search.addEventListener("input", () => this.#refresh());
     this.#pane.addEventListener("scroll", () => this.#draw());
     new ResizeObserver(() => this.#draw()).observe(this.#pane);
+    const [own, second] = [...byId("columns").children].slice(-2);
+    second.hidden = DATA.isTime;
+    if (DATA.views.new) {
+      own.textContent = DATA.views.measured;
+      Object.assign(second, { textContent: DATA.views.new, title: own.title }).dataset.sort = "newCost";
+    }
     for (const column of byId("columns").children) {
       column.addEventListener("click", () => this.#sortBy(column.dataset.sort));
     }
@@ -112,7 +124,7 @@ class FunctionList {
       functionName({ ...entry, scope: "" }),
       span(entry.findingCount ? "mark" : "", entry.findingCount || ""),
       shareCell(entry.cost, entry.isEstimate),
-      span("number quiet", formatShare(entry.inclusive, entry.isEstimate)),
+      span("number quiet", secondShare(entry)),
       context && span("context quiet", context),
     );
     node.classList.toggle("left-out", !entry.packed && !DATA.server);

@@ -2,7 +2,7 @@
 
 class FunctionView {
   detail = null; // null while it is loading, or if the page leaves the function out
-  view = 0; // the index into whatever differs between measurement and guess
+  view = 0; // the index into whatever differs between views
   block = null;
   line = null;
   call = null; // the one that Enter follows
@@ -22,8 +22,8 @@ class FunctionView {
   }
 
   /** Draw a function with nothing selected. `excuse` stands in for a graph that it lacks. */
-  show(entry, detail, showsGuess, ...excuse) {
-    const view = showsGuess && detail ? detail.views.length - 1 : 0;
+  show(entry, detail, viewName, ...excuse) {
+    const view = Math.max(0, detail?.views.findIndex(({ name }) => name === viewName) ?? 0);
     Object.assign(this, { detail, view, block: null, line: null, call: null });
     drawHeading(entry, detail, view);
     this.graph.show(detail?.views[view], ...(detail?.noGraph ? [`No graph: ${detail.noGraph}`] : excuse));
@@ -43,7 +43,7 @@ class FunctionView {
   /** Show a block and a line as selected in every pane. */
   mark(block, line, { related = [], call = mainCall(block, line) } = {}) {
     Object.assign(this, { block, line, call });
-    this.card.show(block, this.view, call);
+    this.card.show(block, this.detail.views, this.view, call);
     this.folds.select(block);
     const fold = this.folds.foldOf(block);
     this.graph.select(fold ? fold.node : block.id, related);

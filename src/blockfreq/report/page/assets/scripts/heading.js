@@ -2,12 +2,17 @@
 
 function drawHeading(entry, detail, view) {
   const { isEstimate } = entry;
-  const calls = formatAmount(entry.calls, isEstimate);
-  const facts = [
+  const callsOf = ({ calls, isEstimate }) => `${formatAmount(calls, isEstimate)} ${calls === 1 ? "call" : "calls"}`;
+  const inWorkload = (name, costs, total) =>
+    `${DATA.views[name]}: ${formatShare(costs.cost, costs.isEstimate, total)} own, ${callsOf(costs)}`;
+  const usual = [
     `${formatShare(entry.cost, isEstimate)} own`,
-    `${formatShare(entry.inclusive, isEstimate)} with callees`,
-    `${formatCost(entry.cost, isEstimate)}${DATA.secondsPerCost ? "" : " instructions"}`,
-    !DATA.secondsPerCost && `${calls} ${entry.calls === 1 ? "call" : "calls"}`,
+    !DATA.isTime && `${formatShare(entry.inclusive, isEstimate)} with callees`,
+    `${formatCost(entry.cost, isEstimate)} ${DATA.costUnit}`,
+    !DATA.isTime && callsOf(entry),
+  ];
+  const facts = [
+    ...(entry.new ? [inWorkload("measured", entry), inWorkload("new", entry.new, DATA.newTotal)] : usual),
     plural(entry.blocks, "block"),
     ...(entry.flags ?? []),
     entry.place ?? DATA.modules[entry.module],
@@ -18,12 +23,12 @@ function drawHeading(entry, detail, view) {
 
   const isPlaced = (remark) => Object.values(detail?.placesOfRemarks.get(remark) ?? {}).some(Boolean);
   const notes = detail?.views[view].notes.map((note) => element("p", "note", note)) ?? [];
-  byId("notes").replaceChildren(...entry.remarks.filter((remark) => !isPlaced(remark)).map(remarkCard), ...notes);
+  byId("notes").replaceChildren(...entry.remarks.filter((remark) => !isPlaced(remark) && (detail || remark.kind === "finding")).map(remarkCard), ...notes);
 
-  const isMeasured = detail?.views.length === 2;
-  byId("show-measured").disabled = !isMeasured;
-  byId("show-measured").ariaPressed = isMeasured && view === 0;
-  byId("show-guess").ariaPressed = Boolean(detail) && (!isMeasured || view === 1);
+  for (const name of Object.keys(DATA.views)) {
+    byId(`show-${name}`).disabled = !detail?.views.some((each) => each.name === name);
+    byId(`show-${name}`).ariaPressed = detail?.views[view].name === name;
+  }
 }
 
 /** Return what stands in place of the graph of a function that the file does not hold. */

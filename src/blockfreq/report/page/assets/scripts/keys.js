@@ -110,7 +110,7 @@ const PAGE_KEYS = {
   h: onBlock(() => panes.select(panes.detail.views[panes.view].hottest)),
   e: onBlock(() => panes.select(panes.detail.blocks[0])),
   f: onBlock(() => panes.toggleFold()),
-  m: () => page.showGuess(panes.view === 0),
+  m: () => page.showNextView(),
   "+": () => camera.zoom(ZOOM_STEP),
   "=": () => camera.zoom(ZOOM_STEP),
   "-": () => camera.zoom(1 / ZOOM_STEP),
@@ -122,8 +122,6 @@ const PAGE_KEYS = {
 const BUTTONS = {
   home: PAGE_KEYS.o,
   "open-lists": () => (byId("open-lists").ariaExpanded === "true" ? closeLists() : focusLists()),
-  "show-measured": () => page.showGuess(false),
-  "show-guess": () => page.showGuess(true),
   theme: toggleTheme,
   "open-help": PAGE_KEYS["?"],
   "zoom-in": PAGE_KEYS["+"],
@@ -152,6 +150,11 @@ function perform(event, action) {
 addEventListener("keydown", (event) => perform(event, actionFor(event)));
 for (const [id, action] of Object.entries(BUTTONS)) {
   byId(id).addEventListener("click", (event) => perform(event, action));
+}
+for (const [name, title] of Object.entries(DATA.views)) {
+  const hint = name === "guess" ? "What the compiler believes without the profile" : "What the profile says";
+  const choice = withTooltip(button("", () => page.showView(name), title), `${hint} (m)`);
+  byId("switch").append(Object.assign(choice, { id: `show-${name}` }));
 }
 addEventListener("popstate", () => page.followAddress());
 

@@ -12,25 +12,28 @@ function formatAmount(amount, isEstimate = false) {
 
 /** Return a cost in the program's unit, which is instructions or time. */
 function formatCost(cost, isEstimate = false) {
-  if (!DATA.secondsPerCost) return formatAmount(cost, isEstimate);
-  const seconds = cost * DATA.secondsPerCost;
+  if (!DATA.sampleTime) return formatAmount(cost, isEstimate);
+  const seconds = cost * DATA.sampleTime;
   return seconds >= 1 ? `${formatAmount(seconds)} s` : `${formatAmount(seconds * 1000)} ms`;
 }
 
 /** Return a cost as a share of the whole program's. */
-function formatShare(cost, isEstimate = false) {
-  const share = cost / (DATA.total || 1);
+function formatShare(cost, isEstimate = false, total = DATA.total) {
+  const share = cost / (total || 1);
   if (share > 0 && share < 0.0005) return "<0.1%";
   const percent = (share * 100).toFixed(share >= 0.9995 || !share ? 0 : 1);
   return `${isEstimate && share ? "~" : ""}${percent}%`;
 }
 
 /** Return a cell with a share, over a bar of that length. */
-function shareCell(cost, isEstimate) {
-  const cell = span("number share", formatShare(cost, isEstimate));
-  cell.style.setProperty("--share", `${(cost / (DATA.total || 1)) * 100}%`);
+function shareCell(cost, isEstimate, total = DATA.total) {
+  const cell = span("number share", formatShare(cost, isEstimate, total));
+  cell.style.setProperty("--share", `${(cost / (total || 1)) * 100}%`);
   return cell;
 }
+
+/** Return a change of a share, with its sign. */
+const formatChange = (share) => `${share < 0 ? "-" : "+"}${Math.abs(share * 100).toFixed(1)}%`;
 
 const plural = (count, noun) => `${WHOLE.format(count)} ${noun}${count === 1 ? "" : "s"}`;
 

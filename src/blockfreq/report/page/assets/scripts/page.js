@@ -4,7 +4,7 @@ const MAX_SUGGESTIONS = 3;
 
 class Page {
   entry = null; // the function, or null for the overview
-  #showsGuess = false;
+  #viewName = "measured"; // it stays from one function to the next, though some lack that view
   #target = null; // the latest that was asked for
   #loading = Promise.resolve();
 
@@ -19,7 +19,7 @@ class Page {
 
   /** Show a target, as a new step of the history. */
   async go(target) {
-    target = { showsGuess: this.#showsGuess, ...target };
+    target = { show: this.#viewName, ...target };
     const isLinked = Boolean(target.block || target.line || target.remark);
     this.#history.addStep(writeAddress(target), isLinked);
     if (await this.#show(target)) this.#history.settle(this.#address());
@@ -32,13 +32,18 @@ class Page {
     if ((await this.#show(readAddress())) && savedView) this.panes.graph.camera.position = savedView;
   }
 
-  showGuess(showsGuess) {
+  showView(name) {
     const { detail, block, line } = this.panes;
-    if (detail?.views.length !== 2 || !block) return;
-    this.#showsGuess = showsGuess;
-    this.panes.show(this.entry, detail, showsGuess);
+    if (!block || detail.views.length === 1) return;
+    this.#viewName = name;
+    this.panes.show(this.entry, detail, name);
     this.panes.mark(block, line);
     this.#history.settle(this.#address());
+  }
+
+  showNextView() {
+    const { detail, view } = this.panes;
+    if (detail) this.showView(cycle(detail.views, detail.views[view], 1).name);
   }
 
   followCall() {
@@ -49,16 +54,16 @@ class Page {
 
   /** Return whether a block is now selected, and nothing else has been asked for meanwhile. */
   async #show(target) {
-    const { entry = null, showsGuess = false } = (this.#target = target);
+    const { entry = null, show = "measured" } = (this.#target = target);
     const isNew = entry !== this.entry || !this.panes.detail;
-    const isRedrawn = isNew || showsGuess !== this.#showsGuess;
-    [this.entry, this.#showsGuess] = [entry, showsGuess];
+    const isRedrawn = isNew || show !== this.#viewName;
+    [this.entry, this.#viewName] = [entry, show];
     this.#drawFrame(target, isNew);
     if (!entry) return false;
 
     const detail = isNew ? await this.#load(target) : this.panes.detail;
     if (target !== this.#target || !detail) return false;
-    if (isRedrawn) this.panes.show(entry, detail, showsGuess);
+    if (isRedrawn) this.panes.show(entry, detail, show);
     const { block, line, problem } = findSelection(detail, this.panes.view, target);
     showNotice([target.problem, problem].filter(Boolean).join(" "));
     this.panes.mark(block, line);
@@ -74,7 +79,7 @@ class Page {
     byId("overview").hidden = Boolean(entry);
     byId("function").hidden = !entry;
     byId("function").classList.toggle("left-out", !entry?.packed && !DATA.server);
-    byId("switch").hidden = !entry || !DATA.hasProfile;
+    byId("switch").hidden = !entry || !DATA.views.measured;
     byId("home").ariaCurrent = entry ? null : "page";
     document.title = [entry?.name, DATA.title, "blockfreq"].filter(Boolean).join(" · ");
     const similar = query ? searchFunctions(DATA.functions, query).slice(0, MAX_SUGGESTIONS) : [];
@@ -84,7 +89,7 @@ class Page {
     closeLists();
     if (!entry) this.panes.detail = this.panes.block = null;
     else if (isNew) {
-      this.panes.show(entry, null, false, ...(entry.packed || DATA.server ? [span("loading", "Loading…")] : leftOutExcuse()));
+      this.panes.show(entry, null, null, ...(entry.packed || DATA.server ? [span("loading", "Loading…")] : leftOutExcuse()));
       drawCalls(entry);
     }
     if (hadFocus && (document.activeElement === document.body || !document.activeElement.checkVisibility())) focusPicture();
@@ -95,7 +100,7 @@ class Page {
     const request = this.#loading.then(() => (target === this.#target ? loadDetail(target.entry) : null));
     this.#loading = request.catch((error) => {
       if (target !== this.#target) return;
-      this.panes.show(target.entry, null, false);
+      this.panes.show(target.entry, null, null);
       showNotice(error.message);
     });
     return this.#loading;
@@ -110,6 +115,6 @@ class Page {
   #address() {
     const { detail, block, line } = this.panes;
     const spelled = line && line !== block.line && spellLine(detail, line);
-    return writeAddress({ entry: this.entry, block: block.label, line: spelled, showsGuess: this.#showsGuess });
+    return writeAddress({ entry: this.entry, block: block.label, line: spelled, show: this.#viewName });
   }
 }

@@ -2,7 +2,8 @@
 
 const DATA = JSON.parse(byId("data").textContent);
 const FUNCTIONS = new Map(DATA.functions.map((entry) => [entry.id, entry]));
-const FINDINGS = DATA.remarks.filter((remark) => remark.kind === "finding");
+const REMARKS = Object.groupBy(DATA.remarks, (remark) => remark.kind);
+const FINDINGS = REMARKS.finding ?? [];
 // Where all code is a library's, the library is what the user came to see.
 const HAS_OWN_CODE = DATA.functions.some((entry) => !entry.isLibrary);
 
@@ -10,7 +11,7 @@ for (const entry of DATA.functions) {
   entry.base ??= entry.symbol;
   entry.name = entry.scope ? `${entry.scope}::${entry.base}` : entry.base;
   entry.isLibrary &&= HAS_OWN_CODE;
-  Object.assign(entry, { callers: [], remarks: [], findingCount: 0 });
+  Object.assign(entry, { callers: [], remarks: [], findingCount: 0, newCost: entry.new?.cost });
 }
 
 // A call has a `caller`, a `count`, and a `callee` or else only its `name`.

@@ -41,7 +41,7 @@ function spellLine({ files }, line) {
 
 function findCall({ blocks }, view, callee) {
   const callOf = (block) => block.calls.find((call) => call.entry === callee);
-  const block = maxBy(blocks.filter(callOf), (block) => block.amounts[view]);
+  const block = maxBy(blocks.filter(callOf), (block) => block.costs[view] / block.size);
   return { block, line: block && callOf(block).line };
 }
 
@@ -53,8 +53,8 @@ function hottestLine({ lines, files }, view) {
 
 /** Return the blocks with code from a line: those that it stands for, and then the hottest. */
 function blocksOfLine(line, view) {
-  const standsFor = (block) => block.line === line && block.amounts[view] > 0;
-  const cost = (block) => block.amounts[view] * block.size;
+  const standsFor = (block) => block.line === line && block.costs[view] > 0;
+  const cost = (block) => block.costs[view];
   return line?.blocks.toSorted((a, b) => standsFor(b) - standsFor(a) || cost(b) - cost(a)) ?? [];
 }
 

@@ -2,9 +2,17 @@
 
 const STATEMENT_MARGIN = 24; // pixels that stay in sight beside it
 
+/** Return the views whose runs stand beside the lines: both workloads, or one, or none for time. */
+function runColumns(views, view) {
+  const measured = views.slice(0, -1).map(({ name }, index) => ({ index, title: DATA.views[name] }));
+  if (view >= measured.length) return [{ index: view, title: "runs" }];
+  return DATA.views.new ? measured : DATA.isTime ? [] : [{ index: view, title: "runs" }];
+}
+
 class SourcePane {
   #pane = byId("source");
   #rows = new Map(); // by line
+  #runs = []; // the views whose runs have a column
   #pick;
 
   /** `pick` gets a line that is clicked. */
@@ -14,16 +22,18 @@ class SourcePane {
 
   show(detail, view) {
     this.#rows.clear();
+    this.#runs = runColumns(detail?.views ?? [], view);
     const lines = detail?.lines ?? [];
     const sections = [...Map.groupBy(lines, (line) => line.file)].map(([file, its]) => {
       const isOpen = !file.isLibrary || file === detail.files[0] || its.some((line) => line.remarks.length);
-      return this.#section(file, its, detail.views[view], view, isOpen);
+      return this.#section(file, its, view, isOpen);
     });
     const note = detail && !lines.length && "There are no source lines. Compile with -g for them.";
     this.#pane.replaceChildren(element("div", "", ...sections, note && element("p", "note", note)));
     byId("source-panel").classList.toggle("empty", !lines.length);
-    for (const column of ["cost", "runs"]) {
-      const longest = lines.reduce((most, { costs }) => Math.max(most, costs[view]?.[column].length ?? 0), 6);
+    for (const [column, views] of [["cost", [view]], ["runs", this.#runs.map(({ index }) => index)]]) {
+      const widths = lines.flatMap(({ costs }) => views.map((index) => costs[index]?.[column].length ?? 0));
+      const longest = widths.reduce((most, width) => Math.max(most, width), 6);
       this.#pane.style.setProperty(`--${column}-width`, `${longest + 1.5}ch`);
     }
   }
@@ -66,8 +76,9 @@ class SourcePane {
     pane.scrollLeft = Math.min(beyond, room);
   }
 
-  #section(file, lines, { costTitle, runsTitle }, view, isOpen) {
-    const titles = span("gutter quiet", span("cost", costTitle), span("runs", runsTitle), span("number"));
+  #section(file, lines, view, isOpen) {
+    const runs = this.#runs.map(({ title }) => withTooltip(span("runs", title), title));
+    const titles = span("gutter quiet", span("cost", runs.length ? "cost" : "time"), ...runs, span("number"));
     const name = withTooltip(span("file", span("", file.name)), file.name);
     const heading = element("summary", "", element("div", "line", titles, name), file.note && element("p", "note", file.note));
     const section = element("details", file.isLibrary ? "library" : "", heading);
@@ -80,10 +91,11 @@ class SourcePane {
   }
 
   #row(line, view) {
-    const { cost, level, runs, part } = line.costs[view] ?? {};
+    const { cost, level, part } = line.costs[view] ?? {};
     const costCell = span(cost ? `cost chip heat${level}` : "cost", cost);
-    if (cost && !view) costCell.title = `${formatShare(part * page.entry.cost, page.entry.isEstimate)} of the program`;
-    const gutter = span("gutter", costCell, span("runs", runs), span("number", line.number));
+    if (cost && !view && !DATA.views.new) costCell.title = `${formatShare(part * page.entry.cost, page.entry.isEstimate)} of the program`;
+    const runs = this.#runs.map(({ index }) => span(index === view ? "runs" : "runs quiet", line.costs[index]?.runs));
+    const gutter = span("gutter", costCell, ...runs, span("number", line.number));
     const row = element("div", line.blocks.length ? "line live" : "line", gutter, span("text", line.text));
     if (line.blocks.length) row.onclick = () => isSelectingText() || this.#pick(line);
     this.#rows.set(line, row);
