@@ -42,6 +42,7 @@ if TYPE_CHECKING:
     from blockfreq.api.hints import hints as hints
     from blockfreq.api.hot import HotSpots as HotSpots
     from blockfreq.api.hot import hot as hot
+    from blockfreq.api.hot import to_callgrind as to_callgrind
     from blockfreq.api.jumps import TakenJumps as TakenJumps
     from blockfreq.api.jumps import jumps as jumps
     from blockfreq.api.load import load as load
@@ -155,6 +156,7 @@ _HOMES = {
     "scale_value_profile": "numeric.weights",
     "score": "api.audits",
     "serve": "api.view",
+    "to_callgrind": "api.hot",
     "to_dot": "report.dot",
     "to_html": "api.view",
     "to_svg": "report.svg",

@@ -165,8 +165,8 @@ def test_without_graphviz_the_page_says_how_to_get_it():
 def test_every_case_makes_a_page_with_the_findings_of_check(solver):
     modules = [bf.load(path) for path in sorted(CASES.glob("*.ll"))]
     data = contents(bf.to_html(modules, solver=solver))
-    assert sorted(f["title"] for f in data["remarks"]) == sorted(f.code for f in bf.check(modules))
-    assert data["remarks"]
+    codes = [remark["title"] for remark in data["remarks"] if remark["kind"] == "finding"]
+    assert codes == [finding.code for finding in bf.check(modules)] != []
 
 
 def test_the_suffix_of_the_output_picks_the_format(tmp_path):
@@ -187,3 +187,27 @@ def test_bad_requests_leave_no_file(tmp_path, words, message):
     process = blockfreq("view", SERVER, *words, check=False, cwd=tmp_path)
     assert (process.returncode, list(tmp_path.iterdir())) == (2, [])
     assert message in process.stderr.decode()
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("{", "Expecting property name"),
+        ('{"command": "check", "findings": []}', "is no JSON report of `blame`"),
+        ('{"command": "blame", "findings": [], "passes": [{"pass": 1}]}', "is damaged"),
+    ],
+)
+def test_a_bad_report_of_blame(tmp_path, text, message):
+    (tmp_path / "blame.json").write_text(text)
+    with pytest.raises(bf.InputError, match=f"{message}.*blockfreq blame --run"):
+        bf.to_html(bf.load(SERVER), blame=tmp_path / "blame.json")
+
+
+def test_only_profiles_of_one_kind_stand_side_by_side():
+    module = bf.load(CASES / "stale-samples.ll")
+    samples = bf.load_profile(CASES / "stale-samples.fresh.prof")
+    counts = bf.load_profile(CASES / "misexpect-noise.proftext")
+    with pytest.raises(bf.InvalidValueError, match="cannot stand side by side"):
+        bf.to_html(module, profile=samples, new_profile=counts)
+    with pytest.raises(bf.InvalidValueError, match="needs a profile to stand beside"):
+        bf.to_html(module, new_profile=counts)

@@ -3,6 +3,7 @@
 const MAX_CACHED_DETAILS = 30;
 const SERVER_STOPPED =
   "The server has stopped. Start blockfreq view --serve again, and open the address that it prints.";
+const FINDING_OF_VERDICT = { wrong: "wrong-hint", lost: "hint-lost" };
 const cachedDetails = new Map();
 
 /** Return a function's details, or null if the page leaves it out. Errors have plain messages. */
@@ -60,8 +61,7 @@ function linkDetail(detail) {
     placesOfRemarks.set(remark, { block, line });
     // The findings come first, and one of a hint says all that its verdict would.
     const others = (line ?? block)?.remarks;
-    const isSaid = remark.tone === "bad" && others?.some(({ title }) => title.includes(remark.title) && title.includes("hint"));
-    if (!isSaid) others?.push(remark);
+    if (!others?.some(({ title }) => title === FINDING_OF_VERDICT[remark.title])) others?.push(remark);
   }
   for (const view of views) view.hottest = blockById.get(view.hottest);
   return { ...detail, blockById, placesOfRemarks };
