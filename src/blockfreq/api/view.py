@@ -39,7 +39,7 @@ def to_html(
     new_profile: Profile | None = None,
     blame: StrPath | None = None,
 ) -> str:
-    """Return the heat map of a program, as a page that needs no other file and no network.
+    """Return the page of a program, as text that needs no other file and no network.
 
     It shows the `top` hottest functions: by default as many as keep the page small, and with 0
     all. Given `functions` (names or globs), it shows those with their callers and callees. `roots`

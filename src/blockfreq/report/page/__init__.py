@@ -1,1 +1,1 @@
-"""The heat map of a whole program, as one HTML file."""
+"""The page of a whole program: what it says of each function, and its scripts and styles."""
