@@ -9,7 +9,7 @@ from blockfreq.cli.outcome import add_command, command_of, report_outcome
 
 
 def configure(parser: ArgumentParser) -> None:
-    add_command(parser, "make -j8")
+    add_command(parser)
     parser.add_argument(
         "-o",
         "--output",

@@ -10,12 +10,12 @@ import argparse
 import gc
 import os
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
-from functools import partial
 from importlib import import_module
 from typing import NoReturn
 
+from blockfreq.cli.help import COMMANDS, OVERVIEW, CommandParser, list_commands
 from blockfreq.cli.output import open_output, say
 from blockfreq.cli.signals import Stopped, handle_stop_signals, ignore_stop_signals
 from blockfreq.support.errors import BlockfreqError
@@ -23,59 +23,45 @@ from blockfreq.support.files import guarding_inputs
 from blockfreq.support.streams import secure_standard_streams
 from blockfreq.support.version import VERSION
 
-COMMANDS = {
-    "build": "run your own build with counters, and keep the IR that they fit",
-    "run": "run a workload on that build, and keep its counts",
-    "show": "how likely each edge is and how often each block runs, and why",
-    "hot": "which functions, loops, blocks or lines of the whole program are hottest",
-    "vector": "how often each block of an innermost loop runs per iteration",
-    "record": "build a program with counters, run it, and save its profile",
-    "annotate": "write a profile into textual IR, and change nothing else",
-    "check": "faults in profile data, and the hints and guesses that a run contradicts",
-    "hints": "every branch hint in the source: how often it ran and held, and those missing",
-    "diff": "what runs more or less often in one module or profile than in another",
-    "blame": "which pass drops or distorts the profile",
-    "jumps": "which jumps a linked program really takes, and why they do not fall through",
-    "score": "how well each of LLVM's rules predicts a real run",
-    "view": "explore the whole program in a page, served or as one file, or draw one function",
-    "save": "write a captured build's counts as a profile for -fprofile-use",
-    "clean": "remove a captured build, and each file that has counters",
-    "completion": "print a script that completes commands and options in bash, zsh or fish",
-}
-
 EXIT_BAD_INPUT = 2
 EXIT_INTERRUPTED = 130
 
 
 def build_parser() -> argparse.ArgumentParser:
-    """Return the parser of all commands, which `--help` and completion need."""
-    parser = argparse.ArgumentParser(
-        prog="blockfreq",
-        description="Branch probabilities and block frequencies of LLVM IR, and audits of them.",
-        epilog="Exit status: 0 for success, 1 for findings, 2 for bad input or any other error.",
-    )
-    parser.add_argument("--version", action="version", version=describe_build())
-    subparsers = parser.add_subparsers(dest="command", metavar="COMMAND", required=True)
-    for name, summary in COMMANDS.items():
-        _configure(name, partial(subparsers.add_parser, name, help=summary))
+    """Return the parser of all commands, which completion needs."""
+    parser = _main_parser()
+    subparsers = parser.add_subparsers(metavar="COMMAND", parser_class=CommandParser)
+    for name, command in COMMANDS.items():
+        _configure(name, subparsers.add_parser(name, help=command.summary))
     return parser
 
 
-def _configure(name: str, make: Callable[..., argparse.ArgumentParser]) -> argparse.ArgumentParser:
-    command = import_module(f"blockfreq.cli.{name}")
-    # Adding an option makes a formatter, which imports much to ask the terminal for its width.
-    parser = make(allow_abbrev=False, formatter_class=partial(argparse.HelpFormatter, width=80))
-    command.configure(parser)
-    parser.description = f"{COMMANDS[name][0].upper()}{COMMANDS[name][1:]}."
-    parser.formatter_class = argparse.RawDescriptionHelpFormatter
-    parser.set_defaults(run=command.run)
+def _main_parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="blockfreq",
+        usage="%(prog)s COMMAND [OPTION...]",
+        description=OVERVIEW,
+        epilog=list_commands(),
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    parser.add_argument("--version", action="version", version=describe_build())
+    return parser
+
+
+def _configure(name: str, parser: CommandParser) -> CommandParser:
+    module = import_module(f"blockfreq.cli.{name}")
+    module.configure(parser)
+    parser.describe(COMMANDS[name])
+    parser.set_defaults(run=module.run)
     return parser
 
 
 def _parse(words: list[str]) -> argparse.Namespace:
     if not words or words[0] not in COMMANDS:
-        return build_parser().parse_args(words)
-    parser = _configure(words[0], partial(argparse.ArgumentParser, f"blockfreq {words[0]}"))
+        overview = _main_parser()
+        overview.add_argument("COMMAND", choices=COMMANDS, help=argparse.SUPPRESS)
+        overview.parse_args(words[:1])  # which exits, with the help, the version or an error
+    parser = _configure(words[0], CommandParser(f"blockfreq {words[0]}"))
     arguments, left_over = parser.parse_known_args(words[1:])
     # Files may stand on both sides of an option, but only the slower way of parsing allows that.
     return parser.parse_intermixed_args(words[1:]) if left_over else arguments

@@ -121,7 +121,7 @@ def add_output_options(parser: ArgumentParser, formats: Collection[str]) -> None
             "--format",
             choices=list(formats),
             default=next(iter(formats)),
-            help="(default: %(default)s)",
+            help="what to write (default: %(default)s)",
         )
     parser.add_argument("-o", "--output", metavar="FILE", help="write here, not to standard output")
 
@@ -161,7 +161,7 @@ def _directory(path: str) -> str:
 
 
 def add_workers(parser: ArgumentParser) -> None:
-    where = parser.add_mutually_exclusive_group()
+    where = parser.add_argument_group("workers").add_mutually_exclusive_group()
     where.add_argument(
         "-j",
         "--jobs",

@@ -9,9 +9,8 @@ from blockfreq.driver.captured.outcome import Outcome
 from blockfreq.support.errors import InvalidValueError
 
 
-def add_command(parser: ArgumentParser, example: str) -> None:
-    parser.usage = "%(prog)s [OPTION...] -- COMMAND..."
-    parser.epilog = f"example:\n  {parser.prog} -- {example}\n\nThe exit status is COMMAND's own."
+def add_command(parser: ArgumentParser) -> None:
+    parser.epilog = "The exit status is COMMAND's own."
     parser.add_argument("command_words", nargs="*", help=SUPPRESS)
 
 

@@ -11,7 +11,7 @@ from blockfreq.driver.captured.index import DEFAULT_WORKLOAD
 
 
 def configure(parser: ArgumentParser) -> None:
-    add_command(parser, "make test")
+    add_command(parser)
     parser.add_argument(
         "--name",
         default=DEFAULT_WORKLOAD,
