@@ -150,8 +150,9 @@ class CommandParser(ArgumentParser):
             self._sections |= dict.fromkeys(options, self.add_argument_group(title))
 
     def add_argument(self, *names: str, **settings: Any) -> Action:
-        section = self._sections.get(names[-1])
-        return (super() if section is None else section).add_argument(*names, **settings)
+        if names[-1] in self._sections:
+            return self._sections[names[-1]].add_argument(*names, **settings)
+        return super().add_argument(*names, **settings)
 
     def describe(self, command: Command) -> None:
         """Set the usage line, the summary and the examples, once all options are added."""
