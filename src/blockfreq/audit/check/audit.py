@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from blockfreq.analysis.options import Options
 from blockfreq.analysis.views import Analysis
-from blockfreq.audit.check import fit, saturation, weights
+from blockfreq.audit.check import clones, fit, saturation, weights
 from blockfreq.audit.check.context import CheckContext, ModuleFacts
 from blockfreq.audit.check.guesses import wrong_guesses
 from blockfreq.audit.finding import Finding, Findings, Unjudged
@@ -20,7 +20,7 @@ from blockfreq.program.linkage import ModuleSummary, prevailing, summarize_modul
 
 MIN_COUNT = 10
 
-CHECKS = (weights.CHECK, saturation.CHECK, fit.CHECK)
+CHECKS = (weights.CHECK, clones.CHECK, saturation.CHECK, fit.CHECK)
 
 
 class FunctionChecks(NamedTuple):
@@ -36,7 +36,9 @@ def check_module(
 ) -> ModuleSummary[FunctionChecks]:
     """Run every check on these analyses of a module's functions. The result pickles."""
     binding = None if options.profile is None else options.profile.bind(module, options.inference)
-    facts = ModuleFacts(min_count, _has_sample_summary(module), binding)
+    facts = ModuleFacts(
+        min_count, _has_sample_summary(module), binding, clones.calls_to_clones(module)
+    )
     return summarize_module(module, (_check_function(each, facts) for each in analyses))
 
 

@@ -26,6 +26,7 @@ class ModuleFacts(NamedTuple):
     min_count: float  # fewer executions are noise
     has_sampled_weights: bool  # the IR's own profile data came from samples
     binding: Binding | None
+    calls_to_clones: dict[str, float]  # by function; see `clones`
 
 
 class CheckContext(Beliefs):
