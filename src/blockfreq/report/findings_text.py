@@ -48,7 +48,8 @@ def _diagnostic(finding: Finding, style: Style, files: SourceFiles) -> list[str]
     )
     where = f"    in {function_name(finding.function)}{block}; executions affected: {cost}"
     if finding.measured is not None:
-        where += f"; the run measured {format_amount(finding.measured)}"
+        unit = "entries" if finding.code == "entry-count-wrong" else "per entry"
+        where += f"; the run measured {format_amount(finding.measured)} {unit}"
     first = first.replace("warning:", style.paint("warning:", YELLOW), 1)
     case = [] if finding.reproducer is None else [f"    reproducer: {finding.reproducer}"]
     notes = [where, *case] if finding.function else []

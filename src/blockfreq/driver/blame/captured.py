@@ -63,11 +63,17 @@ def _link(program: Program, selection: Selection) -> Link:
     replaced = {store.absolute(path) for unit in units for path in (unit.source, *unit.outputs)}
     directory = store.absolute(program.command.directory)
     linker, *words = program.command.words
+
+    def is_replaced(word: str) -> bool:
+        # A command that compiles and links in one step had its objects inside the store.
+        path = os.path.normpath(Path(directory, word))
+        return path in replaced or (Path(path).is_relative_to(store.path) and path.endswith(".o"))
+
     kept = [
         word
         for option in clang_options(expand_flag_files(words, directory))
         if not option[0].startswith(("-o", "-flto", "-Werror"))
-        and not (is_input(option) and os.path.normpath(Path(directory, option[0])) in replaced)
+        and not (is_input(option) and is_replaced(option[0]))
         for word in option
     ]
     keys = {unit.key for unit in units}
