@@ -48,6 +48,8 @@ if TYPE_CHECKING:
     from blockfreq.api.load import load as load
     from blockfreq.api.load import load_all as load_all
     from blockfreq.api.load import load_profile as load_profile
+    from blockfreq.api.patch import hint_patch as hint_patch
+    from blockfreq.api.patch import try_patch as try_patch
     from blockfreq.api.record import record as record
     from blockfreq.api.view import serve as serve
     from blockfreq.api.view import to_html as to_html
@@ -56,6 +58,8 @@ if TYPE_CHECKING:
     from blockfreq.audit.hints.records import Hint as Hint
     from blockfreq.audit.hints.records import Hints as Hints
     from blockfreq.audit.machine.jumps import TakenJump as TakenJump
+    from blockfreq.audit.patch.records import Patch as Patch
+    from blockfreq.audit.patch.records import Trial as Trial
     from blockfreq.audit.score import RuleScore as RuleScore
     from blockfreq.driver.batch import FileResult as FileResult
     from blockfreq.driver.captured.outcome import Outcome as Outcome
@@ -104,6 +108,8 @@ _HOMES = {
     "FunctionSamples": "profile.sample.records",
     "Hint": "audit.hints.records",
     "Hints": "audit.hints.records",
+    "Patch": "audit.patch.records",
+    "Trial": "audit.patch.records",
     "HotSpots": "api.hot",
     "InputError": "support.errors",
     "InstrumentedProfile": "profile.instrumented.profile",
@@ -140,7 +146,9 @@ _HOMES = {
     "diff_workloads": "api.captured",
     "downscale_weights": "numeric.weights",
     "gate": "api.gate",
+    "hint_patch": "api.patch",
     "hints": "api.hints",
+    "try_patch": "api.patch",
     "hot": "api.hot",
     "jumps": "api.jumps",
     "load": "api.load",

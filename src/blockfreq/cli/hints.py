@@ -25,12 +25,28 @@ def configure(parser: ArgumentParser) -> None:
         "--top",
         type=options.count_or_all,
         metavar="N",
-        help=f"list this many missing hints, or 0 for all (default: {_MISSING_SHOWN})",
+        help=f"list this many missing hints (default: {_MISSING_SHOWN}), or make this many edits "
+        "in a patch (default: 30); 0 is all",
+    )
+    parser.add_argument(
+        "--patch",
+        action="store_true",
+        help="print a diff for `patch -p1` that mends wrong hints and adds missing ones",
+    )
+    parser.add_argument(
+        "--try",
+        dest="tries",
+        action="store_true",
+        help="measure that patch under callgrind, and print only the edits that pay",
     )
     parser.set_defaults(counts_hints=True)
 
 
 def run(arguments: Namespace) -> int:
+    if arguments.patch or arguments.tries:
+        from blockfreq.cli import patch
+
+        return patch.run(arguments)
     judged = hints(
         read_inputs(arguments),
         functions=arguments.function,

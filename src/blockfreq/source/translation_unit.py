@@ -19,7 +19,7 @@ from blockfreq.source.tokens import Token, TokenFile
 
 _LINE_MARKER = re.compile(r'^# (\d+) "((?:\\.|[^"\\\n])*)"([ \d]*)\r?\n', re.MULTILINE)
 _ESCAPE = re.compile(rb"\\([0-7]{3}|.)")
-_MACRO_DIRECTIVE = re.compile(r"^#(define|undef) ([\w$]+).*", re.MULTILINE)
+MACRO_DIRECTIVE = re.compile(r"^#(define|undef) ([\w$]+).*", re.MULTILINE)
 _SYSTEM_HEADER = "3"
 _HINT_WORD = re.compile(r"__builtin_expect|likely|cold")
 
@@ -34,6 +34,16 @@ class TranslationUnit(NamedTuple):
     is_exact: bool  # or else it may hold code that an `#if` left out
 
 
+class Stretch(NamedTuple):
+    """The preprocessor's output from one line marker to the next."""
+
+    path: str
+    line: int
+    is_own: bool  # its file is the user's
+    is_entered: bool  # it starts an inclusion of that file
+    text: str
+
+
 class _Pieces(NamedTuple):
     """A file, cut into its directives and the stretches of code between them."""
 
@@ -41,27 +51,32 @@ class _Pieces(NamedTuple):
     first_lines: list[int]
 
 
+def stretches(output: str) -> Iterator[Stretch]:
+    _, *parts = _LINE_MARKER.split(output)
+    for line, path, flags, text in zip(*[iter(parts)] * 4, strict=True):
+        is_own = _SYSTEM_HEADER not in flags and not path.startswith("<")
+        yield Stretch(_unescape(path), int(line), is_own, "1" in flags, text)
+
+
 def replay_preprocessor(output: str, open_file: OpenFile) -> TranslationUnit:
     """Return the unit that gave this output of `clang -E -dD`."""
     expander, files = Expander(), set()
     last_fed: Sequence[Token] = ()
-    _, *parts = _LINE_MARKER.split(output)
-    for first, path, flags, text in zip(*[iter(parts)] * 4, strict=True):
-        is_own = _SYSTEM_HEADER not in flags and not path.startswith("<")
-        file = open_file(_unescape(path)) if is_own else None
-        if "1" in flags:  # a header may be entered twice in a row, with other macros
+    for path, first, is_own, is_entered, text in stretches(output):
+        file = open_file(path) if is_own else None
+        if is_entered:  # a header may be entered twice in a row, with other macros
             last_fed = ()
         if file is None or not file.tokens:
-            for directive in _MACRO_DIRECTIVE.finditer(text):
-                _apply(expander, directive, partial(_library_macro, directive[0]))
+            for directive in MACRO_DIRECTIVE.finditer(text):
+                _apply(expander, directive, partial(library_macro, directive[0]))
             continue
         files.add(file)
         pieces = _cut(file)
-        for number, line in enumerate(text.split("\n"), int(first)):
+        for number, line in enumerate(text.split("\n"), first):
             piece = pieces.tokens[max(0, bisect_right(pieces.first_lines, number) - 1)]
-            if found := _MACRO_DIRECTIVE.match(line):
+            if found := MACRO_DIRECTIVE.match(line):
                 is_here = [token.text for token in piece[1:3]] == [found[1], found[2]]
-                parse = partial(parse_macro, piece) if is_here else partial(_library_macro, line)
+                parse = partial(parse_macro, piece) if is_here else partial(library_macro, line)
                 _apply(expander, found, cache(parse))
             elif line.strip() and piece[0].text != "#" and piece is not last_fed:
                 expander.feed(piece)
@@ -108,7 +123,7 @@ def _apply(expander: Expander, directive: re.Match[str], parse: Callable[[], Mac
 
 
 @lru_cache(maxsize=4096)
-def _library_macro(definition: str) -> Macro:
+def library_macro(definition: str) -> Macro:
     return parse_macro(TokenFile("", [definition], is_library=True).tokens)
 
 

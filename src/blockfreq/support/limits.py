@@ -43,3 +43,6 @@ MAX_EXPANSION_TOKENS: Final = 2**20
 MAX_FLAG_FILES: Final = 1000
 # Counters that `blame --run` may use, over all the versions of functions that it counts.
 MAX_BLOCK_COUNTERS: Final = 2**24
+
+# The files of a project that `hints --try` copies.
+MAX_COPIED_BYTES: Final = 2**33

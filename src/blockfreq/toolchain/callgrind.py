@@ -6,7 +6,7 @@ import os
 import re
 import shutil
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 from typing import Final, NamedTuple
 
@@ -51,14 +51,16 @@ def run_callgrind(
     directory: str | None = None,
     environment: Mapping[str, str] | None = None,
     follow_exec: bool = False,
+    only_with: Collection[str] = (),
 ) -> CallgrindRun:
     """Run `command` to its end and return its counts, with those of the processes that it forks.
 
     Without `input` it reads our standard input. What it prints goes to the descriptor `output`,
     by default our standard error. `environment` adds to ours. With `follow_exec`, the programs
-    that it starts are counted too; before Valgrind 3.20, those must have no DWARF 5.
+    that it starts are counted too; before Valgrind 3.20, those must have no DWARF 5. With
+    `only_with`, a process counts only if it runs code of one of these programs or libraries.
     """
-    valgrind = find_tool("valgrind")
+    valgrind = find_valgrind()
     program = _find_program(command[0], directory)
     variables = {**os.environ, **(environment or {})}
     with scratch_folder() as folder:
@@ -89,8 +91,27 @@ def run_callgrind(
                 raise tool_failure(valgrind, status, log, f"to run {command[0]}")
             raise ToolError(f"{command[0]} {describe_exit(status)} and left no counts")
         runs = [read_callgrind(path.read_bytes(), "callgrind's output") for path in files]
+    if only_with:
+        runs = [run for run in runs if any(originals.get(path, path) in only_with for path in run)]
     objects = {originals.get(path, path): counts for path, counts in add_up(runs).items()}
     return CallgrindRun(objects, status)
+
+
+def find_valgrind() -> str:
+    path = shutil.which("valgrind")
+    if path is None:
+        raise ToolError(
+            "cannot find valgrind on PATH, and its tool callgrind does the counting; install it, "
+            "as by `apt install valgrind` or `dnf install valgrind`"
+        )
+    return os.path.abspath(path)
+
+
+def strip_debug_info(path: str) -> None:
+    """Take any debug information out of a program, in place. Its code stays where it is."""
+    if _has_debug_info(path):
+        sections = ["--strip-debug", "--remove-section=.note.gnu.build-id"]
+        run_tool([find_tool("llvm-objcopy"), *sections, path], doing=f"to strip {path}")
 
 
 def _find_program(name: str, directory: str | None) -> str:

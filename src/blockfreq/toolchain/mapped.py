@@ -16,8 +16,8 @@ from blockfreq.support.files import scratch_folder
 from blockfreq.toolchain.binaries import is_program
 from blockfreq.toolchain.callgrind import run_callgrind
 from blockfreq.toolchain.commands import compile_command, run_compiler
-from blockfreq.toolchain.process import describe_exit, run_tool
-from blockfreq.toolchain.program import link_command, link_remedy, program_name
+from blockfreq.toolchain.plain import build_plain_program
+from blockfreq.toolchain.process import describe_exit
 from blockfreq.toolchain.sources import RUST, Build, Unit, is_source
 from blockfreq.toolchain.units import for_each_unit, list_units
 
@@ -99,14 +99,4 @@ def _compile(build: Build, unit: Unit, output: Path) -> Path:
 
 
 def _build_program(units: Sequence[Unit], build: Build, scratch: Path) -> Path:
-    objects = {unit: scratch / f"{number}.o" for number, unit in enumerate(units)}
-    list(for_each_unit(lambda unit: _compile(build, unit, objects[unit]), units))
-    program = scratch / "bin" / program_name(units)
-    program.parent.mkdir()
-    linker, *flags = link_command(units, build)
-    try:
-        command = [linker, *map(str, objects.values()), *flags, "-o", str(program)]
-        run_tool(command, doing="to link the program")
-    except ToolError as error:
-        raise ToolError(f"{error}\n{link_remedy(str(error))}") from error
-    return program
+    return build_plain_program(units, build, scratch, partial(_compile, build))

@@ -1,19 +1,39 @@
-"""Running clang's preprocessor on a unit, to learn which lines and macros it compiled."""
+"""Running clang's front end alone on a unit: what does it compile, and would it take an edit?"""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
+from blockfreq.support.errors import ToolError
 from blockfreq.toolchain.arguments import clang_options
 from blockfreq.toolchain.flags import kept_by_clang, without_precompiled_headers
+from blockfreq.toolchain.overlay import overlaid
 from blockfreq.toolchain.process import run_tool
 
 
 def preprocess(command: Sequence[str], directory: str | None) -> str:
     """Return the output of `-E -dD` for a command that compiles one source. It writes no file."""
+    words = [*_front_end(command, directory), "-E", "-dD", "-fprofile-generate"]
+    result = run_tool(words, doing="to preprocess it", directory=directory)
+    return result.stdout.decode(errors="surrogateescape")
+
+
+def is_accepted(
+    command: Sequence[str], directory: str | None, contents: Mapping[str, bytes]
+) -> bool:
+    """Tell whether a unit would compile with this content in these files. It writes no file."""
+    with overlaid(contents) as flags:
+        try:
+            run_tool(
+                [*_front_end(command, directory), *flags, "-fsyntax-only"], directory=directory
+            )
+        except ToolError:
+            return False
+    return True
+
+
+def _front_end(command: Sequence[str], directory: str | None) -> list[str]:
     compiler, *words = command
     options = without_precompiled_headers(kept_by_clang(clang_options(words)), directory or ".", {})
     kept = [word for option in options for word in option if option != ("-P",)]
-    ours = ["-E", "-dD", "-w", "-Qunused-arguments", "-fprofile-generate"]
-    result = run_tool([compiler, *kept, *ours], doing="to preprocess it", directory=directory)
-    return result.stdout.decode(errors="surrogateescape")
+    return [compiler, *kept, "-w", "-Qunused-arguments"]

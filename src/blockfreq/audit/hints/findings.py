@@ -17,7 +17,7 @@ CODES = {
 EXACT_COUNTS = "`--run` or `blockfreq build --hints`"
 
 _PLAIN_PROBABILITY = 2000 / 2001  # of a hint that states none
-_MAX_REVERSED_SHARE = 1 / 3  # of hits. With more, the opposite hint would be of no use either
+MAX_REVERSED_SHARE = 1 / 3  # of hits. With more, the opposite hint would be of no use either
 _MAX_QUOTE = 60  # characters
 _JUDGED = (Verdict.WRONG, Verdict.LOST, Verdict.WEAK, Verdict.RIGHT)
 
@@ -117,7 +117,7 @@ def _remedy(hint: Hint) -> str:
         return "Correct the probability or remove the hint"
     if len(hint.counts.others) > 1 or _is_label(hint.written):
         return "Hint the most frequent case, or remove the hint"
-    is_biased = hint.counts.share <= _MAX_REVERSED_SHARE
+    is_biased = hint.counts.share <= MAX_REVERSED_SHARE
     return "Reverse the hint or remove it" if is_biased else "Remove the hint"
 
 

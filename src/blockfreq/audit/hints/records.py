@@ -101,6 +101,7 @@ class Guess(NamedTuple):
 
     probability: float  # of a hit
     reason: Reason
+    joins: tuple[bool, ...] = ()  # for a miss and a hit, whether other paths lead to its block too
 
 
 class HintUse(NamedTuple):

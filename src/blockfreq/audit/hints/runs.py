@@ -96,7 +96,9 @@ class Measured:
         if set(mass) != set(ends):
             return None
         reason = next((reason for reason in reasons if reason not in NO_BELIEF), reasons[0])
-        return Guess(mass[ends[slot]], reason)
+        before = cfg.predecessors().of
+        joins = tuple(not set(before(ends[side])) <= set(blocks) for side in (1 - slot, slot))
+        return Guess(mass[ends[slot]], reason, joins)
 
     @cached_property
     def _line_runs(self) -> dict[tuple[str, int], int]:

@@ -8,8 +8,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from blockfreq.audit.hints.copies import AMBIGUOUS, MERGED, UNCERTAINTIES
 from blockfreq.audit.hints.counting import CHANGED, ModuleHints, Occurrence, Reading
 from blockfreq.audit.hints.findings import hint_findings, position_key
+from blockfreq.audit.hints.missing import rank_conditions
 from blockfreq.audit.hints.records import (
-    MIN_RIGHT_SHARE,
     Condition,
     Counts,
     Guess,
@@ -29,8 +29,6 @@ from blockfreq.program.linkage import Linkage
 _COUNT_FACTOR = 10
 _MIN_TEST_HEAT = 0.001
 _MIN_COLD_CALL_HEAT = 0.05
-_LOOP_PROBABILITY = 31 / 32
-_MAX_SOUND_GUESS = 0.8  # LLVM's own bar for a hot successor, past which a hint changes little
 
 
 def merge_hints(modules: Sequence[ModuleHints], profile: Profile | None, min_count: float) -> Hints:
@@ -54,8 +52,7 @@ def merge_hints(modules: Sequence[ModuleHints], profile: Profile | None, min_cou
     result.is_sampled = profile is not None and not profile.is_exact
     result.conditions = sorted(conditions, key=lambda each: -each.counts.runs)
     result.min_hot_runs = max(least, _MIN_TEST_HEAT * max_count)
-    missing = (each for each in result.conditions if _deserves_hint(each, result.min_hot_runs))
-    result.missing = sorted(missing, key=lambda each: -_surprises(each))
+    result.missing = rank_conditions(result.conditions, result.min_hot_runs)
     result.findings = hint_findings(result, min_count)
     return result
 
@@ -185,30 +182,6 @@ def _condition(group: Sequence[Occurrence], workloads: Sequence[str]) -> Conditi
         return None
     ir = _busiest(readings, group[0].ir)
     return Condition(group[0].written, _by_workload(readings, workloads), _guess(readings), ir)
-
-
-def _deserves_hint(condition: Condition, min_runs: float) -> bool:
-    """Tell whether a test is hot, and goes one way in every workload without LLVM knowing it."""
-    usual = condition.is_usually_true
-    shares = (c.share if usual else 1 - c.share for c in condition.workloads.values() if c.runs)
-    is_biased = all(share >= MIN_RIGHT_SHARE for share in shares)
-    is_news = _believed(condition) < _MAX_SOUND_GUESS
-    return is_biased and is_news and condition.counts.runs >= min_runs
-
-
-def _believed(condition: Condition) -> float:
-    """Return the probability that LLVM gives to a test's usual outcome."""
-    if condition.guess is None:
-        probability = 0.5 if condition.written.spelling == "if" else _LOOP_PROBABILITY
-    else:
-        probability = condition.guess.probability
-    return probability if condition.is_usually_true else 1 - probability
-
-
-def _surprises(condition: Condition) -> float:
-    """Return how many more runs take a test's usual outcome than LLVM expects."""
-    counts = condition.counts
-    return max(counts.hits, counts.misses) - _believed(condition) * counts.runs
 
 
 def _readings(group: Iterable[Occurrence]) -> list[Reading]:

@@ -3,7 +3,10 @@
 from __future__ import annotations
 
 import os
+import zlib
+from collections.abc import Iterable
 from dataclasses import replace
+from pathlib import Path
 
 from blockfreq.driver.captured import outputs
 from blockfreq.driver.captured.index import CapturedUnit, Counts, Index, Program
@@ -79,6 +82,16 @@ def prune(store: Store, session: int) -> None:
     index, kept = store.index, surviving(store, session)
     outputs.distrust(index, (_outputs(index) - _outputs(kept)) & index.outputs.keys())
     index.programs, index.units = kept.programs, kept.units
+
+
+def changed_files(store: Store, units: Iterable[CapturedUnit]) -> set[str]:
+    """Return the real paths of the files that have other content than these units compiled."""
+    built = {(store.absolute(path), crc) for unit in units for path, crc in unit.checksums.items()}
+    return {
+        os.path.realpath(path)
+        for path, crc in built
+        if os.path.isfile(path) and zlib.crc32(Path(path).read_bytes()) != crc
+    }
 
 
 def product_keys(current: Index) -> set[str]:

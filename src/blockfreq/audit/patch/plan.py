@@ -1,0 +1,97 @@
+"""Choosing the most valuable edits among a program's wrong and missing hints."""
+
+from __future__ import annotations
+
+import os
+from collections import Counter
+from collections.abc import Callable, Collection, Iterator, Sequence
+from functools import cache
+
+from blockfreq.audit.hints.missing import MIN_USEFUL_SHARE, rank_conditions, saved_jumps
+from blockfreq.audit.hints.records import Condition, Hint, HintKind, Hints, Verdict
+from blockfreq.audit.patch.additions import add_hint
+from blockfreq.audit.patch.files import CHANGED, EditedFile
+from blockfreq.audit.patch.macros import Definitions, scope_at
+from blockfreq.audit.patch.mends import mend_hint
+from blockfreq.audit.patch.records import Action, Edit, Skipped, Unsafe
+from blockfreq.support.errors import InputError
+
+# From a file's real path to the units that compile it. It raises `Unsafe` if they are not known.
+UnitsOf = Callable[[str], Sequence[Definitions]]
+Candidate = Hint | Condition
+
+
+def candidates(hints: Hints) -> list[list[Candidate]]:
+    """Return what deserves an edit, the most valuable first.
+
+    The two attributes of one `if` and its `else` stand together, since one alone would contradict
+    the other. A finding that the user has accepted is left out.
+    """
+    accepted = {finding.location for finding in hints.findings.accepted}
+    groups: dict[object, list[Candidate]] = {}
+    for hint in hints:
+        is_accepted = not accepted.isdisjoint([hint.location, *_cold_calls(hint)])
+        if hint.verdict is Verdict.WRONG and not is_accepted:
+            test = hint.written.condition_span if hint.kind is HintKind.ATTRIBUTE else None
+            groups.setdefault(test or id(hint), []).append(hint)
+    missing = rank_conditions(hints.conditions, hints.min_hot_runs, MIN_USEFUL_SHARE)
+    groups |= {id(condition): [condition] for condition in missing}
+    return sorted(groups.values(), key=lambda group: -_worth(group[0]))
+
+
+def _cold_calls(hint: Hint) -> Iterator[object]:
+    return (use.location for use in hint.uses if hint.kind is HintKind.COLD)
+
+
+def _worth(candidate: Candidate) -> float:
+    if isinstance(candidate, Condition):
+        return saved_jumps(candidate)
+    return candidate.counts.misses - candidate.counts.hits
+
+
+class Editor:
+    """Makes one edit at a time, and keeps the files that it read and the places that it skipped."""
+
+    def __init__(self, hints: Hints, units_of: UnitsOf, changed: Collection[str]) -> None:
+        """`changed` holds the real paths of the files that are not as they were built."""
+        self._units_of, self._changed = units_of, changed
+        self._uses = Counter(hint.written.spelling for hint in hints)
+        self._open = cache(EditedFile)
+        self.originals: dict[str, bytes] = {}
+        self.skipped: list[Skipped] = []
+
+    def edit(self, group: Sequence[Candidate]) -> Edit | None:
+        try:
+            first, *others = map(self._edit, group)
+        except (Unsafe, InputError) as cause:
+            self.skipped.append(Skipped(group[0].location, str(cause)))
+            return None
+        splices = first.splices + tuple(splice for edit in others for splice in edit.splices)
+        return first._replace(splices=splices) if splices else None
+
+    def _edit(self, candidate: Candidate) -> Edit:
+        written = candidate.written
+        if written.span is None or written.location is None:
+            raise Unsafe("its place in the source is not known")
+        if isinstance(candidate, Hint) and candidate.disagreeing:
+            raise Unsafe("the workloads disagree on it")
+        path = os.path.realpath(written.span.path)
+        if path in self._changed:
+            raise Unsafe(CHANGED)
+        file = self._open(path)
+        if file.source.is_rust:
+            raise Unsafe("only C and C++ are edited")
+        if file.is_generated:
+            raise Unsafe("its file is generated")
+        line, in_macro = written.span.line, written.macro is not None
+        scope = scope_at(self._units_of(path), path, line, in_macro, self._uses)
+        if not scope.places:
+            raise Unsafe("its unit no longer compiles this line")
+        for callee in filter(scope.is_macro, file.callees_around(file.word_of(written))):
+            raise Unsafe(f"it stands in an argument of the macro `{callee}`, which may print it")
+        if isinstance(candidate, Hint):
+            action, splices = mend_hint(file, scope, candidate)
+        else:
+            action, splices = Action.ADD, add_hint(file, scope, candidate)
+        self.originals[path] = file.content
+        return Edit(action, written.location, written.condition, candidate.counts, splices)

@@ -1,0 +1,1 @@
+"""`hints --try`: building and running without counters, with and without a patch."""
