@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 from blockfreq.graph.adjacency import NONE
 
-_OPERATOR = r"::|->|=>|&&|\|\||[!=<>]=|\#\#|\.\.\.|\S"
+_OPERATOR = r"::|->|=>|&&|\|\||<<=|>>=|[!=<>]=|\#\#|\.\.\.|\S"
 _C_TOKEN = re.compile(
     rf"""(?P<gap>//(?:\\\n|.)* | /\*(?s:.*?)(?:\*/|\Z) | \\[ \t]*\n) | \n
     | (?:u8|[uUL])?R"(?P<fence>[^\s()\\]{{0,16}})\((?s:.*?)(?:\)(?P=fence)"|\Z)
@@ -155,6 +155,14 @@ def split_list(
             start = index + 1
         index = max(index, partners[index]) + 1
     return [*items, range(start, partners[opening])]
+
+
+def outer_words(tokens: Sequence[Token]) -> Iterator[str]:
+    """Yield the tokens that stand in no bracket. Of a bracket, only its opening is given."""
+    partners, index = match_brackets(tokens), 0
+    while index < len(tokens):
+        yield tokens[index].text
+        index = max(index, partners[index]) + 1
 
 
 def enclosing_bracket(partners: Sequence[int], index: int) -> int:

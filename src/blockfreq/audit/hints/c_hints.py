@@ -11,6 +11,7 @@ from blockfreq.audit.hints.copies import AMBIGUOUS
 from blockfreq.audit.hints.flow import belief_of
 from blockfreq.audit.hints.front_end import FrontEnd, heaviest, targets
 from blockfreq.audit.hints.marks import BUILTINS, Mark, evaluation_order, find_marks
+from blockfreq.audit.hints.operands import operands_of
 from blockfreq.audit.hints.placed import Placed, place_without_source
 from blockfreq.audit.hints.records import HintKind
 from blockfreq.audit.hints.sites import Form, Site, Sites
@@ -158,6 +159,8 @@ class CHints:
             is_bare = not has_hint and (site.front, site.instruction) not in hinted
             is_own = self._sites.is_front_end and not keyword.file.is_library
             if site.hinted and is_bare and is_own and (condition := written_condition(keyword)):
+                for written, part in operands_of(code, code.by_keyword[found[0]], site):
+                    yield Placed(None, written, part, _use(keyword))
                 yield Placed(None, describe(keyword, condition), site, _use(keyword))
 
     def _lowered(self, sites: list[Site]) -> Iterator[Placed]:

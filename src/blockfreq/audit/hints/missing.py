@@ -12,26 +12,66 @@ are rounded from callgrind's counts on the tuning programs of docs/figures.md.
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 
-from blockfreq.audit.hints.records import MIN_RIGHT_SHARE, Condition
+from blockfreq.audit.hints.records import MIN_RIGHT_SHARE, Condition, Hints
 
 # Moving a rare block out of line costs it two jumps, so below two thirds nothing is gained.
 MIN_USEFUL_SHARE = 2 / 3
+HOT_PROBABILITY = 0.8  # LLVM's bar, past which a successor comes next in any shape
 
-_HOT_PROBABILITY = 0.8  # LLVM's bar, past which a successor comes next in any shape
 _MIN_STATED = 0.85  # safely past that bar
 _MIN_CERTAIN_SHARE = 0.99  # from here on a plain hint is no great overstatement
 _MAX_TIE = 0.01  # how far from even a guess may be, and still favour neither side
 
 
 def rank_conditions(
-    conditions: Iterable[Condition], min_runs: float, min_share: float = MIN_RIGHT_SHARE
-) -> list[Condition]:
-    """Return those that deserve a hint, the best first. Every workload must have `min_share`."""
-    busy = (each for each in conditions if each.counts.runs >= min_runs)
-    useful = (each for each in busy if least_share(each) >= min_share and saved_jumps(each) > 0)
-    return sorted(useful, key=saved_jumps, reverse=True)
+    hints: Hints, min_share: float = MIN_RIGHT_SHARE
+) -> list[tuple[float, Condition]]:
+    """Return those that deserve a hint, each after its worth, and the best first.
+
+    Each workload must see one outcome in `min_share` of the runs. No two of them overlap.
+    """
+
+    def worth(condition: Condition) -> float:
+        is_busy = condition.counts.runs >= hints.min_hot_runs
+        return _saved_jumps(condition) if is_busy and least_share(condition) >= min_share else 0
+
+    ranked = []
+    for whole, operands in _with_operands(hints):
+        parts = [(max(0, worth(each)), each) for each in operands]
+        if not operands or any(each.guess is None for each in operands):  # LLVM has merged them
+            ranked.append((worth(whole), whole))
+        elif _covers(whole, operands):
+            ranked.append((max(worth(whole), sum(saved for saved, _ in parts)), whole))
+        else:
+            ranked += parts
+    return sorted((pair for pair in ranked if pair[0] > 0), key=lambda pair: -pair[0])
+
+
+def _with_operands(hints: Hints) -> Iterator[tuple[Condition, list[Condition]]]:
+    by_line = defaultdict(list)
+    for operand in hints.operands:
+        if (span := operand.written.condition_span) is not None:
+            by_line[span.path, span.line].append((span, operand))
+    for whole in hints.conditions:
+        outer = whole.written.condition_span
+        if outer is None:
+            yield whole, []
+            continue
+        lines = range(outer.line, outer.end_line + 1)
+        near = (pair for line in lines for pair in by_line.get((outer.path, line), ()))
+        yield whole, [each for span, each in near if outer[1:3] <= span[1:3] < outer[3:]]
+
+
+def _covers(whole: Condition, operands: Sequence[Condition]) -> bool:
+    """Tell whether one hint tells of every operand, as `likely(a && b)` does."""
+    operator = "&&" if whole.is_usually_true else "||"
+    return least_share(whole) >= _MIN_CERTAIN_SHARE and all(
+        each.written.spelling == operator and each.is_usually_true == whole.is_usually_true
+        for each in operands
+    )
 
 
 def least_share(condition: Condition) -> float:
@@ -49,15 +89,16 @@ def stated_probability(condition: Condition) -> float | None:
     return None if share >= _MIN_CERTAIN_SHARE else max(_MIN_STATED, math.floor(share * 100) / 100)
 
 
-def saved_jumps(condition: Condition) -> float:
+def _saved_jumps(condition: Condition) -> float:
     counts, guess, is_true = condition.counts, condition.guess, condition.is_usually_true
     usual, rare = max(counts.hits, counts.misses), min(counts.hits, counts.misses)
-    if condition.written.spelling != "if" and is_true:
+    is_loop = condition.written.spelling in ("while", "for")
+    if is_loop and is_true:
         return 0  # LLVM expects a loop to go on, and the jump back is taken wherever it stands
     if guess is None:  # a loop, or an `if` that may have become a select and take no jump at all
-        return (usual - 2 * rare) * (0.25 if condition.written.spelling == "if" else 1)
+        return (usual - 2 * rare) * (1 if is_loop else 0.25)
     believed = guess.probability if is_true else 1 - guess.probability
-    if believed >= _HOT_PROBABILITY:
+    if believed >= HOT_PROBABILITY:
         return 0
     if guess.joins[is_true]:
         return (usual - 1.5 * rare) * 0.85
@@ -66,7 +107,7 @@ def saved_jumps(condition: Condition) -> float:
 
 def _chance_of_jump(believed: float, is_true: bool, is_other_join: bool) -> float:
     """Return how often the usual successor, which has no other predecessor, is not next."""
-    if believed < 1 - _HOT_PROBABILITY:
+    if believed < 1 - HOT_PROBABILITY:
         return 0.9
     if believed < 0.5 - _MAX_TIE:
         return 0.2 if is_other_join else 0.8

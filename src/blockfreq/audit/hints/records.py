@@ -202,6 +202,7 @@ class Hints(list[Hint]):
         self.workloads: list[str] = []  # none if there was no profile
         self.is_sampled = False  # the counts are samples, and mean something only as ratios
         self.conditions: list[Condition] = []  # all without a hint that ran and were counted
+        self.operands: list[Condition] = []  # the same for those of their `&&` and `||`
         self.min_hot_runs = 0.0  # a condition that ran less often than this does not matter
         self.missing: list[Condition] = []  # those of them that deserve one, the best first
         self.findings = Findings()  # the wrong and the lost, as `check` reports them

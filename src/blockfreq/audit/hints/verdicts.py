@@ -9,6 +9,7 @@ from blockfreq.audit.hints.copies import AMBIGUOUS, MERGED, UNCERTAINTIES
 from blockfreq.audit.hints.counting import CHANGED, ModuleHints, Occurrence, Reading
 from blockfreq.audit.hints.findings import hint_findings, position_key
 from blockfreq.audit.hints.missing import rank_conditions
+from blockfreq.audit.hints.operands import OPERATORS
 from blockfreq.audit.hints.records import (
     Condition,
     Counts,
@@ -50,9 +51,11 @@ def merge_hints(modules: Sequence[ModuleHints], profile: Profile | None, min_cou
     result = Hints(sorted(hints, key=_rank))
     result.workloads = workloads
     result.is_sampled = profile is not None and not profile.is_exact
-    result.conditions = sorted(conditions, key=lambda each: -each.counts.runs)
+    for condition in sorted(conditions, key=lambda each: -each.counts.runs):
+        is_operand = condition.written.spelling in OPERATORS
+        (result.operands if is_operand else result.conditions).append(condition)
     result.min_hot_runs = max(least, _MIN_TEST_HEAT * max_count)
-    result.missing = rank_conditions(result.conditions, result.min_hot_runs)
+    result.missing = [condition for _, condition in rank_conditions(result)]
     result.findings = hint_findings(result, min_count)
     return result
 

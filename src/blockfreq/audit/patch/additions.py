@@ -4,21 +4,21 @@ from __future__ import annotations
 
 import re
 
-from blockfreq.audit.hints.missing import least_share, stated_probability
-from blockfreq.audit.hints.records import MIN_RIGHT_SHARE, Condition
+from blockfreq.audit.hints.missing import HOT_PROBABILITY, least_share, stated_probability
+from blockfreq.audit.hints.records import Condition
 from blockfreq.audit.patch.diff import Splice
-from blockfreq.audit.patch.files import EditedFile, outer_words
+from blockfreq.audit.patch.files import EditedFile
 from blockfreq.audit.patch.macros import HintMacro, Scope
 from blockfreq.audit.patch.records import Unsafe
-from blockfreq.source.tokens import TokenFile
+from blockfreq.source.tokens import TokenFile, outer_words
 
 _COMPARISONS = frozenset(["==", "!=", "<", ">", "<=", ">=", "&&", "||"])
 # These bind less tightly than a comparison, or are shifts, whose halves look like one.
-_NOT_BOOLEAN = re.compile(r" [?=,|^&] |< <|> >")
+_NOT_BOOLEAN = re.compile(r" [?=,|^&] |< <|> >|<<=|>>=")
 
 
 def add_hint(file: EditedFile, scope: Scope, condition: Condition) -> tuple[Splice, ...]:
-    """Return the splices, or none if the project's macro would claim more than was measured."""
+    """Return the splices, or none if the project's macro would claim far more than was measured."""
     written, expected = condition.written, condition.is_usually_true
     assert written.condition_span is not None
     keyword, tokens = file.word_of(written), file.tokens_of(written.condition_span)
@@ -32,7 +32,7 @@ def add_hint(file: EditedFile, scope: Scope, condition: Condition) -> tuple[Spli
     # In a macro's body, a parameter may bring any operator. In C++, one may yield any type.
     is_boolean = scope.languages == {"c"} and not written.macro and _is_boolean(file, scope, tokens)
     if macro := next((each for each in scope.hint_macros if each.expected == expected), None):
-        if least_share(condition) < MIN_RIGHT_SHARE:
+        if least_share(condition) < HOT_PROBABILITY:
             return ()
         before, after = _in_macro(macro, scope, is_boolean, has_comma="," in words)
     else:

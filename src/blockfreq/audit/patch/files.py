@@ -5,7 +5,7 @@ from __future__ import annotations
 import codecs
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from functools import cached_property
 from itertools import accumulate
 
@@ -14,7 +14,7 @@ from blockfreq.audit.patch.diff import Splice
 from blockfreq.audit.patch.records import Unsafe
 from blockfreq.graph.adjacency import NONE
 from blockfreq.source.statements import Statements
-from blockfreq.source.tokens import Span, Token, TokenFile, enclosing_bracket, match_brackets
+from blockfreq.source.tokens import Span, TokenFile, enclosing_bracket
 from blockfreq.support.files import read_bytes
 
 CHANGED = "its file has changed since the build"
@@ -118,11 +118,3 @@ class EditedFile:
         text = self.source.text
         before = text[text.rfind("\n", 0, offset) + 1 : offset]
         return self._line_starts[line - 1] + len(before.encode(errors="surrogateescape"))
-
-
-def outer_words(tokens: Sequence[Token]) -> Iterator[str]:
-    """Yield the tokens that stand in no bracket. Of a bracket, only its opening is given."""
-    partners, index = match_brackets(tokens), 0
-    while index < len(tokens):
-        yield tokens[index].text
-        index = max(index, partners[index]) + 1

@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Sequence
 from functools import cache
 
-from blockfreq.audit.hints.missing import MIN_USEFUL_SHARE, rank_conditions, saved_jumps
+from blockfreq.audit.hints.missing import MIN_USEFUL_SHARE, rank_conditions
 from blockfreq.audit.hints.records import Condition, Hint, HintKind, Hints, Verdict
 from blockfreq.audit.patch.additions import add_hint
 from blockfreq.audit.patch.files import CHANGED, EditedFile
@@ -21,32 +21,28 @@ UnitsOf = Callable[[str], Sequence[Definitions]]
 Candidate = Hint | Condition
 
 
-def candidates(hints: Hints) -> list[list[Candidate]]:
+def candidates(hints: Hints) -> list[Sequence[Candidate]]:
     """Return what deserves an edit, the most valuable first.
 
     The two attributes of one `if` and its `else` stand together, since one alone would contradict
     the other. A finding that the user has accepted is left out.
     """
     accepted = {finding.location for finding in hints.findings.accepted}
-    groups: dict[object, list[Candidate]] = {}
+    groups: dict[object, list[Hint]] = {}
     for hint in hints:
         is_accepted = not accepted.isdisjoint([hint.location, *_cold_calls(hint)])
         if hint.verdict is Verdict.WRONG and not is_accepted:
             test = hint.written.condition_span if hint.kind is HintKind.ATTRIBUTE else None
             groups.setdefault(test or id(hint), []).append(hint)
-    missing = rank_conditions(hints.conditions, hints.min_hot_runs, MIN_USEFUL_SHARE)
-    groups |= {id(condition): [condition] for condition in missing}
-    return sorted(groups.values(), key=lambda group: -_worth(group[0]))
+    ranked: list[tuple[float, Sequence[Candidate]]] = [
+        (group[0].counts.misses - group[0].counts.hits, group) for group in groups.values()
+    ]
+    ranked += [(worth, [each]) for worth, each in rank_conditions(hints, MIN_USEFUL_SHARE)]
+    return [group for _, group in sorted(ranked, key=lambda pair: -pair[0])]
 
 
 def _cold_calls(hint: Hint) -> Iterator[object]:
     return (use.location for use in hint.uses if hint.kind is HintKind.COLD)
-
-
-def _worth(candidate: Candidate) -> float:
-    if isinstance(candidate, Condition):
-        return saved_jumps(candidate)
-    return candidate.counts.misses - candidate.counts.hits
 
 
 class Editor:
