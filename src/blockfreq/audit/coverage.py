@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from blockfreq.profile.measurement import Match, Measurement
 
+MISFIT = "the profile does not fit"
+
 
 def why_unmeasured(measurement: Measurement) -> str | None:
     """Return why a function's counts say nothing of its branches, or None if they do."""
@@ -13,8 +15,9 @@ def why_unmeasured(measurement: Measurement) -> str | None:
         return "its counters are corrupt"
     if measurement.salvage is not None:
         return "salvaged from a stale profile"
-    if measurement.match is Match.STALE or measurement.misfits or measurement.staleness:
-        return "the profile does not fit"
+    is_misfit = measurement.misfits or measurement.has_moved_counters
+    if measurement.match is Match.STALE or is_misfit or measurement.staleness:
+        return MISFIT
     if measurement.edge_counts is None or not any(measurement.block_counts or ()):
         return "never ran"
     return None

@@ -15,6 +15,8 @@ from blockfreq.ir.module import Function
 if TYPE_CHECKING:
     from blockfreq.profile.measurement import Measurement, Profile
 
+_RARE_MATCHES = ("corrupt", "misfit")  # which the summary names only if there are some
+
 
 class Kind(Enum):
     FUNCTION = auto()  # a warning of one function's weights or counts; `check` makes it a finding
@@ -47,7 +49,8 @@ class Diagnostics:
         """Take note of one function, and of how the profile fits it."""
         self.functions += 1
         if measurement is not None:
-            self.profile_matches[measurement.match] += 1
+            match = "misfit" if measurement.has_moved_counters else measurement.match
+            self.profile_matches[match] += 1
             if measurement.match == "missing":
                 self.missing.append(function.name)
             if measurement.salvage is not None:
@@ -81,7 +84,8 @@ class Diagnostics:
     @property
     def no_match(self) -> str | None:
         """The likely cause and the remedy, if a profile has fitted no function at all."""
-        if self.profile_matches["matched"] or not self.no_match_advice:
+        matches = self.profile_matches
+        if matches["matched"] or matches["misfit"] or not self.no_match_advice:
             return None
         return self.no_match_advice[min(self.no_match_advice)]
 
@@ -105,8 +109,8 @@ class Diagnostics:
     def _describe_matches(self) -> str:
         counts = self.profile_matches
         salvaged = f" ({counts['salvaged']:,} salvaged)" if counts["salvaged"] else ""
-        corrupt = f", {counts['corrupt']:,} corrupt" if counts["corrupt"] else ""
-        others = f"{counts['stale']:,} stale, {counts['missing']:,} missing{corrupt}"
+        rare = "".join(f", {counts[each]:,} {each}" for each in _RARE_MATCHES if counts[each])
+        others = f"{counts['stale']:,} stale, {counts['missing']:,} missing{rare}"
         return f"{counts['matched']:,} matched{salvaged}, {others}"
 
     def _describe_unmatched(self, profile: Profile) -> Iterator[Diagnostic]:
@@ -145,6 +149,11 @@ def _describe_fit(name: str, graph: BlockGraph, measurement: Measurement) -> Ite
                 f"the samples of {name} are stale, and are applied all the same, as by LLVM: "
                 f"{describe_staleness(signs)}. Sample this source anew"
             )
+    if measurement.has_moved_counters and not measurement.misfits:
+        yield (
+            f"{name} had its counters on other edges when the run was recorded, so its counts are "
+            "wrong. A hint or the compiler has changed; record the run again"
+        )
     for block, count in measurement.misfits[:1]:
         yield (
             f"{name} has counters that do not fit its edges: they leave {count:,} at "

@@ -87,6 +87,7 @@ class Measurement:
 
         # Instrumented only: (block, count) for each negative count that the counters imply there.
         self.misfits: list[tuple[int, int]] = []
+        self.has_moved_counters = False  # we recorded the run, and they lay on other edges then
 
         # Sampled only.
         self.sampled: list[int | None] | None = None  # by block, before inference

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
+from blockfreq.audit.coverage import MISFIT
 from blockfreq.audit.finding import Findings
 from blockfreq.audit.hints.findings import EXACT_COUNTS
 from blockfreq.audit.hints.records import Condition, Counts, Hint, HintKind, Hints, Verdict, Written
@@ -103,6 +104,8 @@ def _summary(hints: Hints, findings: Findings) -> list[str]:
         lines += [f"    {n:,} {kind}: {cause}" for cause, n in causes.most_common() if cause]
     if any(hint.is_uncertain for hint in hints):
         lines.append(f"    {EXACT_COUNTS} counts each hint exactly")
+    if any(hint.uncertainty == MISFIT for hint in hints):
+        lines.append("    record the run again, from this source and with these flags")
     if not hints.workloads:
         lines.append(
             "    with no profile, only lost hints are found; add `--run ARGS` or `--profile`"
@@ -126,9 +129,7 @@ def spell_hint(hint: Hint) -> str:
     """Return a hint as its source has it, on one short line."""
     spelling, condition = hint.written.spelling, shorten(hint.written.condition, _MAX_TEXT)
     if hint.kind is HintKind.EXPECT and condition:
-        if spelling.startswith("__builtin"):
-            condition += {True: ", 1", False: ", 0", None: ", ..."}[hint.written.expected]
-        return f"{spelling}({condition})"
+        return f"{spelling}({', '.join([condition, *hint.written.arguments])})"
     return f"{spelling} {condition}".strip()
 
 

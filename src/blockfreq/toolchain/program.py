@@ -4,9 +4,12 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
+from tempfile import mkdtemp
 
+from blockfreq.ir.containers import Part
+from blockfreq.profile.stage import COUNTERS
 from blockfreq.support.errors import InvalidValueError, ToolError
 from blockfreq.support.files import note_input
 from blockfreq.toolchain import runtime
@@ -19,6 +22,9 @@ from blockfreq.toolchain.commands import (
     own_options,
     run_compiler,
 )
+from blockfreq.toolchain.dump_flags import DUMPS_TO_FILES_SINCE, dump_options
+from blockfreq.toolchain.dumps import read_dump_folder, split_dumps
+from blockfreq.toolchain.find import llvm_version
 from blockfreq.toolchain.flags import (
     Option,
     anchored,
@@ -39,8 +45,13 @@ _STARTS_THREADS = re.compile(rb"pthread_create|thrd_create|_M_start_thread|__kmp
 _MAIN = re.compile(rb"^(int\s+)?main\s*\(", re.MULTILINE)
 
 
-def build_program(units: Sequence[Unit], build: Build, scratch: Path) -> Path:
-    """Return the path of the instrumented executable."""
+def build_program(
+    units: Sequence[Unit], build: Build, scratch: Path, dumps: Path | None = None
+) -> Path:
+    """Return the path of the instrumented executable.
+
+    The folder `dumps` gets the IR into which the counters were put, for `dumped_parts`.
+    """
     is_rust = any(unit.language == RUST for unit in units)
     if is_rust and len(units) > 1:
         raise InvalidValueError(
@@ -49,10 +60,17 @@ def build_program(units: Sequence[Unit], build: Build, scratch: Path) -> Path:
     make = _build_rust if is_rust else _build_with_clang
     program = scratch / "bin" / program_name(units)
     program.parent.mkdir()
-    make(units, build, program, [_UNCACHED])
+    make(units, build, program, [_UNCACHED], dumps)
     if _STARTS_THREADS.search(program.read_bytes()):
-        make(units, build, program, [_UNCACHED, _ATOMIC])
+        make(units, build, program, [_UNCACHED, _ATOMIC], None)
     return program
+
+
+def dumped_parts(dumps: Path) -> Iterator[Part]:
+    """Yield the IR that `build_program` has left in a folder."""
+    for folder in sorted(dumps.iterdir()):
+        if text := read_dump_folder(str(folder)):
+            yield from split_dumps(text, folder.name)
 
 
 def program_name(units: Sequence[Unit]) -> str:
@@ -62,18 +80,32 @@ def program_name(units: Sequence[Unit]) -> str:
     return next(with_main, paths[0]).stem
 
 
-def _build_rust(units: Sequence[Unit], build: Build, program: Path, options: list[str]) -> None:
+def _compile(unit: Unit, command: list[str], options: list[str], dumps: Path | None) -> None:
+    """Run a command with these `options` for LLVM, and leave its IR in a new folder in `dumps`."""
+    doing = f"to compile {unit.full_path}"
+    if dumps is None or not unit.language:
+        run_compiler(unit, command + (llvm_options(unit, *options) if unit.language else []), doing)
+        return
+    version, folder = llvm_version(command[0]), mkdtemp(dir=dumps)
+    options = [*options, *dump_options(COUNTERS, version, folder)]
+    result = run_compiler(unit, [*command, *llvm_options(unit, *options)], doing)
+    if version < DUMPS_TO_FILES_SINCE:
+        Path(folder, "printed-before.ll").write_bytes(result.stderr)
+
+
+def _build_rust(
+    units: Sequence[Unit], build: Build, program: Path, options: list[str], dumps: Path | None
+) -> None:
     [unit] = units
     command = compile_command(unit, build)
     if "--crate-type=lib" in command:
         raise InvalidValueError(f"{unit.full_path} has no `fn main`, so there is nothing to run")
     command += RUST_FLAGS if build.stage.counts_hints else ()
-    command += ["-Cprofile-generate", *llvm_options(unit, *options), "-o", str(program)]
-    run_compiler(unit, command, f"to compile {unit.full_path}")
+    _compile(unit, [*command, "-Cprofile-generate", "-o", str(program)], options, dumps)
 
 
 def _build_with_clang(
-    units: Sequence[Unit], build: Build, program: Path, options: list[str]
+    units: Sequence[Unit], build: Build, program: Path, options: list[str], dumps: Path | None
 ) -> None:
     scratch = program.parent.parent
     objects = {unit: str(scratch / f"{number}.o") for number, unit in enumerate(units)}
@@ -82,9 +114,7 @@ def _build_with_clang(
         command = compile_command(unit, build)
         if build.stage.counts_hints and unit.language:
             command = with_hint_counters(unit, command, f"{objects[unit]}.ll")
-        command += ["-fprofile-generate", "-o", objects[unit]]
-        command += llvm_options(unit, *options) if unit.language else []
-        run_compiler(unit, command, f"to compile {unit.full_path}")
+        _compile(unit, [*command, "-fprofile-generate", "-o", objects[unit]], options, dumps)
 
     list(for_each_unit(compile_unit, units))
     _link(units, build, list(objects.values()), program)

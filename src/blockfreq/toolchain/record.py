@@ -8,6 +8,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
+from blockfreq.ir.load import read_part
 from blockfreq.profile.instrumented.profile import InstrumentedProfile
 from blockfreq.profile.load import read_profiles
 from blockfreq.profile.measurement import Profile
@@ -15,7 +16,7 @@ from blockfreq.support.errors import InputError, InvalidValueError, ToolError
 from blockfreq.support.files import STANDARD_STREAM
 from blockfreq.toolchain.binaries import is_program
 from blockfreq.toolchain.process import describe_exit, run_workload
-from blockfreq.toolchain.program import build_program
+from blockfreq.toolchain.program import build_program, dumped_parts
 from blockfreq.toolchain.sources import Build, is_source
 from blockfreq.toolchain.units import list_units
 
@@ -34,14 +35,23 @@ class Recording(NamedTuple):
 
 
 def record_profile(
-    sources: Sequence[str], build: Build, workload: Workload, output: str | None, force: bool
+    sources: Sequence[str],
+    build: Build,
+    workload: Workload,
+    output: str | None,
+    force: bool,
+    notes_placements: bool = True,
 ) -> Recording:
-    """Build, run and save. A run that fails never replaces a profile, unless by `force`."""
+    """Build, run and save. A run that fails never replaces a profile, unless by `force`.
+
+    A profile that may outlive this version of the sources `notes_placements` of its counters.
+    """
     _check_paths(sources, output)
     units = list_units(sources)
     with TemporaryDirectory(prefix="blockfreq-") as folder:
         scratch = Path(folder)
-        program = build_program(units, build, scratch)
+        (dumps := scratch / "ir").mkdir()
+        program = build_program(units, build, scratch, dumps if notes_placements else None)
         status = _run(program, workload, scratch)
         ending = f"the program {describe_exit(status)}"
         untouched = "" if output is None else f", so {output} was not written"
@@ -53,7 +63,8 @@ def record_profile(
                 f"{ending} and left no counts, as after `exec` or a raw exit call{untouched}"
             )
         profile = read_profiles(raw_files)
-    assert isinstance(profile, InstrumentedProfile)
+        assert isinstance(profile, InstrumentedProfile)
+        profile.note_placements(each for part in dumped_parts(dumps) for each in read_part(part))
     profile.path = output or "the recorded profile"
     profile.stage = build.stage
     if output is not None:
@@ -84,7 +95,8 @@ def profile_of_run(
     for source in sources:
         if not is_source(source):
             raise InputError(source, "is no source, so --run cannot build it; give --profile")
-    return record_profile(sources, build, Workload(arguments, stdout=_STANDARD_ERROR), None, False)
+    workload = Workload(arguments, stdout=_STANDARD_ERROR)
+    return record_profile(sources, build, workload, None, force=False, notes_placements=False)
 
 
 def _check_paths(sources: Sequence[str], output: str | None) -> None:

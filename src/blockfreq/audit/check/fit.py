@@ -29,7 +29,7 @@ def _judge(context: CheckContext, measurement: Measurement) -> Finding | None:
         proof = f"they imply a count of {count:,} at {context.label(block)}"
         return _misfit(context, block, proof, -count)
     if measurement.is_exact:
-        return _swapped_counts(context, measurement)
+        return _swapped_counts(context, measurement) or _moved_counters(context, measurement)
     return _stale_samples(context, measurement)
 
 
@@ -49,8 +49,21 @@ def _salvaged(context: CheckContext, measurement: Measurement, salvage: Salvage)
     return _at_start(context, message, measurement.samples_total)
 
 
-def _at_start(context: CheckContext, message: str, cost: int) -> Finding:
-    finding = context.finding("stale-profile", 0, message, cost)
+def _moved_counters(context: CheckContext, measurement: Measurement) -> Finding | None:
+    if not measurement.has_moved_counters:
+        return None
+    message = (
+        "This function's counters lay on other edges when the profile was recorded, as before a "
+        "change of a hint or an attribute. Its hash still matches, so LLVM misreads them without a "
+        "warning. Record it again."
+    )
+    return _at_start(context, message, max(measurement.block_counts or [0]), "profile-misfit")
+
+
+def _at_start(
+    context: CheckContext, message: str, cost: int, code: str = "stale-profile"
+) -> Finding:
+    finding = context.finding(code, 0, message, cost)
     if (source := context.function.read_subprogram()) is not None:
         return finding._replace(location=start_of(source))
     return finding

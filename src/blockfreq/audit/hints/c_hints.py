@@ -26,7 +26,6 @@ from blockfreq.source.tokens import Token, TokenFile
 from blockfreq.source.translation_unit import TranslationUnit
 
 _UNOPTIMIZED = "clang emits no hints at -O0"
-_CONSTANT = "clang decides its test while compiling, or leaves that code out"
 _CONTRADICTED = "clang ignores it, since another attribute contradicts it. Remove one of them"
 
 _Position = tuple[TokenFile | None, int, int]
@@ -61,15 +60,15 @@ class CHints:
                 yield from self._without_site(mark)
 
     def _without_site(self, mark: Mark) -> Iterator[Placed]:
-        """Yield a hint that clang made nothing of. Outside of a compiled function it never ran."""
+        """Yield a hint that clang made nothing of. Unless that is for -O0, no run tested it."""
         token = self._unit.outermost[mark.position]
         compiled = () if mark.kind is HintKind.COLD else self._compiled_lines.get(token.file, ())
         function = next((front.function for front, lines in compiled if token.line in lines), None)
         if function is None:
             yield from self._hint(mark, None)
             return
-        cause = _UNOPTIMIZED if "optnone" in function.attributes else _CONSTANT
-        for placed in self._hint(mark, None, "" if mark.lost else cause):
+        is_unoptimized = "optnone" in function.attributes and not mark.lost
+        for placed in self._hint(mark, None, _UNOPTIMIZED if is_unoptimized else ""):
             yield placed._replace(function=function.name)
 
     @cached_property

@@ -56,7 +56,7 @@ class Copies:
     def __init__(self, sites: Sites, counted: Mapping[str, Measured]) -> None:
         fronts = sites.fronts
         self._fronts, self._counted, self._is_front_end = fronts, counted, sites.is_front_end
-        self._ancestry = Ancestry(fronts)
+        self._ancestry, self._wrappers = Ancestry(fronts), sites.wrappers
         self._same = {n for n, f in counted.items() if n in fronts and _is_same(fronts[n], f)}
         self._of_test: dict[tuple[FrontEnd, int], list[tuple[str, int, Descent]]]
         self._of_test = defaultdict(list)
@@ -84,7 +84,20 @@ class Copies:
                 uncertainty = MERGED
             slots = range(len(targets(place.body, tests[-1])))
             copies.append(Copy(place, None, block, counts, uncertainty, tests=tests, slots=slots))
-        return copies
+        return copies or list(self._inside_wrapper(site))
+
+    def _inside_wrapper(self, site: Site) -> Iterator[Copy]:
+        """Yield the copies of a branching wrapper's own test that were inlined at this call."""
+        inner = self._wrappers[site.callee].site if site.form is Form.WRAPPED else None
+        call = position_of(site.front.body.location(site.instruction))
+        if inner is None or not inner.tests or not call:
+            return
+        order = [0, 1] if inner.hinted == site.hinted else [1, 0]
+        for copy in self.of(inner):
+            if copy.counts is not None and position_of(copy.inlined_at)[: len(call)] == call:
+                counts = {name: [own[slot] for slot in order] for name, own in copy.counts.items()}
+                outer = copy.inlined_at and copy.inlined_at.inlined_at
+                yield copy._replace(inlined_at=outer, counts=counts, slots=())
 
     def vanished(self, site: Site, copies: list[Copy]) -> Iterator[Copy]:
         """Yield the copies of the site's function in which its code runs without its test."""

@@ -23,9 +23,9 @@ from blockfreq.audit.hints.sites import Form, Site, Sites
 from blockfreq.ir.instructions import Op
 from blockfreq.ir.text.body import TextBody
 from blockfreq.ir.text.reader import TextModule
+from blockfreq.profile.instrumented.records import HINTS_PREFIX
 from blockfreq.source.ownership import is_library
 
-_RECORD_PREFIX = "blockfreq.hints."
 _NAME = re.compile(rb"^@__profn_(blockfreq\.hints\.\w+) = ", re.MULTILINE)
 _INCREMENT = "llvm.instrprof.increment.step"
 _OPERAND = re.compile(r'[ (](i\d+) (?:noundef )?(%"[^"]*"|[-%\w$.]+)')
@@ -49,7 +49,7 @@ def add_counters(text: bytes, unit: str) -> bytes:
     # Metadata and constants, such as `__TIME__`, may differ from one compilation to the next.
     first_function = text.index(b"\ndefine ") + 1
     code = text[first_function:].partition(b"\n!")[0]
-    name = _RECORD_PREFIX + hashlib.sha256(os.fsencode(unit) + code).hexdigest()[:16]
+    name = HINTS_PREFIX + hashlib.sha256(os.fsencode(unit) + code).hexdigest()[:16]
     array = f"[{len(name)} x i8]"
     pointer, address = "ptr", f"@__profn_{name}"
     if re.search(rb"^  store [^\n]*\* %", text, re.MULTILINE):  # before LLVM 15

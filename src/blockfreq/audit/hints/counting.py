@@ -210,6 +210,8 @@ class _Counter:
         name = host.function.name
         if copy.tests:
             ir = ir._replace(function=name, block=host.body.label(copy.block))
+        elif copy.inlined_at is not None:
+            ir = ir._replace(function=name, block=None)
         calls = [at for at in inline_frames(copy.inlined_at) if own_location(at) == at]
         use = placed.use or (calls[0]._replace(inlined_at=None) if calls else None)
         guess = None
@@ -239,8 +241,8 @@ class _Counter:
     def _ir_place(self, site: Site) -> IrPlace:
         body, test = site.front.body, site.tests[-1] if site.tests else site.instruction
         line = body.line(test) if self._module.origin is None else None
-        name = site.front.function.name
-        return IrPlace(name, body.label(body.block_of(test)), self._module.path, line)
+        function, block = site.front.function, body.label(body.block_of(test))
+        return IrPlace(function.name, block, self._module.path, line, function.read_subprogram())
 
 
 def _is_dropped(site: Site, copies: Sequence[Copy]) -> bool:

@@ -33,7 +33,10 @@ def hint_findings(hints: Sequence[Hint], min_count: float) -> Findings:
 
 
 def finding_for(code: str, written: Written, ir: IrPlace, message: str, cost: float) -> Finding:
-    finding = Finding(code, ir.function, ir.block, written.location, message, cost)
+    at = written.location
+    if at is not None and at.subprogram is None and written.macro is None:
+        at = at._replace(subprogram=ir.source)  # by which a baseline knows it
+    finding = Finding(code, ir.function, ir.block, at, message, cost)
     return finding._replace(file=ir.file, line=ir.line, excerpt=written.excerpt)
 
 
@@ -55,7 +58,8 @@ def _claim(hint: Hint) -> str:
         return f"{holder} expects {written.successor or 'one outcome'}"
     subject = quote(written.condition)
     if written.expected is None:
-        return f"{subject} is expected to be {written.successor or 'one value'}"
+        value = quote(written.arguments[0]) if written.arguments else "one value"
+        return f"{subject} is expected to be {value}"
     if hint.probability is not None:
         stated = hint.probability if written.expected else 1 - hint.probability
         return f"{subject} is said to be true {format_share(stated)} of the time"

@@ -6,7 +6,12 @@ from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
 from blockfreq.audit.hints.records import HintKind, Written
-from blockfreq.audit.hints.spelling import describe, first_argument, outermost_spelling
+from blockfreq.audit.hints.spelling import (
+    describe,
+    first_argument,
+    later_arguments,
+    outermost_spelling,
+)
 from blockfreq.graph.adjacency import NONE
 from blockfreq.source.statements import Statement, Statements, written_condition
 from blockfreq.source.tokens import Token, enclosing_bracket, split_list
@@ -49,6 +54,8 @@ def find_marks(code: Statements, wrappers: Collection[str]) -> Iterator[Mark]:
             if token.text in BUILTINS or (token.text in wrappers and _is_call(code, index)):
                 word, is_negated = outermost_spelling(token, takes_condition=True)
                 written = describe(word, first_argument(word))
+                if word.text in BUILTINS:
+                    written = written._replace(arguments=later_arguments(word))
                 yield Mark(HintKind.EXPECT, index, word, written, is_negated)
         elif (specifier := _attribute_around(code, index)) is not None:
             word, _ = outermost_spelling(token, takes_condition=False)

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from blockfreq.audit.finding import Findings
 from blockfreq.graph.reason import Reason
-from blockfreq.ir.debug import Location
+from blockfreq.ir.debug import Location, Subprogram
 from blockfreq.source.tokens import Excerpt, Span
 
 MIN_RIGHT_SHARE = 0.9  # of the runs, or of a stated probability
@@ -85,6 +85,7 @@ class Written(NamedTuple):
     macro: str | None = None  # the one whose body it stands in
     expected: bool | None = None  # what `condition` is said to be, if it is true or false
     successor: str = ""  # without a condition's text: the line or block that counts as a hit
+    arguments: tuple[str, ...] = ()  # of a builtin, the texts of those after the condition
 
 
 class IrPlace(NamedTuple):
@@ -94,6 +95,7 @@ class IrPlace(NamedTuple):
     block: str | None
     file: str
     line: int | None  # in `file`, if that is the user's own text
+    source: Subprogram | None = None  # the function that it was compiled from
 
 
 class Guess(NamedTuple):

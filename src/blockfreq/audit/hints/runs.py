@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from functools import cached_property
 
-from blockfreq.audit.coverage import why_unmeasured
+from blockfreq.audit.coverage import MISFIT, why_unmeasured
 from blockfreq.audit.hints.front_end import GUARD_WEIGHTS, add_up_slots, targets
 from blockfreq.audit.hints.records import Guess
 from blockfreq.audit.swapped import find_swapped_counts
@@ -35,7 +35,7 @@ class Measured:
             run = binding.measure(function, body)
             cause = why_unmeasured(run)
             if not cause and any(find_swapped_counts(body, self._guess.reason, run, binding)):
-                cause = "the profile does not fit"
+                cause = MISFIT
             causes.add(cause)
             if not cause:
                 self.measurements[workload] = run

@@ -69,7 +69,7 @@ class Sources:
     def _open(self, path: str) -> TokenFile | None:
         """Return a file by the path that the compiler gave it."""
         origin = self._module.origin
-        directory = "" if origin is None or origin.directory is None else origin.directory
+        directory = os.path.abspath((origin and origin.directory) or ".")
         full_path = os.path.join(directory, path)
         if not os.path.isfile(full_path):
             return None
@@ -92,6 +92,7 @@ class Sources:
     def _tokens(self, source: SourceFile, spelling: str) -> TokenFile | None:
         real_path = os.path.realpath(source.path)
         if real_path not in self._by_real_path:
+            spelling = os.fsdecode(spelling.encode(errors="surrogateescape"))  # IR has UTF-8
             if os.path.realpath(spelling) != real_path:
                 spelling = os.path.relpath(real_path)
             if source.lines and source.note:

@@ -34,11 +34,20 @@ def outermost_spelling(token: Token, takes_condition: bool) -> tuple[Token, bool
 
 def first_argument(name: Token) -> Sequence[Token] | None:
     """Return the first argument of a call or a macro as its file spells it, if it has one."""
+    return next(iter(_arguments(name)), None) or None
+
+
+def later_arguments(name: Token) -> tuple[str, ...]:
+    """Return the text of each argument but the first."""
+    return tuple(name.file.text_of(each[0], each[-1]) for each in _arguments(name)[1:] if each)
+
+
+def _arguments(name: Token) -> list[list[Token]]:
     tokens, partners = name.file.tokens, name.file.partners
     opening = name.file.index(name) + 1
     if opening >= len(tokens) or tokens[opening].text != "(" or partners[opening] == NONE:
-        return None
-    return [tokens[index] for index in split_list(tokens, partners, opening)[0]] or None
+        return []
+    return [[tokens[index] for index in part] for part in split_list(tokens, partners, opening)]
 
 
 def location_of(token: Token) -> Location:

@@ -6,11 +6,14 @@ from collections.abc import Iterator, Sequence
 from functools import cached_property
 
 from blockfreq.driver.captured.selection import Selection
+from blockfreq.ir.load import read_modules
 from blockfreq.ir.module import Module
 from blockfreq.profile.instrumented.indexed import IndexedRecords
 from blockfreq.profile.instrumented.profile import InstrumentedProfile
+from blockfreq.profile.instrumented.recorded import RecordedPlacements
 from blockfreq.profile.instrumented.records import Record, Records, RecordTable
 from blockfreq.profile.measurement import Binding, Profile
+from blockfreq.support.errors import InputError
 
 INLINE_LINKAGES = ("linkonce_odr", "weak_odr", "available_externally")
 
@@ -42,6 +45,22 @@ class CapturedProfile(InstrumentedProfile):
             return {names[0]: self}
         selections = {name: Selection(store, [name]) for name in dict.fromkeys(names)}
         return {name: CapturedProfile(each) for name, each in selections.items() if each.counts}
+
+    @cached_property
+    def _placements(self) -> RecordedPlacements:
+        """Only other IR than the build's own needs them, and a file that is saved."""
+        store = self._selection.store
+        blobs = (each["ir"] for unit in self._selection.units for each in unit.modules)
+        return self._placements_in(read_modules(store.read(ir), store.name)[0] for ir in blobs)
+
+    def pack(self) -> bytes:
+        if self._selection.index.counts_hints:
+            raise InputError(
+                self.path,
+                "was built with --hints, and its counts fit no other build. For a profile to "
+                "save, run `blockfreq build` without it, and the workload again",
+            )
+        return super().pack()
 
     def _bind(self, module: Module, inference: str) -> Binding:
         if module.origin is None or not module.origin.unit:

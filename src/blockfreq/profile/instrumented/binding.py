@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import partial
 
 from blockfreq.ir.body import Body
@@ -13,6 +13,7 @@ from blockfreq.profile.instrumented.flow_violations import FlowViolations
 from blockfreq.profile.instrumented.lookup import find_records, profile_symbol, unusable_record
 from blockfreq.profile.instrumented.measure import Instrumentation, Mode
 from blockfreq.profile.instrumented.newer_compiler import PlacementCheck
+from blockfreq.profile.instrumented.recorded import Key, RecordedPlacements, checksum_of, key_of
 from blockfreq.profile.instrumented.records import CALL_TARGETS, Record, Records, Site, Variant
 from blockfreq.profile.instrumented.spelling import namesakes, profiled_spelling
 from blockfreq.profile.instrumented.values import hottest_first
@@ -21,9 +22,17 @@ from blockfreq.profile.names import split_name, without_build_suffixes
 
 
 class InstrumentedBinding(Binding):
-    def __init__(self, module: Module, records: Records, variant: Variant, path: str) -> None:
+    def __init__(
+        self,
+        module: Module,
+        records: Records,
+        variant: Variant,
+        path: str,
+        recorded: RecordedPlacements,
+    ) -> None:
         super().__init__(module)
         self._records = records
+        self._recorded = recorded
         self._path = path
         self._mode = Mode(
             Variant.ENTRY_FIRST in variant,
@@ -40,17 +49,12 @@ class InstrumentedBinding(Binding):
         records = self._find(function)
         if not records:
             return Measurement(Match.MISSING, self._explain_missing(function))
-        plan = Instrumentation(
-            self._baselines.view(function, body), "presplitcoroutine" in function.attributes
-        )
-        hashes = plan.hashes()
-        by_hash = {record.hash: record for record in reversed(records)}
-        record = next((by_hash[hashed] for hashed in hashes if hashed in by_hash), None)
+        plan, record = self._plan(function, body, records)
         if record is None:
             stale = Measurement(
                 Match.STALE,
                 f"it was profiled with another control-flow graph (hash {records[0].hash:#x}, "
-                f"and here {hashes[0]:#x})",
+                f"and here {plan.hashes()[0]:#x})",
             )
             stale.max_count = max(max(each.counters, default=0) for each in records)
             return stale
@@ -59,12 +63,22 @@ class InstrumentedBinding(Binding):
         doubt = partial(self._placements.doubt, function)
         result = plan.measure(record.counters, self._mode, self._hazards, doubt)
         result.is_exact = True
+        if result.match is Match.MATCHED and plan.placement is not None:
+            result.has_moved_counters = self._recorded.differ_from(record, plan.placement)
         calls, sites = plan.sites.indirect_calls, record.value_sites.get(CALL_TARGETS, [])
         if result.match is Match.MATCHED and len(calls) == len(sites):
             for call, site in zip(calls, sites, strict=True):
                 if site and (targets := self._name_targets(site)):
                     result.call_targets[call] = targets
         return result
+
+    def placements(self) -> Iterator[tuple[Key, int]]:
+        """Yield where this module has the counters of each function that ran."""
+        for function in self.module:
+            if records := [record for record in self._find(function) if any(record.counters)]:
+                plan, record = self._plan(function, function.read_body(), records)
+                if record is not None:
+                    yield key_of(record), checksum_of(plan.place(self._mode))
 
     def counters(self, name: str) -> list[int] | None:
         return next((record.counters for record in self._records.find(name)), None)
@@ -108,6 +122,16 @@ class InstrumentedBinding(Binding):
         hashes = {record.hash for record in self._records.find(name) if len(record.counters) > 1}
         plans = ((f, Instrumentation(f.read_body(), False)) for f in functions if hashes)
         return [function for function, plan in plans if not hashes.isdisjoint(plan.hashes())]
+
+    def _plan(
+        self, function: Function, body: Body, records: Sequence[Record]
+    ) -> tuple[Instrumentation, Record | None]:
+        """Return how a function is instrumented, and the record that has its hash."""
+        plan = Instrumentation(
+            self._baselines.view(function, body), "presplitcoroutine" in function.attributes
+        )
+        by_hash = {record.hash: record for record in reversed(records)}
+        return plan, next((by_hash[each] for each in plan.hashes() if each in by_hash), None)
 
     def _find(self, function: Function) -> list[Record]:
         records = find_records(self._records, self._file, function)

@@ -4,6 +4,8 @@
     summary    from version 4; context-sensitive profiles have a second one
     buckets    u16 items, each: u64 name hash, name size and data size, the name, its records
     directory  u64 buckets and names, then each bucket's offset, or 0
+    binary ids u64 size, then each id: u64 size, and its bytes padded to a word. Version 7 has no
+               such section, and there ours follow the directory, where LLVM does not look
 
 A record is decoded when it is looked up, so a small module pays little for a huge profile.
 
@@ -48,6 +50,7 @@ _SUMMARY_FIELDS: Final = (
 )
 # The versions that added an offset to the header: memory profile, binary ids, traces, vtables.
 _SECTION_VERSIONS: Final = (8, 9, 10, 12)
+_BINARY_IDS_SINCE: Final = 9
 _SIZED_SECTIONS: Final = (9, 12)  # these start with their size
 
 
@@ -68,7 +71,7 @@ class IndexedRecords(Records):
         _, hash_kind, directory_offset = cursor.u64s(3)
         if hash_kind != 0:
             raise cursor.error(f"the profile is damaged or too new: its hash kind is {hash_kind}")
-        self._check_sections(cursor)
+        self._sections = self._find_sections(cursor)
         self.summary = _read_summary(cursor) if self._version >= 4 else None
         if self.summary is not None and Variant.CONTEXT_SENSITIVE in self.variant:
             _read_summary(cursor)
@@ -97,19 +100,32 @@ class IndexedRecords(Records):
         for _, name, data in self._all_items():
             yield from self._read_records(name, data)
 
+    def binary_ids(self) -> Iterator[bytes]:
+        offset = self._sections.get(_BINARY_IDS_SINCE, len(self._data))
+        if self._version == _VERSION_OF_LLVM_12:
+            offset = self._directory + 8 * self._bucket_count
+        cursor = self._cursor_at(offset)
+        section = cursor.section(0 if cursor.at_end() else cursor.u64())
+        while not section.at_end():
+            size = section.u64()
+            yield section.take(size + -size % 8)[:size]
+
     def _cursor_at(self, offset: int) -> Cursor:
         cursor = Cursor(self._data, self._path)
         cursor.seek(offset)
         return cursor
 
-    def _check_sections(self, header: Cursor) -> None:
-        """Raise if the file is cut off, which the otherwise unused sections at its end show."""
+    def _find_sections(self, header: Cursor) -> dict[int, int]:
+        """Return each one's offset, by the version that added it. Raise if the file is cut off."""
+        offsets = {}
         for version in _SECTION_VERSIONS:
             if self._version >= version and (offset := header.u64()):
                 section = self._cursor_at(offset)
                 first_word = section.u64()
                 if version in _SIZED_SECTIONS:
                     section.require(first_word)
+                offsets[version] = offset
+        return offsets
 
     def _bucket_of(self, hashed: int) -> Iterator[tuple[int, str, Cursor]]:
         cursor = self._cursor_at(self._directory + 8 * (hashed % self._bucket_count))
@@ -162,7 +178,12 @@ def _read_summary(cursor: Cursor) -> Summary:
     return Summary(**fields, cutoffs=cutoffs)
 
 
-def pack_indexed(records: Sequence[Record], variant: Variant, summaries: list[Summary]) -> bytes:
+def pack_indexed(
+    records: Sequence[Record],
+    variant: Variant,
+    summaries: list[Summary],
+    binary_ids: Sequence[bytes] = (),
+) -> bytes:
     """Return a file's content. The same records give the same bytes, in whatever order."""
     is_old = Variant.BEFORE_LLVM_18 in variant
     version = _VERSION_OF_LLVM_12 if is_old else _VERSION_OF_LLVM_18
@@ -178,7 +199,8 @@ def pack_indexed(records: Sequence[Record], variant: Variant, summaries: list[Su
     file += b"".join(map(_pack_summary, summaries))
     directory = _append_table(file, by_name)
     offsets = [len(file) if since in _SIZED_SECTIONS else 0 for since in sections]
-    file += _words(0) if any(offsets) else b""  # a section of no binary ids
+    ids = b"".join(_words(len(each)) + each + bytes(-len(each) % 8) for each in binary_ids)
+    file += _words(len(ids)) + ids if ids or any(offsets) else b""
     header = MAGIC + _words(version | variant & _WRITTEN_FLAGS, 0, 0, directory, *offsets)
     file[: len(header)] = header
     return bytes(file)

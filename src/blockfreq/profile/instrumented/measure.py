@@ -49,7 +49,7 @@ class Mode(NamedTuple):
 
 @final
 class Instrumentation:
-    """What instrumenting one function would do. It can `measure` once."""
+    """What instrumenting one function would do. It can `place` or `measure` once."""
 
     def __init__(self, body: Body, is_coroutine: bool) -> None:
         self.sites = Sites(body)
@@ -61,6 +61,7 @@ class Instrumentation:
         self._body = body
         self._is_coroutine = is_coroutine
         self._graph = FlowGraph(body)
+        self.placement: Placement | None = None  # once it has measured
 
     def hashes(self) -> list[int]:
         """Return the function's hash, and those that it has if `-fno-builtin` hides `memcmp`s."""
@@ -75,6 +76,12 @@ class Instrumentation:
             function_hash(shape, selects, calls, sites.memory_intrinsics + compares, edges)
             for compares in range(sites.memory_compares, -1, -1)
         ]
+
+    def place(self, mode: Mode) -> Placement:
+        """Return where the counters go."""
+        guess = predict(self._body, self._hint_weights or None)
+        frequencies = solve_llvm(self._body.cfg, guess, read_header_weights(self._body))
+        return self._place_counters(guess, frequencies, mode)
 
     def measure(
         self,
@@ -91,7 +98,7 @@ class Instrumentation:
         old_header_weights = read_header_weights(body)
         guess = predict(body, self._hint_weights or None)
         frequencies = solve_llvm(body.cfg, guess, old_header_weights)
-        placement = self._place_counters(guess, frequencies, mode)
+        placement = self.placement = self._place_counters(guess, frequencies, mode)
         needed: i64 = len(placement.counter_nodes) + len(self.sites.selects)
         if len(counters) != needed:
             return Measurement(

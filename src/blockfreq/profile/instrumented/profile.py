@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Sequence, Set
+from collections.abc import Iterable, Sequence, Set
 from functools import cached_property
 from itertools import chain
-from typing import Final, cast
+from typing import TYPE_CHECKING, Final, cast
 
 from blockfreq.ir.body import Metadata
 from blockfreq.ir.demangle import demangle
 from blockfreq.ir.module import Module
 from blockfreq.profile.instrumented import indexed, raw, text
+from blockfreq.profile.instrumented.recorded import RecordedPlacements
 from blockfreq.profile.instrumented.records import (
     MAX_SOUND_COUNT,
     Record,
@@ -25,6 +26,9 @@ from blockfreq.profile.stage import COUNTERS, FRONT_END
 from blockfreq.profile.summary import Summary, summarize
 from blockfreq.support.errors import InputError
 from blockfreq.support.files import StrPath, replacing
+
+if TYPE_CHECKING:
+    from blockfreq.profile.instrumented.binding import InstrumentedBinding
 
 # These decide what a counter means, so profiles that differ in one cannot be added.
 _MEANINGS: Final = {
@@ -86,6 +90,13 @@ class InstrumentedProfile(Profile):
         return sorted(self._records, key=lambda record: (record.name, record.hash))
 
     @cached_property
+    def _placements(self) -> RecordedPlacements:
+        """Where its counters lay, as far as we recorded it ourselves."""
+        if isinstance(self._records, indexed.IndexedRecords):
+            return RecordedPlacements.from_binary_ids(self._records.binary_ids())
+        return RecordedPlacements()
+
+    @cached_property
     def summary(self) -> Summary:
         """The totals from which LLVM tells hot code from cold."""
         return self._stored_summary or self._summarize(context_sensitive=False)
@@ -100,7 +111,7 @@ class InstrumentedProfile(Profile):
                 record.hash, {f"counter {n}": count for n, count in enumerate(record.counters)}
             )
             for record in sorted(self.functions, key=lambda record: sum(record.counters))
-            if not record.is_placeholder
+            if record.has_function_counts
         }
 
     def record_shares(self, without: Set[str]) -> dict[str, float]:
@@ -114,7 +125,7 @@ class InstrumentedProfile(Profile):
         """By name, the sum of a function's counters."""
         weights: Counter[str] = Counter()
         for record in self._records:
-            if not (record.is_placeholder or record.is_corrupt):
+            if record.has_function_counts and not record.is_corrupt:
                 weights[record.name] += sum(record.counters)
         return weights
 
@@ -129,10 +140,17 @@ class InstrumentedProfile(Profile):
             from blockfreq.profile.front_end.binding import FrontEndBinding
 
             return FrontEndBinding(module, self._records, self.path)
+        return self._bind_counters(module, self._placements)
 
+    def _bind_counters(self, module: Module, recorded: RecordedPlacements) -> InstrumentedBinding:
         from blockfreq.profile.instrumented.binding import InstrumentedBinding
 
-        return InstrumentedBinding(module, self._records, self._variant, self.path)
+        return InstrumentedBinding(module, self._records, self._variant, self.path, recorded)
+
+    def _placements_in(self, modules: Iterable[Module]) -> RecordedPlacements:
+        bindings = (self._bind_counters(module, RecordedPlacements()) for module in modules)
+        entries = (entry for binding in bindings for entry in binding.placements())
+        return RecordedPlacements(entries).unambiguous()
 
     def save(self, path: StrPath) -> None:
         """Write an indexed profile, for `clang -fprofile-use` or `rustc -Cprofile-use`."""
@@ -145,7 +163,12 @@ class InstrumentedProfile(Profile):
         summaries = [self.summary]
         if Variant.CONTEXT_SENSITIVE in self._variant:
             summaries.append(self._summarize(context_sensitive=True))
-        return indexed.pack_indexed(self.functions, self._variant, summaries)
+        ids = self._placements.as_binary_ids()
+        return indexed.pack_indexed(self.functions, self._variant, summaries, ids)
+
+    def note_placements(self, modules: Iterable[Module]) -> None:
+        """Keep where the counters lay, given the very modules that they were put into."""
+        self._placements = self._placements_in(modules)
 
     def is_empty(self) -> bool:
         return next(self._records.names(), None) is None
@@ -164,7 +187,7 @@ class InstrumentedProfile(Profile):
             record.counters
             for record in self._records
             if (has_stages and record.is_context_sensitive) == context_sensitive
-            and not record.is_placeholder
+            and record.has_function_counts
         ]
         return summarize(
             chain.from_iterable(counters),
@@ -195,7 +218,9 @@ class InstrumentedProfile(Profile):
             if isinstance(profile._records, RecordTable):
                 table.warnings += profile._records.warnings
                 table.called_names |= profile._records.called_names
-        return InstrumentedProfile(f"{first.path} and {len(profiles) - 1} more", variant, table)
+        total = InstrumentedProfile(f"{first.path} and {len(profiles) - 1} more", variant, table)
+        total._placements = RecordedPlacements(chain(*(each._placements for each in profiles)))
+        return total
 
     def __repr__(self) -> str:
         return f"<InstrumentedProfile {self.path!r}>"

@@ -15,6 +15,9 @@ MAX_COUNT: Final = MAX_U64 - 2
 # No run counts this far. `RawInstrProfReader::readRawCounts` takes a larger counter for damage.
 MAX_SOUND_COUNT: Final = 1 << 56
 
+# How the name starts of a record that holds the counters of a module's hints, and no function's.
+HINTS_PREFIX: Final = "blockfreq.hints."
+
 CALL_TARGETS: Final = 0
 MEMORY_SIZES: Final = 1
 VTABLES: Final = 2
@@ -62,6 +65,10 @@ class Record(NamedTuple):
     def is_placeholder(self) -> bool:
         """Whether it only calls the function hot or warm, and holds no counts."""
         return self.counters[0] > MAX_COUNT
+
+    @property
+    def has_function_counts(self) -> bool:
+        return not self.is_placeholder and not self.name.startswith(HINTS_PREFIX)
 
     @property
     def is_corrupt(self) -> bool:
