@@ -13,7 +13,7 @@ from support.tools import CASES, blockfreq, needs
 HINTS = r"""
 #include "include/c++/library.h"
 #define UNLIKELY(c) __builtin_expect(!!(c), 0)
-#define BOTH(a, b) do { if (UNLIKELY(a)) work(1); if (UNLIKELY(b)) work(2); } while (0)
+#define BOTH(a, b) if (UNLIKELY(a)) work(1); if (UNLIKELY(b)) work(2)  // wrong-hint 980
 #define TEST [[gnu::noinline]] void
 volatile int sink;
 TEST work(int x) { sink = x; }
@@ -30,7 +30,7 @@ TEST plain(int x) {
   if (x < 300) [[likely]] work(4); else sink = 5;                  // wrong-hint 700
   if (__builtin_expect_with_probability(x % 20 < 9, 1, 0.6)) work(6);
   if (__builtin_expect_with_probability(x % 20 < 16, 1, 0.1)) work(7);  // wrong-hint 800
-  BOTH(x == 7, x % 50);                                            // wrong-hint 980
+  BOTH(x == 7, x % 50);
 }
 TEST noise(int x) { if (UNLIKELY(x < 5)) work(x); }
 TEST cold(int x) {
@@ -43,8 +43,8 @@ TEST wrapped(int x) {
   if (!seldom(x % 25 != 0)) work(9);                               // wrong-hint 960
   if (often(x > 899)) work(10); else sink = 11;                    // wrong-hint 900
   if (often(x > 99)) work(12);                                     // hint-lost 1000
-  bool kept = UNLIKELY(x < 600);
-  if (kept) work(13);                                              // wrong-hint 600
+  bool kept = UNLIKELY(x < 600);                                   // wrong-hint 600
+  if (kept) work(13);
 }
 TEST branching_wrapper(int x) { if (is_likely(x < 10)) work(14); } // wrong-hint 990
 TEST in_library(int x) { library_hint(x % 10); library_guess(x); }
