@@ -84,7 +84,7 @@ def run_python(block, folder):
 @needs("clang-22", "opt-22")
 @every_page
 def test_the_examples_run(page, tmp_path, monkeypatch):
-    for folder in (ROOT / "examples", CASES):
+    for folder in (ROOT / "examples", CASES, CASES / "hints"):
         shutil.copytree(folder, tmp_path, dirs_exist_ok=True)
     monkeypatch.chdir(tmp_path)
     monkeypatch.delenv("FORCE_COLOR", raising=False)

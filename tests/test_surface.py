@@ -38,12 +38,13 @@ RUNS = {
     "hot": SAMPLED,
     "vector": [CASES / "vector-rare-store.ll"],
     "check": COUNTED,
+    "hints": [CASES / "hints" / "macro.c", "--run", ""],
     "score": COUNTED,
     "diff": [SAMPLED[-1], STALE, "--ir", SAMPLED[0]],
     "blame": [CASES / "hoisted-branch.ll", "--passes=default<O2>", "--reproducers=found"],
     "jumps": [ROOT / "examples" / "fields.c", "--run", ""],
 }
-TOOLS = {"blame": ["opt-22"], "jumps": ["clang-22", "valgrind"]}
+TOOLS = {"blame": ["opt-22"], "hints": ["clang-22"], "jumps": ["clang-22", "valgrind"]}
 
 
 def page(name):
@@ -100,10 +101,11 @@ def specimens():
     (loop,) = bf.vector_loops(analysis)
     spots, score = bf.hot(module), bf.score(module, samples)
     findings = bf.check([bf.load(COUNTED[0]), module], counters)
+    hints = bf.hints(bf.load(COUNTED[0]), counters)
     with serving(module) as server:
         pass
     objects = [
-        server,
+        *(server, hints, hints[0]),
         *(bf.TakenJump(*bf.TakenJump._fields), bf.TakenJumps(TakenJumps([], None))),
         *(module, module["f"], location, analysis, analysis.entry, analysis.edges[0]),
         *(analysis.loops[0], loop, loop.blocks[0], spots, spots[0], score, score.total),

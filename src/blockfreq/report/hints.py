@@ -179,8 +179,8 @@ def _written_fields(written: Written) -> dict[str, object]:
     return {"location": _name(at), "column": column, "condition": written.condition or None}
 
 
-def _workload_fields(workloads: dict[str, Counts], hits: str) -> dict[str, dict[str, int]]:
-    return {name: {"runs": counts.runs, hits: counts.hits} for name, counts in workloads.items()}
+def _workload_fields(workloads: dict[str, Counts], hits: str) -> list[dict[str, object]]:
+    return [{"name": name, "runs": each.runs, hits: each.hits} for name, each in workloads.items()]
 
 
 def _name(location: Location | None) -> str | None:
