@@ -102,19 +102,30 @@ def test_the_saved_profile_is_that_of_a_plain_instrumented_build(tmp_path):
 
 
 @pytest.mark.parametrize(
-    "compiler",
+    "command",
     [
-        pytest.param("cc -flto -fuse-ld=lld", marks=needs("ld.lld-22"), id="lto"),
+        pytest.param("$CC -flto -Werror -Wlogical-op", id="for-gcc"),
         pytest.param("ccache gcc", marks=needs("ccache"), id="ccache"),
-        pytest.param("gcc -Wlogical-op", id="warning-of-gcc"),
+        pytest.param("clang-22 -flto=thin -fuse-ld=lld", marks=needs("ld.lld-22"), id="lto"),
     ],
 )
-def test_other_ways_to_compile(compiler, tmp_path, monkeypatch):
+def test_other_ways_to_compile(command, tmp_path, monkeypatch):
     monkeypatch.setenv("CCACHE_DIR", str(tmp_path / "cache"))
+    archiver = "llvm-ar-22" if "clang" in command else "ar"
+    compile_library = f"{command} -O2 -c digits.c"
     with inside(copy_project("make", tmp_path)):
-        if compiler.startswith("ccache"):
-            run("make", "digits.o", f"CC={compiler}")
-            Path("digits.o").unlink()
-        succeed(bf.build(["make", "count", f"CC={compiler}"]))
-        succeed(bf.run("./count 1000"))
-        assert calls() == CALLS
+        Path("digits.c").write_text("int digit_sum(int n) { return n % 10 + n / 10; }")
+        if command.startswith("ccache"):
+            run(*compile_library.split())
+        script = f"{compile_library}; {archiver} rc a.a digits.o; {command} -O2 other.c a.a"
+        succeed(bf.build(["sh", "-ec", script]))
+        succeed(bf.run("./a.out 10"))
+        assert calls() == {("other.c", "main"): 1, ("digits.c", "digit_sum"): 10}
+
+
+@needs("cmake")
+def test_configuring_for_a_named_gcc_is_warned_of(tmp_path):
+    with inside(tmp_path):
+        Path("CMakeLists.txt").write_text("project(empty C)")
+        [warning] = bf.build("cmake -Wno-dev . -DCMAKE_C_COMPILER=gcc").warnings
+    assert "Configure it afresh" in warning

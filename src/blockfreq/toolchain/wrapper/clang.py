@@ -3,30 +3,31 @@
 import os
 
 from blockfreq.toolchain.arguments import expand_flag_files
+from blockfreq.toolchain.wrapper.gcc import stand_in_flags
 from blockfreq.toolchain.wrapper.invocation import Input, Invocation
 from blockfreq.toolchain.wrapper.markers import marked_units_of, marker_flags
 from blockfreq.toolchain.wrapper.session import TOOK_CLANG_FOR_GCC, Job, Session, become, run
 
 _DEBUG_LEVELS = ("-g", "-g1", "-g2", "-g3", "-gmlt", "-gline-tables-only", "-gfull", "-glldb")
 _TARGET_FLAGS = ("-m32", "-mx32", "-target", "--target", "--sysroot")
-# Code that GCC takes under `-Werror` may draw other warnings from clang.
-_LENIENT = ("-Wno-error", "-Wno-unknown-warning-option", "-Qunused-arguments")
 _MAX_COMMAND_BYTES = 100_000  # well under what the kernel takes
 
 
 def wrap_clang(session: Session, compiler: list[str], given: list[str], is_for_gcc: bool) -> int:
+    """A build `is_for_gcc` if it asks for GCC, and not for a clang."""
     words = [word for word in expand_flag_files(given, ".") if word not in session.dropped_flags]
     call = Invocation(words)
     if is_for_gcc and call.identifies_compiler():
         session.note(TOOK_CLANG_FOR_GCC)
-    if is_for_gcc and call.makes_code() and not call.is_probe():  # a probe needs the true answer
-        words += _LENIENT
+    stands_in = is_for_gcc or compiler[0] in session.default_compilers  # which replace `cc`
+    if stands_in:
+        words += stand_in_flags(call)
         call = Invocation(words)
     # A probe that links one of the project's libraries needs the runtime as any program does.
     links_library = call.values("-L") or any(each.path.endswith(".a") for each in call.inputs)
     is_probe = call.is_probe() and not (call.links and links_library)
     if not session.has_counters or not call.makes_code() or is_probe:
-        return become([*compiler, *(words if session.dropped_flags or is_for_gcc else given)])
+        return become([*compiler, *(words if session.dropped_flags or stands_in else given)])
     if call.links and not all(each.is_header for each in call.inputs):
         return _compile_and_link(session, compiler, call)
     statuses = [_compile(session, compiler, call, each) for each in call.inputs]

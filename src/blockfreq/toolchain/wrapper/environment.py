@@ -47,11 +47,13 @@ def wrapped_environment(folder: Path, settings: Settings) -> Iterator[dict[str, 
     for name in ("toolkit", "jobs", "counts"):
         (folder / name).mkdir()
     (folder / "hook.so").write_bytes(compile_helper("hook.c", [c_compiler, "-shared", "-ldl"]))
+    default_compilers = _default_compilers(clang, settings)
     for_wrapper = {
         **settings._asdict(),
         "dropped_flags": list(settings.dropped_flags),
         "import_path": [os.path.abspath(entry) for entry in sys.path if entry],
         "clang": clang,
+        "default_compilers": list(default_compilers.values()),
         "replaces_clang": settings.compiler is not None,
     }
     (folder / "settings").write_bytes(marshal.dumps(for_wrapper))
@@ -60,7 +62,7 @@ def wrapped_environment(folder: Path, settings: Settings) -> Iterator[dict[str, 
             alias = stack.enter_context(scratch_folder()) / "session"
             alias.symlink_to(folder)
             folder = alias
-        yield {**_variables(folder, settings), **_default_compilers(clang, settings)}
+        yield {**_variables(folder, settings), **default_compilers}
 
 
 def wrapped_command(words: Sequence[str]) -> list[str]:

@@ -12,6 +12,7 @@
  *     ID.slot*         empty; the process that makes one has the values of that number to itself
  */
 
+#include <errno.h>
 #include <fcntl.h>
 #include <pthread.h>
 #include <stdio.h>
@@ -46,12 +47,16 @@ static const char *file_named(const char *suffix) {
 }
 
 /* The mapping keeps the lock, so the program sees no descriptor of ours. */
-static void mark_as_running(void) {
+static int mark_as_running(void) {
     int file = open(file_named("ran"), O_RDWR | O_CREAT, 0666);
-    if (file < 0) return;
+    if (file < 0 && errno == EACCES)
+        fputs("blockfreq: this user may not write to .blockfreq, so nothing is counted. Start "
+              "`blockfreq run` itself as this user\n", stderr);
+    if (file < 0) return 0;
     flock(file, LOCK_SH);
     (void)mmap(NULL, 1, PROT_NONE, MAP_SHARED, file, 0);
     close(file);
+    return 1;
 }
 
 /* What was counted before now stays where it is, and is written with the values. LLVM would also
@@ -72,13 +77,12 @@ __attribute__((constructor(1))) static void start_counting(void) {
     size_t size = __llvm_profile_end_counters() - counters;
     if (folder) {
         snprintf(prefix, sizeof prefix, "%s/%s", folder, (char *)program_id);
-        mark_as_running();
+        is_counting = mark_as_running() && size && getenv("BLOCKFREQ_WORKLOAD");
     } else if (size) {
         fputs("blockfreq: this program was built with counters, and is slow. Start it with "
               "`blockfreq run`, or build it again without blockfreq\n", stderr);
         if (getenv("LLVM_PROFILE_FILE")) return;
     }
-    is_counting = folder && size && getenv("BLOCKFREQ_WORKLOAD");
     if (!is_counting) {
         __llvm_profile_set_filename("/dev/null");
         return;

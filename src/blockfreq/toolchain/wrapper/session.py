@@ -31,6 +31,7 @@ class Session:
         self.has_counters: bool = settings["has_counters"]
         self.counts_hints: bool = settings["counts_hints"]
         self.clang: str | None = settings["clang"]  # in place of GCC
+        self.default_compilers: list[str] = settings["default_compilers"]  # in our CC and CXX
         self.replaces_clang: bool = settings["replaces_clang"]  # in place of any clang too
         self.dropped_flags: list[str] = settings["dropped_flags"]
 
