@@ -37,16 +37,17 @@ def analyze_function(
     else:
         graph, measurement = profile.bind(function.module, inference).read_and_measure(function)
         header_weights = graph.read_header_weights() | measurement.header_weights
-    return _solve(function, Evidence(graph, measurement, predictor, []), solver, header_weights)
+    return _solve(function, Evidence(graph, measurement, predictor), solver, header_weights)
 
 
 def _solve(
     function: Function, evidence: Evidence, solver: str, header_weights: dict[int, int]
 ) -> Analysis:
-    graph, measurement, predictor, ignored = evidence
+    graph, measurement, ignored = evidence.graph, evidence.measurement, evidence.ignored
     probabilities = decide_branches(evidence)
     frequencies = _solver(solver)(graph.cfg, probabilities, header_weights)
-    if solver == "llvm" and measurement is None and predictor is None:
+    is_llvms_own = solver == "llvm" and measurement is None and evidence.predictor is None
+    if is_llvms_own and graph.is_machine_code:
         adopt_integers(frequencies, graph.recorded_integers())
     return Analysis(
         function, graph, probabilities, frequencies, solver, header_weights, measurement, ignored
@@ -60,7 +61,7 @@ def static_guess(analysis: Analysis) -> Analysis:
     """
     body = analysis.graph
     if not isinstance(body, Body):
-        evidence = Evidence(body, None, None, [])
+        evidence = Evidence(body, None, None)
         return _solve(analysis.function, evidence, analysis.solver, body.read_header_weights())
     from blockfreq.predict.expect import lower_hints
 

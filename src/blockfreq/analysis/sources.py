@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Final, final
+
+from mypy_extensions import mypyc_attr
 
 from blockfreq.graph.probabilities import Probabilities
 from blockfreq.graph.reason import Reason
@@ -16,21 +18,26 @@ if TYPE_CHECKING:
     from blockfreq.profile.measurement import Measurement
 
 
-class Evidence(NamedTuple):
+@final
+@mypyc_attr(free_list_len=1)
+class Evidence:
     """The inputs of every source of probabilities."""
 
-    graph: BlockGraph
-    measurement: Measurement | None
-    predictor: Predictor | None
-    ignored: list[tuple[int, str]]  # gathers each block whose weights have no effect, and why
+    def __init__(
+        self, graph: BlockGraph, measurement: Measurement | None, predictor: Predictor | None
+    ) -> None:
+        self.graph = graph
+        self.measurement = measurement
+        self.predictor = predictor
+        self.ignored: list[tuple[int, str]] = []  # each block whose weights have no effect, and why
 
 
 def _llvm_rules(result: Probabilities, evidence: Evidence) -> None:
     """Decide every branch. A profile's weights count as if LLVM had written them into the IR."""
-    graph, measurement, _, ignored = evidence
+    graph, measurement = evidence.graph, evidence.measurement
     weights = None if measurement is None else measurement.branch_weights
     if weights or not graph.is_machine_code:  # or else nothing of it would stand
-        apply_rules(result, graph, weights, Reason.PROFILE, ignored)
+        apply_rules(result, graph, weights, Reason.PROFILE, evidence.ignored)
 
 
 def _exact_counts(result: Probabilities, evidence: Evidence) -> None:
@@ -68,7 +75,7 @@ def _predictor(result: Probabilities, evidence: Evidence) -> None:
 
 
 # Each writes over the branches that it knows better than those before it.
-SOURCES: tuple[Callable[[Probabilities, Evidence], None], ...] = (
+SOURCES: Final[tuple[Callable[[Probabilities, Evidence], None], ...]] = (
     _llvm_rules,
     _exact_counts,
     _graph_weights,

@@ -7,6 +7,8 @@ from __future__ import annotations
 
 from typing import Final, NamedTuple
 
+from mypy_extensions import i64
+
 # Doubts about where a global lies.
 MAY_BE_NULL: Final = 1
 MAY_COINCIDE: Final = 2  # with another global
@@ -20,11 +22,11 @@ class Address(NamedTuple):
     in_bounds: bool
 
 
-def doubts_about(linkage: str, is_alias: bool, may_share: bool) -> int:
+def doubts_about(linkage: str, is_alias: bool, may_share: bool) -> i64:
     """Return the `MAY_` bits that keep LLVM from folding compares of a global's address.
 
     `may_share` is for a global that is `unnamed_addr`, or that takes no room.
     """
     if is_alias or linkage == "extern_weak":
         return MAY_BE_NULL | MAY_COINCIDE
-    return MAY_COINCIDE if may_share or linkage in _REPLACEABLE else 0
+    return i64(MAY_COINCIDE) if may_share or linkage in _REPLACEABLE else i64(0)

@@ -11,6 +11,14 @@ from blockfreq.graph.cfg import Cfg
 from blockfreq.ir.debug import Location
 
 
+def as_text(raw: bytes) -> str:
+    """Return a name from a file. Bytes that are not UTF-8 become surrogates."""
+    try:
+        return raw.decode()  # compiled, this is several times as fast as with `errors`
+    except UnicodeDecodeError:
+        return raw.decode("utf-8", "surrogateescape")
+
+
 class BlockGraph:
     """A control-flow graph whose blocks have labels, and perhaps instructions of some kind."""
 
@@ -22,11 +30,12 @@ class BlockGraph:
         self.block_slots = block_slots  # by block: the number LLVM gives it if it has no name
         self.first_instruction = first_instruction  # by block, and one more for the end
         self.is_machine_code = False
+        self.has_locations = True  # a reader that knows of none spares the search for them
 
     def label(self, block: i64) -> str:
         """Return the block's name, or its number if it has none."""
         name = self.block_names[block]
-        return name.decode("utf-8", "surrogateescape") if name else str(self.block_slots[block])
+        return as_text(name) if len(name) else str(self.block_slots[block])
 
     def key(self, block: i64) -> Hashable:
         """Return what users call the block: its label, or their own value in their own graph."""
@@ -96,6 +105,16 @@ class BlockGraph:
             if location is not None and location.line:
                 return location
         return None
+
+    def block_locations(self) -> list[Location | None]:
+        """Return every `block_location`, or an empty list where the reader knows of none."""
+        count: i64 = self.cfg.block_count if self.has_locations else i64(0)
+        return [self.block_location(block) for block in range(count)]
+
+    def branch_locations(self) -> list[Location | None]:
+        """Return the same of every `branch_location`."""
+        count: i64 = self.cfg.block_count if self.has_locations else i64(0)
+        return [self.branch_location(block) for block in range(count)]
 
     def text(self, instruction: i64) -> str | None:
         """Return the instruction as a text file or a disassembler spells it."""

@@ -56,6 +56,18 @@ class Body(BlockGraph):
         super().__init__(cfg, block_names, block_slots, first_instruction)
         self.opcode = opcode  # by instruction: an `Op`
         self.traits = traits  # by instruction: `Trait` bits, for call, invoke and callbr
+        self.has_attachments = True  # a reader that knows of none spares the search for them
+
+    def find_opcodes(self, *opcodes: int) -> list[int]:
+        """Return the instructions that have one of these opcodes, in order."""
+        is_wanted = vec[bool]([False] * 256)
+        for opcode in opcodes:
+            is_wanted[opcode] = True
+        found: list[int] = []
+        for instruction in range(i64(len(self.opcode))):
+            if is_wanted[i64(self.opcode[instruction])]:
+                found.append(instruction)
+        return found
 
     def terminator(self, block: i64) -> i64:
         """Return the block's last instruction."""
@@ -106,6 +118,8 @@ class Body(BlockGraph):
 
     def read_header_weights(self) -> dict[int, int]:
         found: dict[int, int] = {}
+        if not self.has_attachments:
+            return found
         for block in range(self.cfg.block_count):
             node = self.metadata(self.terminator(block), Attachment.IRR_LOOP)
             if node is not None and len(node) > 1 and node[0] == "loop_header_weight":

@@ -22,6 +22,7 @@ class BodyView(Body):
             base.traits,
         )
         self.base = base
+        self.has_locations = base.has_locations
 
     def label(self, block: i64) -> str:
         return self.base.label(block)

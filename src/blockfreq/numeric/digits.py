@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from typing import Final
 
-from librt.strings import BytesWriter
-from mypy_extensions import i64, u8, u64
+from librt.strings import BytesWriter, write_u32_le
+from mypy_extensions import i64, u8, u32, u64
 
 U32_MAX: Final = 0xFFFF_FFFF
 U64_MAX: Final = 0xFFFF_FFFF_FFFF_FFFF
@@ -57,7 +57,5 @@ def write_decimal(out: BytesWriter, value: u64) -> None:
 
 
 def _write_four(out: BytesWriter, value: u64) -> None:
-    out.append(u8(DIGIT_ZERO + value // 1000))
-    out.append(u8(DIGIT_ZERO + value // 100 % 10))
-    out.append(u8(DIGIT_ZERO + value // 10 % 10))
-    out.append(u8(DIGIT_ZERO + value % 10))
+    digits = value // 1000 | (value // 100 % 10) << 8 | (value // 10 % 10) << 16 | value % 10 << 24
+    write_u32_le(out, u32(digits + DIGIT_ZERO * 0x0101_0101))

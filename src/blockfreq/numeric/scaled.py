@@ -188,7 +188,7 @@ def _write_fixed(
     """
     start: i64 = len(out)
     write_decimal(out, whole)
-    significant: i64 = len(out) - start if whole else 0
+    significant: i64 = len(out) - start if whole else i64(0)
     out.append(_POINT)
     first_decimal: i64 = len(out)
     # Two limbs of 60 bits leave room to multiply by ten.
@@ -225,7 +225,7 @@ def _carry(out: BytesWriter, first_decimal: i64) -> bool:
     position: i64 = len(out) - 1
     while position >= first_decimal:
         if out[position] != DIGIT_ZERO + 9:
-            out[position] += 1
+            out[position] = out[position] + 1  # `+=` would box it
             out.truncate(position + 1)
             return True
         position -= 1

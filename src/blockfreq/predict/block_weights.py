@@ -168,7 +168,9 @@ def _initial_estimate(body: Body, block: i64) -> i64:
         return _NORETURN if traits & Trait.NORETURN else _UNREACHABLE
     if body.is_exception_pad(block):
         return _UNWIND
-    return _COLD if traits & Trait.COLD else NONE
+    if traits & Trait.COLD:
+        return _COLD
+    return NONE
 
 
 def _deoptimizes(body: Body, terminator: i64) -> bool:

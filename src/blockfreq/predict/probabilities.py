@@ -250,4 +250,4 @@ class _Rules:
 
 
 def _or_default(weight: i64) -> i64:
-    return _DEFAULT_WEIGHT if weight == NONE else weight
+    return i64(_DEFAULT_WEIGHT) if weight == NONE else weight

@@ -42,9 +42,10 @@ def _line_end(prob: i64) -> bytes:
     return out.getvalue()
 
 
-# Most edges have one of these.
+# Most edges are certain, or have one of the few shares that the rules give.
 _CERTAIN: Final = _line_end(DENOMINATOR)
-_EVEN: Final = _line_end(DENOMINATOR // 2)
+_USUAL_SHARES: Final = ((1, 2), (3, 8), (5, 8), (1, 32), (31, 32), (1, 2**20), (2**20 - 1, 2**20))
+_USUAL: Final = {int(ratio(n, d)): _line_end(ratio(n, d)) for n, d in _USUAL_SHARES}
 
 
 def _write_probabilities(
@@ -64,7 +65,7 @@ def _write_probabilities(
         for edge in range(first, end):
             merged[cfg.target[edge]] = 0
         for edge in range(first, end):
-            merged[cfg.target[edge]] += 1 if is_even else probabilities.prob[edge]
+            merged[cfg.target[edge]] += i64(1) if is_even else probabilities.prob[edge]
         for edge in range(first, end):
             target = cfg.target[edge]
             prob = ratio(merged[target], end - first) if is_even else merged[target]
@@ -74,8 +75,8 @@ def _write_probabilities(
             out.write(operands[target])
             if prob >= DENOMINATOR:
                 out.write(_CERTAIN)
-            elif prob == DENOMINATOR // 2:
-                out.write(_EVEN)
+            elif (usual := _USUAL.get(prob)) is not None:
+                out.write(usual)
             else:
                 _write_line_end(out, prob)
 
@@ -129,7 +130,7 @@ def _write_frequencies(
         if count is not None:
             out.write(b", count = ")
             write_decimal(out, u64(count))
-        if header_weights and block in header_weights:
+        if len(header_weights) and block in header_weights:
             out.write(b", irr_loop_header_weight = ")
             write_decimal(out, u64(header_weights[block]))
         out.write(b"\n")
@@ -139,10 +140,10 @@ def _write_frequencies(
 def _operand(graph: BlockGraph, block: i64) -> bytes:
     """Return a block's name as IR spells it after the `%`."""
     name = graph.block_names[block]
-    if not name:
+    if len(name) == 0:
         return b"%d" % graph.block_slots[block]
     is_plain = not ord("0") <= name[0] <= ord("9")
-    for position in range(len(name)):
+    for position in range(i64(len(name))):
         if not _IS_PLAIN[name[position]]:
             is_plain = False
     if is_plain:

@@ -12,11 +12,11 @@ from typing import Final, NamedTuple
 from blockfreq.analysis.views import Analysis
 from blockfreq.audit.finding import Finding
 from blockfreq.audit.machine.diff import CallRuns, call_runs, changed_calls, finding_in
+from blockfreq.ir.block_graph import as_text
 from blockfreq.ir.body import Attachment, Body
 from blockfreq.ir.debug import Location
 from blockfreq.ir.instructions import Op
 from blockfreq.ir.machine.graph import MachineGraph
-from blockfreq.ir.text.source import as_text
 from blockfreq.predict.metadata import parse_branch_weights
 from blockfreq.support.formatting import format_amount
 

@@ -11,7 +11,8 @@ from typing import Final, final
 from librt.vecs import append, vec
 from mypy_extensions import i64
 
-from blockfreq.ir.bitcode.bitstream import END, Cursor, decode_text
+from blockfreq.ir.bitcode.bitstream import END, Cursor
+from blockfreq.ir.block_graph import as_text
 from blockfreq.ir.module import callee_traits, string_attribute
 
 _LIST: Final = 2
@@ -85,8 +86,8 @@ def _read_group(record: Cursor) -> dict[str, str]:
             end: i64 = key_end if form == _STRING else text.find(b"\0", key_end + 1)
             if end < 0 or end >= record.count:
                 raise record.damaged("an attribute's text has no end")
-            key = string_attribute(decode_text(text[number + 1 : key_end]))
-            group[key] = decode_text(text[key_end + 1 : end])
+            key = string_attribute(as_text(text[number + 1 : key_end]))
+            group[key] = as_text(text[key_end + 1 : end])
             number = end + 1
             continue
         if form not in (_KEYWORD, _KEYWORD_AND_NUMBER, _KEYWORD_WITHOUT_TYPE, _KEYWORD_AND_TYPE):

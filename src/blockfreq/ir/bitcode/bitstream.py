@@ -291,8 +291,25 @@ class Cursor:
             code = self._scalar(code)
         count: i64 = len(steps) - 1
         fields = self._reserve(count)
+        word = self._word_at(self.position)  # one load serves all the short fields that it holds
+        used: i64 = 0
         for number in range(count):
-            fields[number] = self._scalar(steps[number + 1])
+            step = steps[number + 1]
+            width = step_width(step)
+            if step >= 0:
+                fields[number] = step
+                continue
+            if step != CHAR6 and used + width <= _WORD_BITS:
+                value = (word >> used) & ((1 << width) - 1)
+                if step > VARIABLE or value >> (width - 1) == 0:
+                    fields[number] = value
+                    used += width
+                    continue
+            self.position += used
+            fields[number] = self._scalar(step)
+            word = self._word_at(self.position)
+            used = 0
+        self.position += used
         self.count = count
         if abbreviation.tail != NO_TAIL:
             self._tail(abbreviation.tail, skim)
@@ -399,10 +416,6 @@ class Cursor:
             if encoding == 2 and 0 <= width <= 32 and width != 1:
                 return VARIABLE - width if width else 0
         raise self.damaged("an abbreviation has an impossible field")
-
-
-def decode_text(text: bytes) -> str:
-    return text.decode("utf-8", "surrogateescape")
 
 
 def unrotate(field: i64) -> i64:

@@ -32,7 +32,9 @@ class BitcodeBody(Body):
         self._nodes: Nodes | None = None
         self._locations: Locations | None = None
         super().__init__(cfg, names, slots, scan.first_instruction, scan.opcode, scan.traits)
+        self.has_locations = len(scan.location) > 0
         self._read_attachments()
+        self.has_attachments = len(self._attached) > 0
 
     def decode(self, instruction: i64) -> Instruction:
         with self._lock:
@@ -65,9 +67,7 @@ class BitcodeBody(Body):
         return self.scan.tables.doubts_of(name)
 
     def metadata(self, instruction: i64, kind: i64) -> Metadata | None:
-        if len(self._attached) == 0:
-            return None
-        node = self._attached.get(2 * instruction + kind)
+        node = self._attached.get(2 * instruction + kind) if self.has_attachments else None
         if node is None:
             return None
         with self._lock:

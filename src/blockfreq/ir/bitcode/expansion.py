@@ -178,7 +178,7 @@ class _Draft:
 
     def _emit(self, instruction: Instruction, type: int, members: list[int], name: str) -> Value:
         scan = self.scan
-        if len(self.instructions) > _MAX_GROWTH * (len(scan.place) + len(scan.local_type)):
+        if len(self.instructions) > _MAX_GROWTH * (scan.count + scan.next_value - scan.first_local):
             raise scan.record.damaged("constant expressions expand beyond all reason")
         self._unique(name)
         members.append(len(self.instructions))

@@ -15,9 +15,10 @@ from librt.vecs import append, vec
 from mypy_extensions import i64
 
 from blockfreq.graph.adjacency import NONE
-from blockfreq.ir.bitcode.bitstream import BLOCK, END, Cursor, decode_text
+from blockfreq.ir.bitcode.bitstream import BLOCK, END, Cursor
 from blockfreq.ir.bitcode.codes import MetadataCode
 from blockfreq.ir.bitcode.constants import Constants
+from blockfreq.ir.block_graph import as_text
 from blockfreq.ir.body import Metadata, metadata_integer
 from blockfreq.ir.instructions import Kind
 from blockfreq.support.limits import MAX_NESTING
@@ -73,7 +74,7 @@ class Nodes:
         if number >= owner._string_count:
             return ""
         start = owner._string_start
-        return decode_text(owner._block.data[start[number] : start[number + 1]])
+        return as_text(owner._block.data[start[number] : start[number + 1]])
 
     def tuple_at(self, node: i64) -> Metadata | None:
         item = self._item(node, 0)
@@ -130,7 +131,7 @@ class Nodes:
             elif code == MetadataCode.INDEX_OFFSET and len(self._place) == 0:
                 self._adopt_index(block)
             elif code == MetadataCode.NAME:
-                name = decode_text(block.text())
+                name = as_text(block.text())
             elif code == MetadataCode.NAMED_LIST:
                 self._lists[name] = list(block.fields[: block.count])
             elif code == MetadataCode.DECLARATION_ATTACHMENT:

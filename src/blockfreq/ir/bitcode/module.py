@@ -12,13 +12,14 @@ from mypy_extensions import i64
 
 from blockfreq.graph.adjacency import NONE
 from blockfreq.ir.addresses import doubts_about
-from blockfreq.ir.bitcode.bitstream import BLOCK, END, Cursor, decode_text
+from blockfreq.ir.bitcode.bitstream import BLOCK, END, Cursor
 from blockfreq.ir.bitcode.body import BitcodeBody
 from blockfreq.ir.bitcode.codes import BlockId, ModuleCode
 from blockfreq.ir.bitcode.expansion import expand_constants
 from blockfreq.ir.bitcode.metadata import Nodes
 from blockfreq.ir.bitcode.scan import Scan
 from blockfreq.ir.bitcode.tables import DEBUG_INTRINSIC, Tables
+from blockfreq.ir.block_graph import as_text
 from blockfreq.ir.body import Body, Metadata
 from blockfreq.ir.debug import Subprogram
 from blockfreq.ir.module import Function, Module, callee_traits
@@ -111,9 +112,9 @@ class BitcodeModule(Module):
             elif code == ModuleCode.VERSION:
                 self._version = block.field(0)
             elif code == ModuleCode.TRIPLE:
-                self.triple = decode_text(block.text())
+                self.triple = as_text(block.text())
             elif code == ModuleCode.SOURCE_FILENAME:
-                self.source_filename = decode_text(block.text())
+                self.source_filename = as_text(block.text())
         self._strings = b""
         self._add_functions()
         self._add_aliases()
@@ -210,7 +211,7 @@ class BitcodeModule(Module):
         size = record.field(1)
         if start < 0 or size < 0 or size > len(self._strings) - start:
             raise record.damaged("a name lies outside the string table")
-        return decode_text(self._strings[start : start + size])
+        return as_text(self._strings[start : start + size])
 
     def _add_functions(self) -> None:
         names = self.tables.names

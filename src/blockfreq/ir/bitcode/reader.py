@@ -15,9 +15,10 @@ from librt.strings import read_u32_le
 from mypy_extensions import i64
 
 from blockfreq.graph.adjacency import NONE
-from blockfreq.ir.bitcode.bitstream import BLOCK, END, Cursor, Stream, decode_text
+from blockfreq.ir.bitcode.bitstream import BLOCK, END, Cursor, Stream
 from blockfreq.ir.bitcode.codes import BlockId, ModuleCode
 from blockfreq.ir.bitcode.module import FORMAT_VERSION, BitcodeModule
+from blockfreq.ir.block_graph import as_text
 from blockfreq.ir.module import Module
 
 _MAGIC: Final = b"BC\xc0\xde"
@@ -119,7 +120,7 @@ def _top_level_blocks(stream: Stream) -> list[Cursor]:
 def _identify(block: Cursor) -> None:
     while (code := block.next()) != END:
         if code == _PRODUCER:
-            block.stream.producer = repr(decode_text(block.text()[:80]))
+            block.stream.producer = repr(as_text(block.text()[:80]))
         elif code == _EPOCH and block.field(0) != 0:
             raise block.unknown(f"epoch {block.field(0)}")
 

@@ -12,7 +12,7 @@ from __future__ import annotations
 
 from typing import Final, final
 
-from librt.vecs import append, vec
+from librt.vecs import append, extend, vec
 from mypy_extensions import i64, u8
 
 from blockfreq.graph.adjacency import NONE
@@ -37,16 +37,18 @@ class Scan:
         self.argument_count = tables.types.member_count(function_type) - 1
         self.constants = Constants(tables.types, tables.names, tables.constants)
         self.constants.first = self.first_local + self.argument_count
-        room = (block.end - block.start) >> 6  # a guess at the number of instructions
-        # By local value: the arguments, the constants, then the results.
-        self.local_type = vec[i64](capacity=room)
-        self.definer = vec[i64](capacity=room)  # the instruction, or NONE
+        # The arrays are filled in place, which takes a third of the time of appending to each.
+        room = ((block.end - block.start) >> 7) + 8  # a guess at the number of instructions
+        # By local value, with room to spare: the arguments, the constants, then the results.
+        self.local_type = vec[i64]([0] * room)
+        self.definer = vec[i64]([0] * room)  # the instruction, or NONE
         self.next_value = self.first_local
-        # By instruction.
-        self.opcode = vec[u8](capacity=room)
-        self.traits = vec[u8](capacity=room)
-        self.place = vec[i64](capacity=room)
-        self.base = vec[i64](capacity=room)  # the id that its operands count back from
+        # By instruction. Only the first two are cut to `count` in the end.
+        self.opcode = vec[u8]([0] * room)
+        self.traits = vec[u8]([0] * room)
+        self.place = vec[i64]([0] * room)
+        self.base = vec[i64]([0] * room)  # the id that its operands count back from
+        self.count: i64 = 0
         self.location = vec[i64]()  # the place of its location record; missing ones are NONE
         self.debug_calls = vec[i64]()  # for each one dropped, the instruction that follows it
         self.block_count: i64 = 0
@@ -85,8 +87,10 @@ class Scan:
             elif code > Code.LAST_DEBUG_RECORD:
                 raise record.unknown(f"instruction record {code}")
         ended: i64 = len(self.first_instruction) - 1
-        if ended == 0 or ended != self.block_count or self.first_instruction[-1] != len(self.place):
+        if ended == 0 or ended != self.block_count or self.first_instruction[-1] != self.count:
             raise record.damaged("a function does not have the blocks that it declares")
+        self.opcode = self.opcode[: self.count]
+        self.traits = self.traits[: self.count]
 
     def type_of(self, value: i64) -> i64:
         if value >= self.first_local:
@@ -96,7 +100,7 @@ class Scan:
     def _inner_block(self) -> None:
         record = self.record
         if record.inner_id == BlockId.CONSTANTS:
-            if len(self.place):
+            if self.count:
                 raise record.damaged("constants come after instructions")
             self.constants.read(record.enter())
             for type in self.constants.type:
@@ -233,10 +237,10 @@ class Scan:
         result = self.types.member(type, 0)
         is_void = self.types.category[result] == Type.VOID
         if traits & DEBUG_INTRINSIC and is_void and opcode == Op.CALL:
-            self.debug_calls = append(self.debug_calls, len(self.place))
+            self.debug_calls = append(self.debug_calls, self.count)
             return
         self._add(opcode, i64(NONE) if is_void else result)
-        self.traits[len(self.traits) - 1] = u8(traits & (DEBUG_INTRINSIC - 1))
+        self.traits[self.count - 1] = u8(traits & (DEBUG_INTRINSIC - 1))
 
     def _gep(self) -> None:
         types = self.types
@@ -258,7 +262,7 @@ class Scan:
 
     def _locate(self, place: i64) -> None:
         self._last_location = place
-        count: i64 = len(self.place)
+        count = self.count
         if count == 0 or (len(self.debug_calls) and self.debug_calls[-1] == count):
             return
         while len(self.location) < count:
@@ -279,16 +283,26 @@ class Scan:
         return self.record.index(number, self.types.count)
 
     def _add(self, opcode: i64, result_type: i64) -> None:
-        self.base = append(self.base, self.next_value)
+        count = self.count
+        if count == len(self.place):
+            self.opcode = extend(self.opcode, vec[u8]([0] * count))
+            self.traits = extend(self.traits, vec[u8]([0] * count))
+            self.place = _doubled(self.place)
+            self.base = _doubled(self.base)
+        self.opcode[count] = u8(opcode)
+        self.place[count] = self.record.place
+        self.base[count] = self.next_value
+        self.count = count + 1
         if result_type != NONE:
-            self._define(result_type, len(self.place))
-        self.opcode = append(self.opcode, u8(opcode))
-        self.traits = append(self.traits, 0)
-        self.place = append(self.place, self.record.place)
+            self._define(result_type, count)
 
     def _define(self, type: i64, instruction: i64) -> None:
-        self.local_type = append(self.local_type, type)
-        self.definer = append(self.definer, instruction)
+        local = self.next_value - self.first_local
+        if local == len(self.definer):
+            self.local_type = _doubled(self.local_type)
+            self.definer = _doubled(self.definer)
+        self.local_type[local] = type
+        self.definer[local] = instruction
         self.next_value += 1
 
     def _edge(self, number: i64) -> None:
@@ -302,8 +316,12 @@ class Scan:
             self._edge(number)
 
     def _end_block(self) -> None:
-        self.first_instruction = append(self.first_instruction, len(self.place))
+        self.first_instruction = append(self.first_instruction, self.count)
         self.first_edge = append(self.first_edge, len(self.target))
+
+
+def _doubled(items: vec[i64]) -> vec[i64]:
+    return extend(items, vec[i64]([0] * len(items)))
 
 
 def absolute(base: i64, field: i64) -> i64:
@@ -314,7 +332,7 @@ def absolute(base: i64, field: i64) -> i64:
 def call_type_field(record: Cursor, opcode: i64) -> i64:
     """Return where a call's function type is. The callee and the arguments follow it."""
     if opcode == Op.CALL:
-        return 3 if record.field(1) & _FAST_MATH_FLAG else 2
+        return i64(3) if record.field(1) & _FAST_MATH_FLAG else i64(2)
     if opcode == Op.INVOKE:
         return 4
     return 4 + record.index(3, record.count)

@@ -10,11 +10,12 @@ from mypy_extensions import i64
 
 from blockfreq.graph.adjacency import NONE
 from blockfreq.ir.bitcode.attributes import Attributes
-from blockfreq.ir.bitcode.bitstream import END, Cursor, decode_text
+from blockfreq.ir.bitcode.bitstream import END, Cursor
 from blockfreq.ir.bitcode.codes import MetadataCode
 from blockfreq.ir.bitcode.constants import Constants
 from blockfreq.ir.bitcode.metadata import Nodes
 from blockfreq.ir.bitcode.types import Types
+from blockfreq.ir.block_graph import as_text
 
 # Beside the `Trait` bits of a callee: LLVM 22 makes its calls debug records, not instructions.
 DEBUG_INTRINSIC: Final = 128
@@ -47,6 +48,6 @@ class Tables:
     def read_kinds(self, block: Cursor) -> None:
         while (code := block.next()) != END:
             if code == MetadataCode.KIND:
-                self.kinds[decode_text(block.text(1))] = block.field(0)
+                self.kinds[as_text(block.text(1))] = block.field(0)
         self.prof_kind = self.kinds.get("prof", NONE)
         self.irr_loop_kind = self.kinds.get("irr_loop", NONE)

@@ -11,13 +11,14 @@ from collections.abc import Iterator
 from functools import lru_cache
 from typing import Final
 
+from blockfreq.ir.block_graph import as_text
 from blockfreq.ir.containers import DUMP_OPENING
 from blockfreq.ir.debug import Location
 from blockfreq.ir.machine.graph import MachineGraph
 from blockfreq.ir.machine.module import MachineFunction, MachineModule
 from blockfreq.ir.machine.scan import Scan, end_of_line
 from blockfreq.ir.machine.text_listing import TextListing
-from blockfreq.ir.text.source import Source, as_text
+from blockfreq.ir.text.source import Source
 from blockfreq.support.limits import MAX_SCOPE_DEPTH
 
 _FIRST_BLOCK: Final = re.compile(rb"\n(?=(\d+B)?\t?bb\.)")

@@ -11,8 +11,8 @@ import struct
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Final, Literal, NamedTuple
 
+from blockfreq.ir.block_graph import as_text
 from blockfreq.ir.machine.address_map import MapSection
-from blockfreq.ir.text.source import as_text
 from blockfreq.support.errors import InputError
 
 if TYPE_CHECKING:

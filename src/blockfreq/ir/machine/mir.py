@@ -12,6 +12,7 @@ import re
 from collections.abc import Iterator
 from typing import Final
 
+from blockfreq.ir.block_graph import as_text
 from blockfreq.ir.body import Metadata
 from blockfreq.ir.debug import Location, Subprogram
 from blockfreq.ir.machine.graph import MachineGraph
@@ -19,7 +20,7 @@ from blockfreq.ir.machine.module import MachineFunction, MachineModule
 from blockfreq.ir.machine.scan import Scan, end_of_line
 from blockfreq.ir.machine.text_listing import TextListing
 from blockfreq.ir.text.reader import TextFunction, TextModule
-from blockfreq.ir.text.source import Source, as_text
+from blockfreq.ir.text.source import Source
 
 _NOTHING: Final = rb"(?:[ \t\r]*(?:#.*)?\n)*+"
 _EMBEDDED_IR: Final = re.compile(rb"(?:\xef\xbb\xbf)?%s---[ \t]+\|.*" % _NOTHING)

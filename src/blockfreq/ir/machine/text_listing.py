@@ -6,10 +6,11 @@ import re
 from collections.abc import Callable
 from typing import Final
 
+from blockfreq.ir.block_graph import as_text
 from blockfreq.ir.debug import Location
 from blockfreq.ir.machine.opcodes import is_barrier
 from blockfreq.ir.machine.scan import Scan, end_of_line, opcode_at
-from blockfreq.ir.text.source import Source, as_text, unquote
+from blockfreq.ir.text.source import Source, unquote
 
 # A call lists the registers that survive it, on every target.
 _REGISTER_MASK: Final = re.compile(rb"[ ,](csr_\w+|CustomRegMask\(|<regmask)")

@@ -9,6 +9,7 @@ from mypy_extensions import i64, u8
 
 from blockfreq.graph.adjacency import NONE
 from blockfreq.graph.cfg import Cfg
+from blockfreq.ir.block_graph import as_text
 from blockfreq.ir.body import Attachment, Body, Metadata
 from blockfreq.ir.debug import Location
 from blockfreq.ir.instructions import Instruction, Kind
@@ -20,7 +21,7 @@ from blockfreq.ir.text.names import NameTable
 from blockfreq.ir.text.operands import Decoder
 from blockfreq.ir.text.scan import ATTACHMENTS, FIELDS, LIMIT, START, Scan
 from blockfreq.ir.text.signatures import Parameters, call_signature, function_signature
-from blockfreq.ir.text.source import Source, as_text
+from blockfreq.ir.text.source import Source
 from blockfreq.ir.text.use_orders import read_use_orders
 
 
@@ -41,7 +42,9 @@ class TextBody(Body):
             scan.opcode,
             scan.traits,
         )
+        self.has_locations = scan.has_locations
         self.source = source
+        self.has_attachments = scan.has_attachments
         self._index = index
         self._locations = locations
         self._rows = scan.rows
@@ -54,7 +57,7 @@ class TextBody(Body):
 
     def label(self, block: i64) -> str:
         name = self.block_names[block]
-        return as_text(name) if name else str(self._block_numbers[block])
+        return as_text(name) if len(name) else str(self._block_numbers[block])
 
     def decode(self, instruction: i64) -> Instruction:
         return self._decoder.decode(instruction, i64(self.opcode[instruction]))
@@ -81,14 +84,14 @@ class TextBody(Body):
 
     def metadata(self, instruction: i64, kind: i64) -> Metadata | None:
         name = b"!prof" if kind == Attachment.PROF else b"!irr_loop"
-        lexer = self._attachments(instruction)
+        lexer = self._attachments(instruction) if self.has_attachments else None
         node: i64 = NONE
         while lexer is not None and find_attachment(lexer, name):  # the last of a kind counts
             node = self._index.nodes.locate(lexer)
         return None if node == NONE else self._index.nodes.read_tuple(node)
 
     def location(self, instruction: i64) -> Location | None:
-        lexer = self._attachments(instruction)
+        lexer = self._attachments(instruction) if self.has_locations else None
         if lexer is None or not find_attachment(lexer, b"!dbg"):
             return None
         return self._locations.location(self._index.nodes.locate(lexer))

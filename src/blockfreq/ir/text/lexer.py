@@ -10,12 +10,12 @@ from typing import Final, final
 from mypy_extensions import i64, mypyc_attr, u8
 
 from blockfreq.graph.adjacency import NONE
+from blockfreq.ir.block_graph import as_text
 from blockfreq.ir.text.source import (
     BYTE_CLASS,
     ILLEGAL,
     NAME,
     Source,
-    as_text,
     is_digit,
     skip_name,
     small_number,

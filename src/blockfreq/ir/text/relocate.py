@@ -6,7 +6,8 @@ import os
 import re
 from typing import Final
 
-from blockfreq.ir.text.source import as_text, unquote
+from blockfreq.ir.block_graph import as_text
+from blockfreq.ir.text.source import unquote
 from blockfreq.ir.text.splice import escape
 from blockfreq.support.files import resolve
 

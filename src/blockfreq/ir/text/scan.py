@@ -13,9 +13,10 @@ from __future__ import annotations
 from typing import Final, final
 
 from librt.vecs import append, extend, pop, vec
-from mypy_extensions import i64, u8
+from mypy_extensions import i64, u8, u64
 
 from blockfreq.graph.adjacency import NONE
+from blockfreq.ir.block_graph import as_text
 from blockfreq.ir.instructions import OPCODE_NAMES, Op, Trait, Type
 from blockfreq.ir.module import callee_traits
 from blockfreq.ir.text.index import IS_DEBUG_INTRINSIC, Header, Index, debug_mark
@@ -26,7 +27,7 @@ from blockfreq.ir.text.source import (
     ILLEGAL,
     NAME,
     SPACE,
-    as_text,
+    first_bytes,
     is_digit,
     is_empty_name,
     skip_name,
@@ -47,6 +48,9 @@ NUMBER: Final = 4  # what an unnamed result is called, or NONE
 FIELDS: Final = 5
 
 _UNBOUNDED: Final = 1 << 62
+_DBG: Final[u64] = first_bytes(b"dbg", 0, 3)
+_PROF: Final[u64] = first_bytes(b"prof", 0, 4)
+_IRR_LOOP: Final[u64] = first_bytes(b"irr_loop", 0, 8)
 
 
 @final
@@ -71,6 +75,8 @@ class Scan:
         self.block_slots = vec[i64](capacity=blocks)
         self.cast_calls = vec[i64]()  # calls whose callee may hide in a cast or a zero offset
         self.use_orders = vec[i64]()  # the `%block` of each `uselistorder`
+        self.has_locations = False  # some instruction has a `!dbg`
+        self.has_attachments = False  # or a `!prof` or an `!irr_loop`
 
         # A file may skip numbers, and LLVM closes the gaps when it prints.
         self._next_number = numbers_used
@@ -107,10 +113,11 @@ class Scan:
             byte: u8 = data[stop]
             if stop > position and BYTE_CLASS[data[stop - 1]] == NAME and byte != ord(":"):
                 word = skip_name_backward(data, stop)
-                code = KEYWORDS.find(data, word, stop)
-                if 0 <= code <= Word.LAST_IN_BODY and not _is_sigil(data[word - 1]):
-                    position = self._read_keyword(code, word, stop)
-                    continue
+                if not _is_sigil(data[word - 1]):
+                    code = KEYWORDS.find(data, word, stop)
+                    if 0 <= code <= Word.LAST_IN_BODY:
+                        position = self._read_keyword(code, word, stop)
+                        continue
             if stop >= end:
                 return
             position = self._read_punctuation(byte, stop)
@@ -171,8 +178,14 @@ class Scan:
         if number >= 0:
             if self._index.nodes.position_of(number) == NONE:
                 raise self._index.nodes.undefined(number, start)
-        elif self._attachments == NONE:
+            return end
+        if self._attachments == NONE:
             self._attachments = start
+        kind = first_bytes(data, start + 1, end - start - 1)
+        if kind == _DBG:
+            self.has_locations = True
+        elif kind in (_PROF, _IRR_LOOP):
+            self.has_attachments = True
         return end
 
     def _read_keyword(self, code: i64, start: i64, end: i64) -> i64:
@@ -192,7 +205,7 @@ class Scan:
                 self.use_orders = append(self.use_orders, lexer.start)
                 return lexer.end
         elif not self._begins_constant(code, end):
-            return self._read_opcode(start, start)
+            return self._begin_instruction(start, code, end)
         elif (code == Op.BITCAST or code == Op.GETELEMENTPTR) and self._is_call():
             self.cast_calls = append(self.cast_calls, self._count)
         return end
@@ -211,12 +224,16 @@ class Scan:
 
     def _read_opcode(self, start: i64, word: i64) -> i64:
         """Begin an instruction at `start`, whose opcode is at `word`."""
-        source = self._source
-        data = source.data
+        data = self._source.data
         end = skip_name(data, word)
         if end == word:
-            raise Lexer(source, word, len(data)).unexpected("an instruction")
-        code = KEYWORDS.find(data, word, end)
+            raise Lexer(self._source, word, len(data)).unexpected("an instruction")
+        return self._begin_instruction(start, KEYWORDS.find(data, word, end), end)
+
+    def _begin_instruction(self, start: i64, code: i64, end: i64) -> i64:
+        """Do the same, given the code of the opcode and where it ends."""
+        source = self._source
+        data = source.data
         if code == Word.TAIL:
             word = source.skip_trivia(end)
             end = skip_name(data, word)

@@ -167,7 +167,8 @@ def skip_name(data: bytes, position: i64) -> i64:
     """Return the end of the run of name bytes that starts here. Words and numbers are such runs."""
     size: i64 = len(data)
     classes = BYTE_CLASS
-    while 0 <= position < size and classes[data[position]] == NAME:  # `0 <=` spares a check
+    assert len(classes) == 256  # this and `0 <=` spare the compiled loop its checks
+    while 0 <= position < size and classes[data[position]] == NAME:
         position += 1
     return position
 
@@ -175,9 +176,11 @@ def skip_name(data: bytes, position: i64) -> i64:
 def skip_name_backward(data: bytes, end: i64) -> i64:
     """Return the start of the run of name bytes that ends here. Something must come before it."""
     classes = BYTE_CLASS
-    while classes[data[end - 1]] == NAME:
-        end -= 1
-    return end
+    position = end - 1
+    assert len(classes) == 256 and position < len(data)
+    while position >= 0 and classes[data[position]] == NAME:
+        position -= 1
+    return position + 1
 
 
 def first_bytes(data: bytes, start: i64, length: i64) -> u64:
@@ -218,10 +221,6 @@ def unquote(data: bytes, start: i64, end: i64) -> bytes:
         return data[start:end]
     content = data[start + 1 : end - 1]
     return re.sub(rb"\\(\\|[0-9A-Fa-f]{2})", _escaped, content) if b"\\" in content else content
-
-
-def as_text(raw: bytes) -> str:
-    return raw.decode("utf-8", "surrogateescape")
 
 
 def _escaped(match: re.Match[bytes]) -> bytes:

@@ -109,7 +109,7 @@ def _width(lexer: Lexer) -> i64:
     if data[lexer.start] != ord("i") and data[lexer.start] != ord("b"):
         return 0
     width = small_number(data, lexer.start + 1, lexer.end)
-    return width if 0 < width <= _MAX_INTEGER_BITS else 0
+    return width if 0 < width <= _MAX_INTEGER_BITS else i64(0)
 
 
 def _lanes(outer: Lexer) -> i64:
