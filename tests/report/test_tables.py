@@ -2,6 +2,7 @@
 
 import csv
 import io
+import json
 import re
 import sys
 
@@ -10,6 +11,9 @@ import pytest
 import blockfreq as bf
 from blockfreq.report.format import FormatOptions
 from blockfreq.report.formats import find_format
+from blockfreq.report.json import render_json
+from blockfreq.report.table import render_table
+from blockfreq.report.terminal import Style
 from blockfreq.support.errors import MissingExtraError
 from support.tools import CASES, ROOT, blockfreq
 
@@ -98,3 +102,32 @@ def test_the_manuals_queries(tmp_path, monkeypatch):
     costliest, reasons = (duckdb.sql(q).fetchall() for q in re.findall(r"(?s)```sql(.*?)```", page))
     assert costliest[0][0].endswith("wide-spread.ll")
     assert "metadata" in [row[0] for row in reasons]
+
+
+@pytest.fixture(scope="module")
+def varied():
+    """Odd names, infinite and tiny frequencies, counts, samples and locations."""
+    samples = bf.load_profile(CASES / "stale-samples.fresh.prof")
+    return [
+        *(bf.analyze(f) for f in bf.load(ODD_NAMES)),
+        *(bf.analyze(f, solver="exact") for f in bf.load(CASES / "server-loop.ll")),
+        *(bf.analyze(f) for f in bf.load(CASES / "wide-spread.ll")),
+        *(bf.analyze(f, profile=samples) for f in bf.load(CASES / "stale-samples.ll")),
+    ]
+
+
+def test_json_is_spelled_as_the_library_spells_it(varied):
+    for text in map(render_json, varied):
+        assert text == json.dumps(json.loads(text), allow_nan=False).encode()
+
+
+@pytest.mark.parametrize("table", ["blocks", "edges"])
+def test_csv_is_spelled_as_the_library_spells_it(varied, table):
+    text, expected = written("csv", table, varied).decode(), io.StringIO()
+    csv.writer(expected, lineterminator="\n").writerows(csv.reader(io.StringIO(text)))
+    assert text == expected.getvalue()
+
+
+def test_the_plain_table_is_that_of_a_wide_terminal(varied):
+    for analysis in varied:
+        assert render_table(analysis) == render_table(analysis, Style(width=10_000))

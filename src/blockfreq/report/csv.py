@@ -7,8 +7,11 @@ import io
 from collections.abc import Iterable
 from functools import lru_cache, partial
 
+from librt.strings import BytesWriter
+from mypy_extensions import i64
+
 from blockfreq.analysis.views import Analysis
-from blockfreq.report.columns import SCHEMAS, columns_of
+from blockfreq.report.columns import SCHEMAS, columns_of, spell_float, write_integer
 from blockfreq.report.format import Format, FormatOptions, joining
 from blockfreq.support.formatting import printable
 
@@ -18,7 +21,26 @@ def make_format(options: FormatOptions) -> Format:
 
 
 def _render(rows: str, analysis: Analysis) -> bytes:
-    return csv_rows(zip(*columns_of(analysis, rows, as_text).values(), strict=True))
+    """Return what `csv_rows` would, without looking for commas in numbers and in our own words."""
+    columns = list(columns_of(analysis, rows, _field).values())
+    out = BytesWriter()
+    for row in range(i64(len(columns[0]))):
+        for cells in columns:
+            cell: object = cells[row]
+            if isinstance(cell, str):
+                out.write(cell.encode())
+            elif isinstance(cell, int):
+                write_integer(out, cell)
+            elif isinstance(cell, float):
+                out.write(spell_float(cell))
+            out.append(ord(","))
+        out[-1] = ord("\n")
+    return out.getvalue()
+
+
+@lru_cache(maxsize=1024)
+def _field(name: str) -> str:
+    return csv_rows([[as_text(name)]]).decode().removesuffix("\n") if name else ""
 
 
 def csv_rows(rows: Iterable[Iterable[object]]) -> bytes:

@@ -4,13 +4,32 @@ from __future__ import annotations
 
 import json
 import math
+from functools import lru_cache
+from json.encoder import encode_basestring_ascii
+from typing import Final
 
-from mypy_extensions import i64
+from librt.strings import BytesWriter
+from mypy_extensions import i64, u64
 
 from blockfreq.analysis.views import FLAG_NAMES, Analysis
-from blockfreq.report.columns import block_columns, edge_columns
+from blockfreq.graph.reason import Reason
+from blockfreq.ir.block_graph import BlockGraph
+from blockfreq.numeric.digits import write_decimal
+from blockfreq.numeric.probability import DENOMINATOR
+from blockfreq.report.columns import (
+    MAX_REMEMBERED,
+    block_counts,
+    capped,
+    edge_counts,
+    is_word,
+    spell_float,
+    write_integer,
+)
 from blockfreq.report.format import Format, FormatOptions, joining
 from blockfreq.support.version import JSON_SCHEMA
+
+_FLAG_LISTS: Final = [json.dumps(names).encode() for names in FLAG_NAMES]
+_REASON_FIELDS: Final = {reason: b', "reason": "%s"' % reason.encode() for reason in Reason}
 
 
 def dump_json(**fields: object) -> bytes:
@@ -30,58 +49,98 @@ def make_format(options: FormatOptions) -> Format:
 
 
 def render_json(analysis: Analysis) -> bytes:
-    """Return one element of `functions`."""
+    """Return one element of `functions`, just as `json.dumps` would spell it.
+
+    Making its objects for `json.dumps` would take twice as long as reading and solving it.
+    """
     module = analysis.function.module
     measurement = analysis.measurement
-    function: dict[str, object] = {
-        "name": analysis.name,
-        "file": None if module is None else module.path,
-        "solver": analysis.solver,
-        "entry_count": analysis.entry_count,
-        "profile": analysis.profile_match,
-    }
+    out = BytesWriter()
+    _write_text(out, b'{"name": ', analysis.function.name)
+    _write_text(out, b', "file": ', None if module is None else module.path)
+    _write_text(out, b', "solver": ', analysis.solver)
+    _write_count(out, b', "entry_count": ', analysis.entry_count)
+    _write_text(out, b', "profile": ', analysis.profile_match)
     sampled = None if measurement is None else measurement.sampled
     if measurement is not None and sampled is not None:
-        function["samples"] = measurement.samples_total
-        function["samples_placed"] = measurement.samples_placed
-    if measurement is not None and (salvage := measurement.salvage) is not None:
-        function["salvage"] = salvage._asdict()
-    function["blocks"] = blocks = _blocks(analysis, sampled)
-    if measurement is not None and measurement.timed_symbols:
-        function["time"] = measurement.samples_total
-        for block, time in zip(blocks, measurement.time or (), strict=False):
-            block["time"] = round(time, 3)
-    return json.dumps(function, allow_nan=False, check_circular=False).encode()
+        _write_count(out, b', "samples": ', measurement.samples_total)
+        _write_count(out, b', "samples_placed": ', measurement.samples_placed)
+    if measurement is not None and measurement.salvage is not None:
+        out.write(b', "salvage": %s' % json.dumps(measurement.salvage._asdict()).encode())
+    is_timed = measurement is not None and bool(measurement.timed_symbols)
+    out.write(b', "blocks": [')
+    _write_blocks(out, analysis, sampled, measurement.time if measurement and is_timed else None)
+    out.append(ord("]"))
+    if measurement is not None and is_timed:
+        _write_count(out, b', "time": ', measurement.samples_total)
+    out.append(ord("}"))
+    return out.getvalue()
 
 
-def _blocks(analysis: Analysis, sampled: list[int | None] | None) -> list[dict[str, object]]:
-    cfg = analysis.graph.cfg
-    names = [analysis.graph.label(block) for block in range(cfg.block_count)]
-    frequency, count, location, flags = block_columns(analysis).values()
-    target, probability, numerator, taken = edge_columns(analysis).values()
-    blocks = []
-    for block, reason in enumerate(analysis.probabilities.reason):
-        fields: dict[str, object] = {
-            "id": block,
-            "name": names[block],
-            "frequency": finite(frequency[block]),
-            "count": count[block],
-            "location": location[block] and str(location[block]),
-            "flags": FLAG_NAMES[flags[block]],
-        }
+def _write_blocks(
+    out: BytesWriter, analysis: Analysis, sampled: list[int | None] | None, time: list[float] | None
+) -> None:
+    graph: BlockGraph = analysis.graph
+    cfg, frequencies, probabilities = graph.cfg, analysis.frequencies, analysis.probabilities
+    names = [_escaped(graph.label(block)) for block in range(cfg.block_count)]
+    counts = capped(block_counts(analysis), cfg.block_count)
+    taken = capped(edge_counts(analysis), cfg.edge_count)
+    locations = graph.block_locations()
+    for block in range(cfg.block_count):
+        out.write(b', {"id": ' if block else b'{"id": ')
+        write_decimal(out, u64(block))
+        out.write(b', "name": "')
+        out.write(names[block])
+        out.write(b'", "frequency": ')
+        freq = frequencies.freq[block]
+        out.write(b"null" if math.isinf(freq) or math.isnan(freq) else spell_float(freq))
+        _write_count(out, b', "count": ', counts[block])
+        at = locations[block] if locations else None
+        _write_text(out, b', "location": ', None if at is None else f"{at.file}:{at.line}")
+        out.write(b', "flags": ')
+        out.write(_FLAG_LISTS[frequencies.flags[block]])
         if sampled is not None:
-            fields["sampled_count"] = sampled[block]
-        end: i64 = cfg.first_edge[block + 1]
-        fields["edges"] = [
-            {
-                "target": names[target[edge]],
-                "target_id": target[edge],
-                "probability": probability[edge],
-                "numerator": numerator[edge],
-                "reason": reason,
-                "count": taken[edge],
-            }
-            for edge in range(cfg.first_edge[block], end)
-        ]
-        blocks.append(fields)
-    return blocks
+            _write_count(out, b', "sampled_count": ', sampled[block])
+        out.write(b', "edges": [')
+        reason = _REASON_FIELDS[probabilities.reason[block]]
+        first: i64 = cfg.first_edge[block]
+        for edge in range(first, cfg.first_edge[block + 1]):
+            out.write(b', {"target": "' if edge > first else b'{"target": "')
+            out.write(names[cfg.target[edge]])
+            out.write(b'", "target_id": ')
+            write_decimal(out, u64(cfg.target[edge]))
+            prob = probabilities.prob[edge]
+            out.write(_CERTAIN if prob == DENOMINATOR else _probability_fields(prob))
+            out.write(reason)
+            _write_count(out, b', "count": ', taken[edge])
+            out.append(ord("}"))
+        out.append(ord("]"))
+        if time:
+            out.write(b', "time": %s' % spell_float(round(time[block], 3)))
+        out.append(ord("}"))
+
+
+@lru_cache(MAX_REMEMBERED)
+def _probability_fields(prob: int) -> bytes:
+    return b', "probability": %s, "numerator": %d' % (spell_float(prob / DENOMINATOR), prob)
+
+
+_CERTAIN: Final = _probability_fields(DENOMINATOR)
+
+
+def _write_count(out: BytesWriter, key: bytes, count: int | None) -> None:
+    out.write(key)
+    if count is None:
+        out.write(b"null")
+    else:
+        write_integer(out, count)
+
+
+def _write_text(out: BytesWriter, key: bytes, text: str | None) -> None:
+    out.write(key)
+    out.write(b"null" if text is None else encode_basestring_ascii(text).encode())
+
+
+def _escaped(text: str) -> bytes:
+    """Return what stands between a string's quotes."""
+    return (text if is_word(text) else encode_basestring_ascii(text)[1:-1]).encode()

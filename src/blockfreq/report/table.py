@@ -2,17 +2,22 @@
 
 from __future__ import annotations
 
-from functools import partial
-from typing import TYPE_CHECKING
+from functools import lru_cache, partial
+from typing import TYPE_CHECKING, Final, final
 
+from librt.strings import StringWriter
 from mypy_extensions import i64
 
 from blockfreq.analysis.analyze import static_guess
 from blockfreq.analysis.views import FLAG_NAMES, Analysis
 from blockfreq.frequency.frequencies import Flag
+from blockfreq.graph.cfg import Cfg
+from blockfreq.graph.probabilities import Probabilities
 from blockfreq.graph.reason import Reason
+from blockfreq.ir.block_graph import BlockGraph
 from blockfreq.ir.demangle import demangle
 from blockfreq.numeric.probability import DENOMINATOR
+from blockfreq.report.columns import MAX_REMEMBERED, block_counts
 from blockfreq.report.format import Format, FormatOptions, joining
 from blockfreq.report.terminal import BOLD, DIM, PLAIN, YELLOW, Style, align, heat_ink, shorten
 from blockfreq.support.formatting import format_frequency, format_probability, plural, printable
@@ -20,15 +25,17 @@ from blockfreq.support.formatting import format_frequency, format_probability, p
 if TYPE_CHECKING:
     from blockfreq.profile.measurement import Measurement
 
-_BLOCK_TITLES = ["block", "frequency", "note", "count", "sampled", "source"]
-_EDGE_TITLES = ["edge to", "probability", "taken", "reason", "guess", ""]
-_SIDES = "<><>><" + "<>><><"
+_BLOCK_TITLES: Final = ["block", "frequency", "note", "count", "sampled", "source"]
+_EDGE_TITLES: Final = ["edge to", "probability", "taken", "reason", "guess", ""]
+_SIDES: Final = "<><>><" + "<>><><"
 _FREQUENCY, _NOTE, _COUNT, _SAMPLED, _SOURCE = range(1, 6)
 _PROBABILITY, _TAKEN, _REASON, _GUESS, _GUESS_REASON = range(7, 12)
 # What a narrow terminal goes without, first to last.
 _SPARE = (_TAKEN, _GUESS_REASON, _SAMPLED, _SOURCE, _COUNT, _GUESS)
 
-_NOTES = {
+_FLAG_TEXTS: Final = [",".join(names) for names in FLAG_NAMES]
+_SPACES: Final = [" " * count for count in range(64)]
+_NOTES: Final = {
     Flag.CAPPED: "capped: LLVM puts 4096 in place of this loop's trip count",
     Flag.CLAMPED: "clamped: LLVM's integers cannot span these frequencies, so its counts are off",
     Flag.IRREDUCIBLE: "irreducible: LLVM only approximates a cycle that has several entries",
@@ -40,24 +47,168 @@ def make_format(options: FormatOptions) -> Format:
 
 
 def render_table(analysis: Analysis, style: Style = PLAIN) -> bytes:
-    guess = static_guess(analysis) if analysis.is_measured else None
-    graph = analysis.graph
-    labels = [printable(graph.label(block)) for block in range(graph.cfg.block_count)]
-    rows = [_BLOCK_TITLES + _EDGE_TITLES]
+    graph: BlockGraph = analysis.graph
+    labels = [_printable(graph.label(block)) for block in range(graph.cfg.block_count)]
+    titles = _BLOCK_TITLES + _EDGE_TITLES
     if analysis.measurement is not None and analysis.measurement.time is not None:
-        rows[0][_SAMPLED] = "time"
-    for block in range(graph.cfg.block_count):
-        lead = _block_cells(analysis, block, labels[block])
-        if not graph.cfg.out_degree(block):
+        titles[_SAMPLED] = "time"
+    by_block = _block_cells(analysis, labels)
+    by_edge = _edge_cells(analysis, labels)
+    out = StringWriter()
+    out.write(heading(analysis, style))
+    if style == PLAIN:
+        _write_plain(out, graph.cfg, titles, by_block, by_edge)
+        lines = describe_flags(analysis, style)
+    else:
+        inner = style.indented()
+        inks = _inks(analysis) if style.has_color else None
+        lines = align([titles, *_rows(graph.cfg, by_block, by_edge)], _SIDES, inner, inks, _SPARE)
+        lines += describe_flags(analysis, inner)
+    for line in lines:
+        out.write(f"\n  {line}")
+    out.write("\n")
+    return out.getvalue().encode()
+
+
+def _block_cells(analysis: Analysis, labels: list[str]) -> list[list[str]]:
+    """Return a column for each of `_BLOCK_TITLES`. One that has nothing to say may be empty."""
+    graph: BlockGraph = analysis.graph
+    frequencies = analysis.frequencies
+    locations = graph.block_locations()
+    rank = graph.cfg.order().rank
+    return [
+        labels,
+        [_frequency(freq) for freq in frequencies.freq],
+        ["dead" if rank[b] < 0 else _FLAG_TEXTS[frequencies.flags[b]] for b in range(len(rank))],
+        [_count(count) for count in block_counts(analysis) or ()],
+        _sampled_cells(analysis.measurement),
+        ["" if at is None else _printable(f"{at.file}:{at.line}") for at in locations],
+    ]
+
+
+def _sampled_cells(measurement: Measurement | None) -> list[str]:
+    """Return each block's samples, or else its share of the function's time."""
+    if measurement is None:
+        return []
+    if measurement.time is not None:
+        total = sum(measurement.time)
+        return [f"{time / total:.1%}" for time in measurement.time]
+    return [_count(count) or "-" for count in measurement.sampled or ()]
+
+
+def _edge_cells(analysis: Analysis, labels: list[str]) -> list[list[str]]:
+    """Return the same for `_EDGE_TITLES`, by edge."""
+    cfg = analysis.graph.cfg
+    probabilities = analysis.probabilities
+    measurement = analysis.measurement
+    counts = None if measurement is None else measurement.edge_counts
+    percents, reasons = _verdicts(cfg, probabilities)
+    guesses: list[str] = []
+    guess_reasons: list[str] = []
+    if analysis.is_measured and Reason.PROFILE in probabilities.reason:
+        guesses, guess_reasons = _verdicts(cfg, static_guess(analysis).probabilities)
+        for edge, reason in enumerate(reasons):
+            if reason is not Reason.PROFILE:
+                guesses[edge] = guess_reasons[edge] = ""
+    targets = [labels[target] for target in cfg.target]
+    return [targets, percents, [_count(n) for n in counts or ()], reasons, guesses, guess_reasons]
+
+
+def _verdicts(cfg: Cfg, probabilities: Probabilities) -> tuple[list[str], list[str]]:
+    """Return each edge's probability and its reason."""
+    percents = ["100.00%" if prob == DENOMINATOR else _percent(prob) for prob in probabilities.prob]
+    reasons = [""] * cfg.edge_count
+    for block in range(cfg.block_count):
+        for edge in range(cfg.first_edge[block], cfg.first_edge[block + 1]):
+            reasons[edge] = probabilities.reason[block]
+    return percents, reasons
+
+
+_frequency: Final = lru_cache(MAX_REMEMBERED)(format_frequency)
+
+
+@lru_cache(MAX_REMEMBERED)
+def _percent(prob: int) -> str:
+    return format_probability(prob / DENOMINATOR)
+
+
+@lru_cache(MAX_REMEMBERED)
+def _count(count: int | None) -> str:
+    return "" if count is None else f"{count:,}"
+
+
+def _printable(text: str) -> str:
+    return text if text.isprintable() else printable(text)  # which is interpreted
+
+
+def _rows(cfg: Cfg, by_block: list[list[str]], by_edge: list[list[str]]) -> list[list[str]]:
+    rows: list[list[str]] = []
+    for block in range(cfg.block_count):
+        lead = [cells[block] if cells else "" for cells in by_block]
+        if not cfg.out_degree(block):
             rows.append(lead + [""] * len(_EDGE_TITLES))
-        for edge in range(graph.cfg.first_edge[block], graph.cfg.first_edge[block + 1]):
-            target = labels[graph.cfg.target[edge]]
-            rows.append([*lead, target, *_edge_cells(analysis, guess, block, edge)])
+        for edge in cfg.out_edges(block):
+            rows.append(lead + [cells[edge] if cells else "" for cells in by_edge])
             lead = [""] * len(_BLOCK_TITLES)
-    inner = style.indented()
-    inks = _inks(analysis) if style.has_color else None
-    lines = [*align(rows, _SIDES, inner, inks, _SPARE), *describe_flags(analysis, inner)]
-    return "\n  ".join([heading(analysis, style), *lines]).encode() + b"\n"
+    return rows
+
+
+@final
+class _Column:
+    """The cells of one column of the plain table, and where on a line they stand."""
+
+    def __init__(self, title: str, cells: list[str], side: str, start: i64) -> None:
+        self.title = title
+        self.cells = cells
+        self.is_right = side == ">"
+        self.start = start
+        width: i64 = 0
+        for cell in cells:
+            width = max(width, i64(len(cell)))
+        self.width: i64 = max(width, i64(len(title))) if width else width
+
+    def write(self, out: StringWriter, line_start: i64, text: str) -> None:
+        length: i64 = len(text)
+        if length:
+            place = self.start + self.width - length if self.is_right else self.start
+            gap = line_start + place - len(out)
+            out.write(_SPACES[gap] if gap < len(_SPACES) else " " * gap)
+            out.write(text)
+
+
+def _write_plain(
+    out: StringWriter,
+    cfg: Cfg,
+    titles: list[str],
+    by_block: list[list[str]],
+    by_edge: list[list[str]],
+) -> None:
+    """Write what `align` makes of `_rows`, several times as fast: a pipe takes whole programs."""
+    leading: list[_Column] = []
+    trailing: list[_Column] = []
+    start: i64 = 2
+    for index, cells in enumerate(by_block + by_edge):
+        column = _Column(titles[index], cells, _SIDES[index], start)
+        if column.width:
+            (leading if index < len(by_block) else trailing).append(column)
+            start += column.width + 2
+    line = _start_line(out)
+    for column in leading + trailing:
+        column.write(out, line, column.title)
+    for block in range(cfg.block_count):
+        line = _start_line(out)
+        for column in leading:
+            column.write(out, line, column.cells[block])
+        for edge in range(cfg.first_edge[block], cfg.first_edge[block + 1]):
+            if edge > cfg.first_edge[block]:
+                line = _start_line(out)
+            for column in trailing:
+                column.write(out, line, column.cells[edge])
+
+
+def _start_line(out: StringWriter) -> i64:
+    out.append(ord("\n"))
+    return len(out)
 
 
 def _inks(analysis: Analysis) -> dict[tuple[int, int], str]:
@@ -98,8 +249,8 @@ def heading(analysis: Analysis, style: Style) -> str:
         facts.append(
             f"{measurement.samples_placed / measurement.samples_total:.0%} of samples placed"
         )
-    name = printable(demangle(analysis.name))
-    details = printable(f"({', '.join(facts)})") if facts else ""
+    name = _printable(demangle(analysis.name))
+    details = _printable(f"({', '.join(facts)})") if facts else ""
     if style.width is not None and len(name) + 2 + len(details) > style.width:
         name = shorten(printable(demangle(analysis.name, parameters=False)), style.width)
         if len(name) + 2 + len(details) > style.width:
@@ -107,52 +258,12 @@ def heading(analysis: Analysis, style: Style) -> str:
     return f"{style.paint(name, BOLD)}  {details}" if details else style.paint(name, BOLD)
 
 
-def _block_cells(analysis: Analysis, block: i64, label: str) -> list[str]:
-    frequencies = analysis.frequencies
-    measurement = analysis.measurement
-    location = analysis.graph.block_location(block)
-    is_dead = analysis.graph.cfg.order().rank[block] < 0
-    return [
-        label,
-        format_frequency(frequencies.freq[block]),
-        "dead" if is_dead else ",".join(FLAG_NAMES[frequencies.flags[block]]),
-        _count(analysis.count_of(block)),
-        _sampled_cell(measurement, block),
-        "" if location is None else printable(str(location)),
-    ]
-
-
-def _sampled_cell(measurement: Measurement | None, block: i64) -> str:
-    """Return a block's samples, or else its share of the function's time."""
-    if measurement is not None and measurement.time is not None:
-        return f"{measurement.time[block] / sum(measurement.time):.1%}"
-    if measurement is None or measurement.sampled is None:
-        return ""
-    return _count(measurement.sampled[block]) or "-"
-
-
-def _edge_cells(analysis: Analysis, guess: Analysis | None, block: i64, edge: i64) -> list[str]:
-    measurement = analysis.measurement
-    counts = None if measurement is None else measurement.edge_counts
-    reason = analysis.probabilities.reason[block]
-    cells = [_percent(analysis, edge), "" if counts is None else _count(counts[edge]), reason.value]
-    if guess is None or reason is not Reason.PROFILE:
-        return [*cells, "", ""]
-    return [*cells, _percent(guess, edge), guess.probabilities.reason[block].value]
-
-
-def _percent(analysis: Analysis, edge: i64) -> str:
-    return format_probability(float(analysis.probabilities.prob[edge]) / DENOMINATOR)
-
-
-def _count(count: int | None) -> str:
-    return "" if count is None else f"{count:,}"
-
-
 def describe_flags(analysis: Analysis, style: Style) -> list[str]:
     flags: i64 = 0
     for block_flags in analysis.frequencies.flags:
         flags |= i64(block_flags)
+    if not flags:
+        return []
     notes = [f"{note}; see --solver exact" for flag, note in _NOTES.items() if flags & flag]
     if flags & Flag.INFINITE:
         notes.append("infinite: once control gets here, it never leaves")
