@@ -170,4 +170,4 @@ def analyze_files(
 
 
 def _each_function(task: Callable[[Analysis], T], context: ModuleContext) -> Iterator[T]:
-    return (task(Analysis(result, context.options)) for result in context.analyses())
+    return context.map(lambda result: task(Analysis(result, context.options)))

@@ -168,7 +168,7 @@ def add_workers(parser: ArgumentParser) -> None:
         type=job_count,
         default=None,
         metavar="N",
-        help="share the files among N processes, or 'auto' for one per core "
+        help="share the work among N processes, or 'auto' for one per core "
         "(default: 1 for named files, and auto for a captured build)",
     )
     where.add_argument(

@@ -68,4 +68,4 @@ def score_program(context: Context) -> Score:
 
 
 def _score_task(context: ModuleContext) -> ModuleSummary[FunctionScore]:
-    return summarize_module(context.module, map(score_function, context.analyses()))
+    return summarize_module(context.module, context.map(score_function))

@@ -90,9 +90,11 @@ class Context:
         self._listener.tell(said)
         return warnings_in(said)
 
-    def _run_here(self, modules: Iterable[Module], task: Task[T]) -> Iterator[T]:
+    def _run_here(self, modules: Iterable[Module], task: Task[T], jobs: int = 1) -> Iterator[T]:
         for module in modules:
-            yield from task(ModuleContext(module, self.options, self.diagnostics, self._progress))
+            yield from task(
+                ModuleContext(module, self.options, self.diagnostics, self._progress, jobs)
+            )
 
     def _run_files(self, inputs: Inputs, task: Task[T]) -> Iterator[T]:
         parts = self.store.keep_parts(inputs.parts()) if self.store else inputs.parts()
@@ -105,7 +107,7 @@ class Context:
         elif isinstance(first[0], InputError):
             raise first[0]
         else:  # nothing else would finish after a fault, so the values need not be held back
-            yield from self._run_here(read_part(first[0]), task)
+            yield from self._run_here(read_part(first[0]), task, inputs.workers.forks_for(first[0]))
 
     def _gather(self, results: Iterable[FileResult[T]]) -> Iterator[T]:
         is_good = set[bool]()

@@ -78,6 +78,7 @@ class Diagnostics:
         self.profile_matches += other.profile_matches
         self.no_match_advice |= other.no_match_advice
         self.symbols |= other.symbols
+        self.missing += other.missing
         self.new_names |= other.new_names
         self.items += other.items
 

@@ -34,5 +34,5 @@ def is_sampled(options: Options) -> bool:
 def _costs_task(query: HotQuery, context: ModuleContext) -> ModuleCosts:
     """Every function has its part in the call graph, whichever of them are to be listed."""
     sampled = is_sampled(context.options)
-    analyses = context.analyses(every=True)
-    return module_costs(context.module, (function_costs(a, query, sampled) for a in analyses))
+    costs = context.map(lambda analysis: function_costs(analysis, query, sampled), every=True)
+    return module_costs(context.module, costs)

@@ -9,7 +9,6 @@ from __future__ import annotations
 
 import multiprocessing
 import os
-import signal
 import sys
 from collections import deque
 from collections.abc import Callable
@@ -20,13 +19,11 @@ from multiprocessing.connection import Connection, wait
 from multiprocessing.process import BaseProcess
 from typing import Any, TypeVar
 
-from blockfreq.support.errors import ToolError
+from blockfreq.driver.forks import become_worker, cannot_start, worker_lost
 from blockfreq.support.files import add_inputs, take_inputs
-from blockfreq.support.signals import STOP_SIGNALS, uninterrupted
+from blockfreq.support.signals import uninterrupted
 
 T = TypeVar("T")
-
-_PARENT_CHECK_SECONDS = 0.25
 
 
 class WorkerPool(Executor):
@@ -48,7 +45,7 @@ class WorkerPool(Executor):
                 process.start()
                 self._processes.append(process)
         except OSError as error:
-            raise ToolError(f"cannot start workers: {error.strerror}; lower --jobs") from error
+            raise cannot_start(error) from error
         self._idle.append(ours)
 
     def submit(self, function: Callable[..., T], /, *arguments: Any, **named: Any) -> Future[T]:
@@ -76,9 +73,7 @@ class WorkerPool(Executor):
                     self._idle[-1].send(task)
                     self._busy[self._idle.pop()] = future
         except (EOFError, OSError):
-            raise ToolError(
-                "a worker process was killed; if memory ran out, lower --jobs"
-            ) from None
+            raise worker_lost() from None
 
     def shutdown(self, wait: bool = True, *, cancel_futures: bool = False) -> None:
         """End the workers at once. They hold nothing that needs cleaning up."""
@@ -103,11 +98,7 @@ class _PoolFuture(Future[T]):
 
 
 def _serve(pipe: Connection, parent: int) -> None:
-    for number in STOP_SIGNALS:
-        signal.signal(number, signal.SIG_DFL if number == signal.SIGTERM else signal.SIG_IGN)
-    if sys.platform != "win32":  # there, the pipe ends with the parent
-        signal.signal(signal.SIGALRM, lambda *_: os.getppid() == parent or os._exit(1))
-        signal.setitimer(signal.ITIMER_REAL, _PARENT_CHECK_SECONDS, _PARENT_CHECK_SECONDS)
+    become_worker(parent)
     with suppress(Exception):  # the parent finds us gone, and says so
         while True:
             try:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import sys
 from collections.abc import Generator, Iterator
 from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
@@ -32,6 +33,11 @@ class Workers(NamedTuple):
     def are_given(self) -> bool:
         """Whether they exist already, so that even one file is sent to them."""
         return self.scheduler is not None or self.executor is not None
+
+    def forks_for(self, part: Item) -> int:
+        """Return how many processes should share the functions of the only file of a job."""
+        can_fork = sys.platform == "linux"  # other systems' libraries do not survive a fork
+        return max(1, min(self.jobs, size_of(part) // _BYTES_PER_WORKER)) if can_fork else 1
 
 
 def run_parts(
