@@ -20,11 +20,19 @@ _HINT_WEIGHTS = ([1, 2000], [1, 2**20], [1, 2**31 - 1])
 class Beliefs:
     def __init__(self, analysis: Analysis) -> None:
         """`analysis` is made by LLVM's solver, from LLVM IR."""
-        self.guess = analysis if analysis.measurement is None else static_guess(analysis)
+        self._analysis = analysis
         self.function = analysis.function
         self.body = analysis.body
         self.cfg = analysis.graph.cfg
-        self.reason = self.guess.probabilities.reason
+
+    @cached_property
+    def guess(self) -> Analysis:
+        analysis = self._analysis
+        return analysis if analysis.measurement is None else static_guess(analysis)
+
+    @cached_property
+    def reason(self) -> list[Reason]:
+        return self.guess.probabilities.reason
 
     @cached_property
     def exact(self) -> Analysis:

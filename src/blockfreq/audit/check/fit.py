@@ -81,6 +81,8 @@ def _misfit(context: CheckContext, block: int, proof: str, cost: int) -> Finding
 def _swapped_counts(context: CheckContext, run: Measurement) -> Finding | None:
     binding = context.facts.binding
     assert binding is not None
+    if not any(run.edge_counts or ()):  # most functions never run, and so need no guess
+        return None
     for swap in find_swapped_counts(context.body, context.reason, run, binding):
         proof = (
             f"they put {swap.claimed:,} at {context.label(swap.successor)}, which calls "

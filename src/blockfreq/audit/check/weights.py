@@ -33,12 +33,12 @@ _REGENERATE = "Mend the pass or the tool that wrote them"
 
 def _inspect(context: CheckContext) -> Iterator[Finding]:
     body = context.body
+    if not body.has_attachments and not context.function.entry_count:
+        return
     min_count, is_sampled = context.facts.min_count, context.facts.has_sampled_weights
     counts = _Counts(context, min_count, is_sampled)
-    for instruction in range(len(body.opcode)):
+    for instruction in body.find_opcodes(*range(Op.LAST_TERMINATOR + 1), Op.CALL, Op.SELECT):
         opcode = int(body.opcode[instruction])
-        if opcode > Op.LAST_TERMINATOR and opcode not in (Op.CALL, Op.SELECT):
-            continue
         prof = body.metadata(instruction, Attachment.PROF)
         if prof is None:
             if opcode in _BRANCHES and context.guess.entry_count:

@@ -189,6 +189,8 @@ class Copies:
 def _is_same(front: FrontEnd, place: Measured) -> bool:
     """Tell whether nothing but the lowering of hints lies between two bodies."""
     before, after = front.body, place.body
+    if before is after:
+        return True
     if list(before.cfg.target) != list(after.cfg.target):
         return False
     kept = [op for index, op in enumerate(before.opcode) if not front.flow.is_expect(index)]

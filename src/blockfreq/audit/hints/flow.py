@@ -45,7 +45,7 @@ class ValueFlow:
     def __init__(self, body: Body, wrappers: Mapping[str, Belief]) -> None:
         self.body = body
         self.wrappers = wrappers
-        calls = (i for i in range(len(body.opcode)) if body.opcode[i] in (Op.CALL, Op.INVOKE))
+        calls = body.find_opcodes(Op.CALL, Op.INVOKE)
         self.callees = {call: body.callee_name(call) for call in calls}
         self.expects = [c for c, name in self.callees.items() if name.startswith(HINT_PREFIX)]
 
@@ -136,11 +136,10 @@ class ValueFlow:
     def _stores(self) -> dict[int, dict[int, Value]]:
         """By the instruction that gives an address, the value of each store to it."""
         stores: dict[int, dict[int, Value]] = defaultdict(dict)
-        for index in range(len(self.body.opcode)):
-            if self.body.opcode[index] == Op.STORE:
-                value, address = self.body.decode(index).operands[:2]
-                if address.kind == Kind.INSTRUCTION:
-                    stores[address.index][index] = value
+        for index in self.body.find_opcodes(Op.STORE):
+            value, address = self.body.decode(index).operands[:2]
+            if address.kind == Kind.INSTRUCTION:
+                stores[address.index][index] = value
         return stores
 
 

@@ -79,7 +79,7 @@ def tests_of(body: Body) -> list[int]:
     opcodes = body.opcode
     return [
         index
-        for index in range(len(opcodes))
+        for index in body.find_opcodes(Op.BR, Op.SWITCH, Op.SELECT)
         if opcodes[index] == Op.SWITCH
         or is_two_way_branch(body, index)
         or (opcodes[index] == Op.SELECT and body.decode(index).operands[0].type != Type.VECTOR)
