@@ -9,8 +9,6 @@ from mypy_extensions import mypyc_attr
 
 @mypyc_attr(native_class=False)  # compiled, so that hot code loads a member as a constant
 class Reason(StrEnum):
-    """The source or the rule that decided a block's edges. Members equal their JSON names."""
-
     UNCONDITIONAL = "unconditional"
     PROFILE = "profile"
     METADATA = "metadata"
@@ -44,6 +42,13 @@ class Reason(StrEnum):
     def explanation(self) -> str:
         return _EXPLANATIONS[self]
 
+
+# mypyc drops the docstring of such a class, and only those of native ones can be put back.
+Reason.__doc__ = """The source or the rule that decided a block's edges.
+
+Members equal their JSON names. `explanation` says what one means, and `is_guess` tells heuristics,
+hints and predictors from recorded weights.
+"""
 
 _FACTS = frozenset(
     {Reason.UNCONDITIONAL, Reason.PROFILE, Reason.METADATA, Reason.WEIGHTS, Reason.MACHINE}

@@ -1,0 +1,35 @@
+"""`help()` shows what the source says, also of what mypyc has compiled."""
+
+import ast
+import enum
+import inspect
+import pydoc
+import sys
+from pathlib import Path
+
+import pytest
+
+import blockfreq as bf
+
+
+def definition(value):
+    """The compiled build installs each module's source beside it."""
+    path = Path(sys.modules[value.__module__].__file__)
+    source = path.with_name(path.name.partition(".")[0] + ".py").read_bytes()
+    return next(n for n in ast.parse(source).body if getattr(n, "name", "") == value.__name__)
+
+
+@pytest.mark.parametrize("name", bf.__all__)
+def test_a_public_name_shows_its_docstring(name):
+    value = getattr(bf, name)
+    page = pydoc.render_doc(value, renderer=pydoc.plaintext)
+    if isinstance(value, enum.EnumType):
+        assert value.__doc__.splitlines()[0] in page
+        assert value.__doc__ not in [base.__doc__ for base in value.__mro__[1:]]
+        return
+    node = definition(value)
+    assert ast.get_docstring(node)
+    assert inspect.getdoc(value) == ast.get_docstring(node)
+    members = [n for n in node.body if isinstance(n, ast.FunctionDef) and n.name[0] != "_"]
+    for text in filter(None, map(ast.get_docstring, [node, *members])):
+        assert text.splitlines()[0] in page
