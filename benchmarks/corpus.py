@@ -36,8 +36,8 @@ def _name_blocks(path):
     run("opt-22", "-passes=instnamer", path, "-o", path)
 
 
-def _link_postgres(path):
-    run("llvm-link-22", *postgres_files(), "-o", path)
+def _link_postgres(path, step=1):
+    run("llvm-link-22", *postgres_files()[::step], "-o", path)
     _name_blocks(path)
 
 
@@ -69,7 +69,12 @@ def _extract_rust(path):
 
 
 def bitcode(name):
-    builders = {"postgres": _link_postgres, "cpp": _compile_cpp, "rust": _extract_rust}
+    builders = {
+        "postgres": _link_postgres,
+        "part": lambda path: _link_postgres(path, 20),
+        "cpp": _compile_cpp,
+        "rust": _extract_rust,
+    }
     return built(f"{name}.bc", builders[name])
 
 
@@ -77,11 +82,12 @@ def text(name):
     return built(f"{name}.ll", lambda path: run("llvm-dis-22", bitcode(name), "-o", path))
 
 
-def tenfold_postgres():
-    """One module with ten copies of each of PostgreSQL's functions."""
+def tenfold(name):
+    """One module with ten copies of each function."""
+
+    source = text(name)
 
     def build(path):
-        source = text("postgres")
         with path.open("wb") as out:
             out.write(source.read_bytes())
             for copy in range(1, 10):
@@ -95,7 +101,7 @@ def tenfold_postgres():
                             out.write(line)
                             in_body = line != b"}\n"
 
-    return built("tenfold.ll", build)
+    return built(f"tenfold-{name}.ll", build)
 
 
 def ten_lines():

@@ -39,11 +39,14 @@ def least(costs):
     return Cost(*map(min, zip(*costs, strict=True)))
 
 
-def in_turns(runs, *commands):
+def in_turns(runs, *commands, statuses=(0,)):
     """Return the least cost of each command. They take turns, so that drift hits all alike."""
     with tempfile.TemporaryDirectory() as folder:
         files = {name: os.path.join(folder, name) for name in ("stdout", "stderr")}
-        rounds = [[measure(*command, **files) for command in commands] for _ in range(runs)]
+        rounds = [
+            [measure(*command, **files, statuses=statuses) for command in commands]
+            for _ in range(runs)
+        ]
     return [least(costs) for costs in zip(*rounds, strict=True)]
 
 

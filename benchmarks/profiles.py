@@ -23,12 +23,12 @@ LONGEST_WALK = 2000
 
 def walked_blocks(cfg, rng):
     """Return how often each block runs in some random calls that all come to an end."""
-    runs = Counter()
+    runs, longest = Counter(), max(LONGEST_WALK, 2 * cfg.block_count)
     for _ in range(WALKS):
         path = [0]
-        while cfg.out_degree(path[-1]) and len(path) < LONGEST_WALK:
+        while cfg.out_degree(path[-1]) and len(path) < longest:
             path.append(cfg.target[rng.choice(cfg.out_edges(path[-1]))])
-        if len(path) < LONGEST_WALK:
+        if len(path) < longest:
             repeats = rng.randint(1, 10 ** rng.randint(0, 8))
             for block in path:
                 runs[block] += repeats

@@ -82,33 +82,7 @@ def separate_files(runs):
     )
 
 
-def commands(runs):
-    variants = [
-        "show --format llvm",
-        "show --format llvm --solver exact",
-        "show",
-        "show --format json",
-        "hot",
-    ]
-    path = corpus.text("postgres")
-    costs = in_turns(runs, *[(*BLOCKFREQ, *variant.split(), path) for variant in variants])
-    tenfold = in_turns(2, (*SHOW, corpus.tenfold_postgres()))[0]
-    variants.append("show --format llvm, on ten copies in one module")
-    print_table(
-        ["On PostgreSQL as text", "CPU", "Memory", "Against the first row"],
-        [
-            [
-                name,
-                f"{cost.cpu:.2f} s",
-                f"{cost.megabytes:.0f} MB",
-                f"{cost.cpu / costs[0].cpu:.2f}x",
-            ]
-            for name, cost in zip(variants, [*costs, tenfold], strict=True)
-        ],
-    )
-
-
-PARTS = {"modules": modules, "small": small_file, "files": separate_files, "commands": commands}
+PARTS = {"modules": modules, "small": small_file, "files": separate_files}
 
 
 def main():

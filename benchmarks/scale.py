@@ -1,18 +1,19 @@
-"""How the time and memory of a whole `blockfreq show` grow, on graphs of ten times the size.
+"""How the time and memory of a whole command grow, on graphs of ten times the size.
 
-    python benchmarks/scale.py [--format llvm] [--solver exact] [--runs 3] [SHAPE ...]
+    python benchmarks/scale.py [--command 'show --format llvm'] [--profile] [--runs 3] [SHAPE ...]
 
 Time is the least CPU time of the runs. "Net" leaves out what a one-block file costs, as start-up
 would otherwise hide growth at the smaller size.
 """
 
 import argparse
-import os
 import random
-import subprocess
-import sys
 import tempfile
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
+
+from measure import BLOCKFREQ, in_turns, run
+from profiles import simulate_profile
 
 
 def branch(block, taken, other):
@@ -83,27 +84,22 @@ def write_module(path, lines):
 
 def measure(path, options):
     """Return CPU seconds and peak megabytes."""
-    command = [sys.executable, "-m", "blockfreq", "show", path]
-    command += ["--format", options.format, "--solver", options.solver]
-    usages = []
-    for _ in range(options.runs):
-        process = subprocess.Popen(command, stdout=subprocess.DEVNULL)
-        _, status, usage = os.wait4(process.pid, 0)
-        process.returncode = os.waitstatus_to_exitcode(status)
-        if process.returncode:
-            sys.exit(f"blockfreq failed on {path.name}")
-        usages.append((usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024))
-    return min(usages)
+    command = [*BLOCKFREQ, *options.command.split(), path]
+    if options.profile:
+        with ProcessPoolExecutor(1) as pool:
+            command += ["-p", pool.submit(simulate_profile, path, path.parent).result()]
+    (cost,) = in_turns(options.runs, command, statuses=(0, 1))
+    return cost.cpu, cost.megabytes
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("shapes", nargs="*", metavar="SHAPE", help=", ".join(SHAPES))
-    parser.add_argument("--format", default="llvm")
-    parser.add_argument("--solver", default="llvm")
+    parser.add_argument("--command", default="show --format llvm")
+    parser.add_argument("--profile", action="store_true", help="simulate one, and give it")
     parser.add_argument("--runs", type=int, default=3)
     options = parser.parse_args()
-    subprocess.run([sys.executable, "-m", "blockfreq", "--version"], check=True)
+    run(*BLOCKFREQ, "--version")
     print("| Shape | Sizes | Seconds | Ratio | Net ratio | Megabytes | Ratio |")
     print("| --- " * 7 + "|")
     with tempfile.TemporaryDirectory() as folder:
