@@ -43,12 +43,13 @@ class Reason(StrEnum):
         return _EXPLANATIONS[self]
 
 
-# mypyc drops the docstring of such a class, and only those of native ones can be put back.
-Reason.__doc__ = """The source or the rule that decided a block's edges.
+_DOCSTRING = """The source or the rule that decided a block's edges.
 
 Members equal their JSON names. `explanation` says what one means, and `is_guess` tells heuristics,
 hints and predictors from recorded weights.
 """
+# mypyc drops the docstring of such a class, and setup.py can put back only those of native ones.
+setattr(Reason, "__doc__", _DOCSTRING)  # noqa: B010
 
 _FACTS = frozenset(
     {Reason.UNCONDITIONAL, Reason.PROFILE, Reason.METADATA, Reason.WEIGHTS, Reason.MACHINE}
