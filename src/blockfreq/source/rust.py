@@ -53,6 +53,10 @@ class RustFile:
                     functions.append(RustFunction(self.word(index + 1), body, cold))
         return functions
 
+    def brackets(self, opening: int) -> range:
+        """Return the tokens from a bracket to its partner."""
+        return range(opening, self._partners[opening] + 1)
+
     def function_around(self, index: int) -> RustFunction | None:
         return next((f for f in reversed(self.functions) if index in f.body), None)
 

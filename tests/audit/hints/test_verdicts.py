@@ -20,6 +20,7 @@ C = r"""
 #define likely(c) expect((c) != 0, 1)
 #define unlikely(c) expect((c) != 0, 0)
 #define my_rarely(c) (__builtin_expect(!!(c), 0))
+#define G_LIKELY(c) __builtin_expect(({ int v = 0; if (c) v = 1; v; }), 1)
 #define LOOP(n) for (int i = 0; likely(i < (n)); i++) work(i)             //= right 10000 9000
 #define TWICE(s) s; s
 #define TEST __attribute__((noinline)) void
@@ -47,6 +48,7 @@ TEST halves(int x) {
 }
 TEST macros(int x) {
   LOOP(9);
+  if (G_LIKELY(x > 9)) work(x);                                            //= right 1000 990
   TWICE(if (unlikely(x == 7)) work(7));                                    //= right 2000 1998
   sink = clamp(x) + clamp(x / 2);
   if (sizeof(int) > 99 && unlikely(x)) work(8);                            //= never-ran 0 0
@@ -86,10 +88,15 @@ CPP = r"""
 #define TEST [[gnu::noinline]] void
 #define IF_RARELY(c) if (c) [[unlikely]]                                   //= wrong 1000 100
 #define UNLIKELY [[unlikely]]
+#define my_unlikely(c) (c) [[unlikely]]
 volatile int sink;
 TEST work(int x) { sink = x; }
 struct Guard { ~Guard() { sink++; } };
 struct Log { [[gnu::cold, gnu::noinline]] void note() { sink++; } } log;   //= wrong 1000 250
+struct Trace { [[gnu::cold]] void note();                                  //= right 1000 990
+               [[gnu::cold]] void note(int, char); } trace;                //= right 1000 999
+[[gnu::cold]] void Trace::note() { sink--; }
+void Trace::note(int, char) { sink = 0; }
 template <int N> TEST every(int x) { if (x % N == 0) [[unlikely]] work(N); }  //= weak 2000 1490
 constexpr int half(int x) { return __builtin_expect(x < 0, 0) ? 0 : x / 2; }  //= right 1000 1000
 static_assert(half(4) == 2);
@@ -101,6 +108,7 @@ TEST statements(int x) {
   if (int y = x % 50; y == 0) [[unlikely]] work(y);                        //= right 1000 980
   if (x > 990) { [[unlikely]] work(7); }                                   //= lost 1000 991
   for (int i = 0; i < 19; i++) [[likely]] work(i);                         //= right 20000 19000
+  if my_unlikely(x > 899) { work(10); }                                    //= right 1000 900
   IF_RARELY(x > 99) work(8);
   [&] { if (x == 1) [[unlikely]] work(9); }();                             //= right 1000 999
 }
@@ -120,6 +128,8 @@ int main() {
   for (int x = 0; x < 1000; x++) {
     statements(x), cases(x), every<2>(x), every<100>(x), work(half(x));
     if (x % 4) log.note();
+    if (x % 100 == 0) trace.note();
+    if (x == 1) trace.note(x, 'a');
     try { throws(x); } catch (int) {}
   }
 }
@@ -135,6 +145,11 @@ use std::hint::{black_box, cold_path};
     if x < 100 { work(2) } else { cold_path(); work(3); work(4) }          //= wrong 1000 100
     if unlikely(x % 50 == 0) { work(5) }                                   //= right 1000 980
     if likely(x % 5 == 0) { work(6) }                                      //= wrong 1000 200
+    if unlikely(x > 989 && black_box(x) < 2000) { work(10) }               //= right 1000 990
+    if likely(x > 99 || black_box(x) == 7) { work(11) } else { work(x) }   //= right 1000 901
+    let odd = black_box((x % 2 == 1).then_some(x));
+    if unlikely(matches!(odd, Some(3 | 9))) { work(12) }                   //= right 1000 998
+    if odd.is_some_and(|n| n > 99) { cold_path(); work(13) }               //= weak 1000 550
     match x % 100 {
         0 => { cold_path(); work(7) }                                      //= right 1000 990
         1 => { work(8); work(9) }

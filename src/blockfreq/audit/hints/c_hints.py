@@ -19,6 +19,7 @@ from blockfreq.audit.hints.spelling import describe, location_of
 from blockfreq.ir.debug import Location, start_of
 from blockfreq.ir.demangle import short_name
 from blockfreq.ir.instructions import Op
+from blockfreq.source.declarations import Declared, declaration_of
 from blockfreq.source.locations import own_location
 from blockfreq.source.macros import file_token
 from blockfreq.source.statements import Statements, written_condition
@@ -183,16 +184,15 @@ class CHints:
 
     def _cold_functions(self) -> Iterator[Placed]:
         """A function's first declaration stands for the others."""
-        declared: dict[str, Mark] = {}
+        first: dict[Declared, Mark] = {}
         for mark in self._marks.values():
-            if (
-                mark.kind is HintKind.COLD
-                and declared.setdefault(mark.written.condition, mark) != mark
-            ):
+            if mark.declared is not None and first.setdefault(mark.declared, mark) is not mark:
                 self._placed.add(mark.position)
-        for site in self._by_form[Form.COLD_CALL]:
-            if (first := declared.get(_last_name(site.callee))) is not None:
-                for placed in self._hint(first, site):
+        calls = self._by_form[Form.COLD_CALL]
+        declarations = {name: declaration_of(name, first) for name in {s.callee for s in calls}}
+        for site in calls:
+            if (declared := declarations[site.callee]) is not None:
+                for placed in self._hint(first[declared], site):
                     yield placed._replace(use=own_location(site.location))
 
     def _hint(self, mark: Mark, site: Site | None, uncertainty: str = "") -> Iterator[Placed]:

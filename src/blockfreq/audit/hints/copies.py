@@ -29,7 +29,7 @@ from blockfreq.ir.instructions import Op, Trait
 
 MERGED = "LLVM merged its test with another"
 RESHAPED = "LLVM has reshaped its test"
-FOLDED = "LLVM has decided some of its runs without a test"
+FOLDED = "the compiler has decided some of its runs without a test"
 NO_TEST = "no test of its own is left to count"
 AMBIGUOUS = "clang left out some tests of its macro, and we cannot tell which"
 UNCERTAINTIES = frozenset([MERGED, RESHAPED, FOLDED, NO_TEST, AMBIGUOUS])

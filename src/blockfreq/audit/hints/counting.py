@@ -27,6 +27,7 @@ from blockfreq.predict.expect import HINT_PREFIX
 from blockfreq.profile.measurement import Binding
 from blockfreq.program.linkage import ModuleSummary, summarize_module
 from blockfreq.source.locations import own_location
+from blockfreq.source.ownership import is_library
 
 CHANGED = "the source has changed since the build"
 _DROPPED = (
@@ -212,7 +213,8 @@ class _Counter:
             ir = ir._replace(function=name, block=host.body.label(copy.block))
         elif copy.inlined_at is not None:
             ir = ir._replace(function=name, block=None)
-        calls = [at for at in inline_frames(copy.inlined_at) if own_location(at) == at]
+        frames = inline_frames(copy.inlined_at)
+        calls = [at for at in frames if own_location(at) == at and not is_library(at)]
         use = placed.use or (calls[0]._replace(inlined_at=None) if calls else None)
         guess = None
         if copy.slots and len(site.hinted) == 1 and copy.uncertainty != MERGED:

@@ -6,7 +6,7 @@ import re
 from collections.abc import Mapping, Sequence
 from functools import cached_property
 
-from blockfreq.audit.hints.flow import Belief, ValueFlow
+from blockfreq.audit.hints.flow import MAX_CHAIN, Belief, ValueFlow
 from blockfreq.graph.adjacency import NONE
 from blockfreq.ir.body import Attachment, Body
 from blockfreq.ir.instructions import Op, Type
@@ -104,9 +104,20 @@ def add_up_slots(body: Body, tests: Sequence[int], counts: Sequence[Sequence[int
     ways, total = targets(body, last), list(counts[-1])
     for test, by_slot in zip(earlier, counts, strict=False):
         for way, count in zip(targets(body, test), by_slot, strict=True):
-            if way in ways:
-                total[ways.index(way)] += count
+            if (slot := shortcut_slot(body, way, ways)) != NONE:
+                total[slot] += count
     return total
+
+
+def shortcut_slot(body: Body, block: int, ways: Sequence[int]) -> int:
+    """Return which of the `ways` a block is, or jumps straight on to; or NONE."""
+    for _ in range(MAX_CHAIN):
+        if block in ways:
+            return ways.index(block)
+        if block < 0 or len(body.instructions(block)) > 1 or body.cfg.out_degree(block) != 1:
+            break
+        [block] = body.cfg.successors.of(block)
+    return NONE
 
 
 def hint_weights(function: Function, body: Body, test: int) -> Sequence[int]:

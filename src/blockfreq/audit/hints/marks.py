@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
 
 from blockfreq.audit.hints.records import HintKind, Written
@@ -13,6 +13,7 @@ from blockfreq.audit.hints.spelling import (
     outermost_spelling,
 )
 from blockfreq.graph.adjacency import NONE
+from blockfreq.source.declarations import Declared, declared_at
 from blockfreq.source.statements import Statement, Statements, written_condition
 from blockfreq.source.tokens import Token, enclosing_bracket, split_list
 
@@ -20,9 +21,6 @@ BUILTINS = ("__builtin_expect", "__builtin_expect_with_probability")
 
 _LIKELIHOODS = {"likely": True, "__likely__": True, "unlikely": False, "__unlikely__": False}
 _COLD = ("cold", "__cold__")
-_NO_DECLARATOR = frozenset(
-    ["__attribute__", "__attribute", "__declspec", "decltype", "noexcept", "throw", "alignas"]
-)
 _IN_BRACES = "clang ignores an attribute inside the braces. Put it before the `{`"
 _AFTER_LABEL = "clang ignores an attribute after the label. Put it before the `case`"
 _MISPLACED = (
@@ -42,6 +40,7 @@ class Mark(NamedTuple):
     statement: Statement | None = None  # that an attribute is meant for
     case: int | None = None  # which of that `switch`'s cases, from 1; 0 is the default
     lost: str = ""
+    declared: Declared | None = None  # the function that is cold
 
 
 def find_marks(code: Statements, wrappers: Collection[str]) -> Iterator[Mark]:
@@ -61,10 +60,9 @@ def find_marks(code: Statements, wrappers: Collection[str]) -> Iterator[Mark]:
             word, _ = outermost_spelling(token, takes_condition=False)
             if token.text in _LIKELIHOODS:
                 yield _attribute(code, index, word, specifier)
-            elif token.text in _COLD and (name := _declared_name(code, specifier)):
-                yield Mark(
-                    HintKind.COLD, index, word, describe(word, None)._replace(condition=name)
-                )
+            elif token.text in _COLD and (declared := declared_at(code, specifier.start)):
+                written = describe(word, None)._replace(condition=declared.name)
+                yield Mark(HintKind.COLD, index, word, written, declared=declared)
 
 
 def _is_call(code: Statements, name: int) -> bool:
@@ -99,7 +97,9 @@ def _attribute(code: Statements, index: int, word: Token, specifier: range) -> M
     statement, leads_here = code.bodies.get(start) or code.bodies.get(brace) or (None, False)
     if statement is None or code.word(statement.keyword) == "switch":
         return mark._replace(lost=_MISPLACED)
-    condition = written_condition(code.tokens[statement.keyword])
+    condition: Sequence[Token] | None = written_condition(code.tokens[statement.keyword])
+    if condition is None and code.word(statement.opening + 1) != "!":
+        condition = first_argument(word)  # as in `if my_unlikely(x) {`
     written = describe(word, condition, is_likely == leads_here, spelling)
     if word.expansion is None:  # the caret belongs under the attribute, which is what is edited
         written = written._replace(excerpt=mark.written.excerpt)
@@ -129,20 +129,6 @@ def _on_label(code: Statements, mark: Mark, label: int) -> Mark:
     text = " ".join(token.text for token in code.tokens[label : end + 1]).replace(" :: ", "::")
     written = mark.written._replace(condition=text)
     return mark._replace(written=written, statement=switch, case=case)
-
-
-def _declared_name(code: Statements, specifier: range) -> str:
-    """Return the name of the function whose declaration holds an attribute, or ""."""
-    start = specifier.start
-    while code.word(start - 1) not in (";", "{", "}", ""):
-        start -= 1
-    index = start
-    while code.word(index) not in (";", "{", "}", ""):
-        word = code.word(index)
-        if code.word(index + 1) == "(" and word.isidentifier() and word not in _NO_DECLARATOR:
-            return word
-        index = max(index, code.partners[index]) + 1
-    return ""
 
 
 def evaluation_order(code: Statements, index: int) -> int:

@@ -10,13 +10,21 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 
-from blockfreq.audit.hints.front_end import FrontEnd, heaviest, is_two_way_branch, targets
+from blockfreq.audit.hints.copies import FOLDED
+from blockfreq.audit.hints.descent import Position, position_of
+from blockfreq.audit.hints.front_end import (
+    FrontEnd,
+    heaviest,
+    is_two_way_branch,
+    shortcut_slot,
+    targets,
+)
 from blockfreq.audit.hints.placed import Placed
 from blockfreq.audit.hints.records import HintKind, Written
 from blockfreq.audit.hints.sites import Form, Site, Sites
 from blockfreq.audit.hints.spelling import describe, first_argument
 from blockfreq.graph.adjacency import NONE
-from blockfreq.ir.debug import Location
+from blockfreq.ir.debug import Location, inline_frames
 from blockfreq.ir.demangle import short_name
 from blockfreq.ir.instructions import Op
 from blockfreq.source.locations import is_wrapper_name, own_location
@@ -82,9 +90,8 @@ class RustHints:
                 site.instruction
             )
             if is_two_way_branch(front.body, site.instruction) and not is_hinted:
-                yield Placed(
-                    None, written, site._replace(form=Form.STATEMENT, hinted=slots - site.hinted)
-                )
+                site = site._replace(form=Form.STATEMENT, hinted=slots - site.hinted)
+                yield Placed(None, written, site, uncertainty=_doubt(site))
 
     def _index(self, front: FrontEnd) -> None:
         body = front.body
@@ -123,14 +130,14 @@ class RustHints:
         for site in sites:
             weights = site.front.weights(site.instruction)
             is_weighed = weights and heaviest(weights) <= site.hinted
-            yield Placed(HintKind.COLD_PATH, written, site, lost="" if is_weighed else _NO_BRANCH)
+            lost = "" if is_weighed else _NO_BRANCH
+            yield Placed(HintKind.COLD_PATH, written, site, None, lost, _doubt(site))
         if not sites:
             yield self._without_site(HintKind.COLD_PATH, written, file, index, _NO_BRANCH)
 
     def _entries(self, file: RustFile, block: range, header: range) -> list[Site]:
         """Return a site for each test outside a block that leads into it."""
-        inner = {test for index in block for test in self._tests.get((file, index), ())}
-        own = [test for index in header for test in self._tests.get((file, index), ())]
+        inner, own = set(self._tests_in(file, block)), self._tests_in(file, header)
         slots: dict[tuple[FrontEnd, int], set[int]] = defaultdict(set)
         for index in block[:-1]:
             for front, test, slot in self._entered.get((file, index), ()):
@@ -146,11 +153,43 @@ class RustHints:
         for (front, last), into in slots.items():
             ways = targets(front.body, last)
             if by_way[front, ways[min(into)]][-1] == last and len(into) < len(ways):
-                tests = _chain(front, last, [test for owner, test in own if owner is front])
+                tests = self._chain(front, last, file, header)
                 sites.append(
                     Site(Form.WEIGHTS, front, last, tests, frozenset(range(len(ways))) - into)
                 )
         return sites
+
+    def _chain(self, front: FrontEnd, last: int, file: RustFile, tokens: range) -> tuple[int, ...]:
+        """Return the tests in these tokens that decide without the `last`, as in `a && b`, and it.
+
+        rustc sends such runs straight to their outcome, also past a `likely` around them.
+        """
+        body, ways = front.body, targets(front.body, last)
+        rank = body.cfg.order().rank
+        copy = self._inlined_at(body.location(last), file)
+        earlier = {
+            test: rank[body.block_of(test)]
+            for owner, test in self._tests_in(file, tokens)
+            if owner is front
+            and body.opcode[test] != Op.SELECT
+            and self._inlined_at(body.location(test), file) == copy
+            and any(shortcut_slot(body, way, ways) != NONE for way in targets(body, test))
+        }
+        before = (test for test in earlier if NONE < earlier[test] < rank[body.block_of(last)])
+        return *sorted(before, key=earlier.__getitem__), last
+
+    def _tests_in(self, file: RustFile, tokens: Iterable[int]) -> list[tuple[FrontEnd, int]]:
+        found = (test for index in tokens for test in self._tests.get((file, index), ()))
+        return list(dict.fromkeys(found))
+
+    def _inlined_at(self, location: Location | None, file: RustFile) -> Position:
+        """Return what tells apart the copies of a file's code in one function."""
+        for frame in inline_frames(location):
+            name = "" if frame.subprogram is None else frame.subprogram.name
+            is_own = (found := self._file_of(frame)) is not None and self._files.get(found) is file
+            if is_own and not is_wrapper_name(name) and not name.startswith("{closure"):
+                return position_of(frame.inlined_at)
+        return ()
 
     def _wrapper(self, file: RustFile, index: int) -> Iterator[Placed]:
         token = file.tokens[index]
@@ -159,12 +198,18 @@ class RustHints:
         )
         written = describe(token, first_argument(token), expected)
         places = [(file, start) for start in range(file.start_of_path(index), index + 1)]
-        found = False
-        for front, test in (test for place in places for test in self._tests.get(place, ())):
-            if weights := front.weights(test):
-                found = True
-                site = Site(Form.WEIGHTS, front, test, (test,), heaviest(weights))
-                yield Placed(HintKind.EXPECT, written, site)
+        argument = file.brackets(index + 1)
+        found = _weighed(self._tests_in(file, range(places[0][1], index + 1)))
+        # rustc may have put the weights on a `match` in the argument, and left no other test.
+        found = found or [
+            (front, test)
+            for front, test in _weighed(self._tests_in(file, argument))
+            if front.body.opcode[test] == Op.SWITCH
+        ]
+        for front, test in found:
+            tests = self._chain(front, test, file, argument)
+            site = Site(Form.WEIGHTS, front, test, tests, heaviest(front.weights(test)))
+            yield Placed(HintKind.EXPECT, written, site, uncertainty=_doubt(site))
         lost = _NOT_INLINED.format(token.text)
         for front, call in (call for place in places for call in self._calls.get(place, ())):
             if not found and short_name(front.flow.callees[call]).endswith(token.text):
@@ -209,9 +254,16 @@ class RustHints:
         return Placed(kind, written, lost=lost if name else "", function=name)
 
 
-def _chain(front: FrontEnd, last: int, header_tests: list[int]) -> tuple[int, ...]:
-    """Return the tests of `a && b` or `a || b`: those in its header that share a way with it."""
-    ways = set(targets(front.body, last))
-    is_branch = front.body.opcode[last] == Op.BR and NONE not in ways
-    shared = (test for test in header_tests if is_branch and ways & set(targets(front.body, test)))
-    return *sorted({test for test in shared if test < last}), last
+def _weighed(tests: Iterable[tuple[FrontEnd, int]]) -> list[tuple[FrontEnd, int]]:
+    return [(front, test) for front, test in tests if front.weights(test)]
+
+
+def _doubt(site: Site) -> str:
+    """Return `FOLDED` if the tested variable is given a constant on a path that skips the test."""
+    flow, body = site.front.flow, site.front.body
+    for value, step in flow.chain(body.decode(site.tests[0]).operands[0]):
+        if step is not None and step.opcode == Op.LOAD and value.bits <= 8:
+            stored, reaching = flow.stored(step.operands[0]), flow.reaching_stores(value.index)
+            if sum(v.is_constant() for v in stored) > sum(v.is_constant() for v in reaching):
+                return FOLDED
+    return ""

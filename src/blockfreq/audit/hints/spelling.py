@@ -9,7 +9,7 @@ from blockfreq.audit.hints.records import Written
 from blockfreq.graph.adjacency import NONE
 from blockfreq.ir.debug import Location
 from blockfreq.source.locations import is_wrapper_name
-from blockfreq.source.tokens import Expansion, Token, split_list
+from blockfreq.source.tokens import Expansion, Token, outer_words, split_list
 
 # What may stand beside a condition in a macro that does no more than hand it to a hint.
 _DRESSING = frozenset(
@@ -23,7 +23,7 @@ def outermost_spelling(token: Token, takes_condition: bool) -> tuple[Token, bool
     is_negated = False
     while (use := token.expansion) is not None:
         spells = _hands_on_condition(use, token) if takes_condition else _is_only_attribute(use)
-        is_statement = any(inner.text in ";{" for inner in use.body)
+        is_statement = not {";", "{"}.isdisjoint(outer_words(use.body))
         if not spells and (is_statement or not is_wrapper_name(use.name.text)):
             break
         if takes_condition and (argument := first_argument(token)) is not None:
