@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import codecs
 import os
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from blockfreq.profile.callgrind.reader import is_callgrind, read_callgrind
 from blockfreq.profile.instrumented import indexed, raw, text
-from blockfreq.profile.instrumented.profile import read_instrumented_profile
+from blockfreq.profile.instrumented.profile import InstrumentedProfile, read_instrumented_profile
 from blockfreq.profile.measurement import Profile
-from blockfreq.profile.perf.header import HEAD_SIZE, is_perf_data, is_perf_script
+from blockfreq.profile.perf.header import HEAD_SIZE, is_perf
 from blockfreq.support.errors import InputError
 from blockfreq.support.files import STANDARD_STREAM, StrPath, display_path, read_bytes
 
@@ -23,7 +23,30 @@ _NO_DATA = (
 def read_profiles(paths: Sequence[StrPath]) -> Profile:
     """Return the sum of the profiles in some files, and in directories of `.profraw` files."""
     files = (file for path in paths for file in profile_files(path))
-    return merge_profiles([parse_profile(read_bytes(file), display_path(file)) for file in files])
+    return add_up((read_bytes(file), display_path(file)) for file in files)
+
+
+def add_up(parts: Iterable[Profile | tuple[bytes, str]]) -> Profile:
+    """Return the sum of profiles of one kind. A part may be the content and the name of a file.
+
+    Raw files are added as they come, so that memory does not grow with their number.
+    """
+    profiles: list[Profile] = []
+    raw_sum, raw_place = raw.RawSum(), 0
+    for part in parts:
+        if isinstance(part, tuple) and part[0][:8] in raw.MAGICS:
+            raw_place = raw_place if raw_sum.file_count else len(profiles)
+            raw_sum.add(*part)
+        else:
+            profiles.append(parse_profile(*part) if isinstance(part, tuple) else part)
+    count = len(profiles) + raw_sum.file_count
+    if raw_sum.file_count:
+        counted = InstrumentedProfile(raw_sum.first_path, raw_sum.variant, raw_sum.finish())
+        profiles.insert(raw_place, counted)
+    total = merge_profiles(profiles)
+    if count > 1 and raw_sum.file_count:
+        total.path = f"{profiles[0].path} and {count - 1} more"
+    return total
 
 
 def merge_profiles(profiles: Sequence[Profile]) -> Profile:
@@ -49,8 +72,12 @@ def is_profile(data: bytes) -> bool:
     if is_callgrind(data):
         return True
     is_binary = data.startswith(indexed.MAGIC) or data[:8] in raw.MAGICS
-    is_perf = is_perf_data(data) or is_perf_script(data[:HEAD_SIZE])
-    return is_binary or is_perf or text.is_text_profile(data) or is_sample_profile(data)
+    return (
+        is_binary
+        or is_perf(data[:HEAD_SIZE])
+        or text.is_text_profile(data)
+        or is_sample_profile(data)
+    )
 
 
 def profile_files(path: StrPath) -> list[StrPath]:

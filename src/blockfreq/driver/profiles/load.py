@@ -5,9 +5,9 @@ from __future__ import annotations
 import os
 from collections.abc import Sequence
 
-from blockfreq.profile.load import merge_profiles, parse_profile, profile_files
+from blockfreq.profile.load import add_up, parse_profile, profile_files
 from blockfreq.profile.measurement import Profile
-from blockfreq.profile.perf.header import HEAD_SIZE, is_perf_data, is_perf_script
+from blockfreq.profile.perf.header import HEAD_SIZE, is_perf, is_perf_data
 from blockfreq.support.files import StrPath, display_path, open_input, scratch_folder
 
 
@@ -19,14 +19,16 @@ def load_profiles(
     The other arguments are for perf's recordings: see `load_profile`.
     """
     files = (file for path in paths for file in profile_files(path))
-    return merge_profiles([_load(file, programs, as_time) for file in files])
+    return add_up(_load(file, programs, as_time) for file in files)
 
 
-def _load(path: StrPath, programs: Sequence[str], as_time: bool) -> Profile:
+def _load(path: StrPath, programs: Sequence[str], as_time: bool) -> Profile | tuple[bytes, str]:
+    """Return a recording of perf's, or the content and the name of any other file."""
     with open_input(path) as file:
         head = file.read(HEAD_SIZE)
         if not (is_perf_data(head) and os.path.isfile(path)):
-            return profile_in_memory(head + file.read(), display_path(path), programs, as_time)
+            content = head + file.read(), display_path(path)
+            return profile_in_memory(*content, programs, as_time) if is_perf(head) else content
 
     from blockfreq.driver.profiles.perf import read_perf_data
 
@@ -38,7 +40,7 @@ def profile_in_memory(
 ) -> Profile:
     """Return the profile, given what a file would hold."""
     head = content[:HEAD_SIZE]
-    if not is_perf_data(head) and not is_perf_script(head):
+    if not is_perf(head):
         return parse_profile(content, name)
 
     from blockfreq.driver.profiles.perf import read_perf_data, read_perf_script

@@ -19,6 +19,7 @@ from blockfreq.profile.instrumented.records import (
     Records,
     RecordTable,
     Variant,
+    combine_variants,
 )
 from blockfreq.profile.measurement import Binding, Profile, RawCounts
 from blockfreq.profile.names import plain_symbol, split_name
@@ -29,15 +30,6 @@ from blockfreq.support.files import StrPath, replacing
 
 if TYPE_CHECKING:
     from blockfreq.profile.instrumented.binding import InstrumentedBinding
-
-# These decide what a counter means, so profiles that differ in one cannot be added.
-_MEANINGS: Final = {
-    Variant.IR_LEVEL: "-fprofile-generate rather than -fprofile-instr-generate",
-    Variant.ENTRY_FIRST: "-pgo-instrument-entry",
-    Variant.LOOP_ENTRIES: "-pgo-instrument-loop-entries",
-    Variant.BYTE_COVERAGE: "single-byte coverage",
-    Variant.ENTRY_ONLY: "-pgo-function-entry-coverage",
-}
 
 _FRONT_END_REMEDY: Final = (
     "give the build's compiler and flags, since macros change statements, or run the program again "
@@ -206,13 +198,7 @@ class InstrumentedProfile(Profile):
         table = RecordTable()
         variant = first._variant
         for profile in profiles:
-            for flag, meaning in _MEANINGS.items():
-                if flag in first._variant ^ profile._variant:
-                    raise InputError(
-                        profile.path,
-                        f"cannot be merged with {first.path}: only one was built with {meaning}",
-                    )
-            variant |= profile._variant
+            variant = combine_variants(variant, first.path, profile._variant, profile.path)
             for record in profile._records:
                 table.add(record, profile.path)
             if isinstance(profile._records, RecordTable):

@@ -8,6 +8,7 @@ from functools import cached_property
 from typing import Final, NamedTuple, TypeAlias
 
 from blockfreq.profile.cursor import MAX_U64, name_hash
+from blockfreq.support.errors import InputError
 
 # As a first counter, the two values above this one say only that the function is warm or hot.
 MAX_COUNT: Final = MAX_U64 - 2
@@ -41,6 +42,28 @@ class Variant(IntFlag):
     ENTRY_ONLY = 1 << 61
     MEMORY = 1 << 62
     TEMPORAL = 1 << 63
+
+
+# These decide what a counter means, so profiles that differ in one cannot be added.
+_MEANINGS: Final = {
+    Variant.IR_LEVEL: "-fprofile-generate rather than -fprofile-instr-generate",
+    Variant.ENTRY_FIRST: "-pgo-instrument-entry",
+    Variant.LOOP_ENTRIES: "-pgo-instrument-loop-entries",
+    Variant.BYTE_COVERAGE: "single-byte coverage",
+    Variant.ENTRY_ONLY: "-pgo-function-entry-coverage",
+}
+
+
+def combine_variants(first: Variant, first_path: str, other: Variant, path: str) -> Variant:
+    """Return the variant of the sum of two profiles, or raise `InputError` if there is none."""
+    for flag, meaning in _MEANINGS.items() if other != first else ():
+        if flag in first ^ other:
+            raise InputError(
+                path,
+                f"cannot be merged with {first_path}: only one was built with {meaning}. Give "
+                "profiles of one kind",
+            )
+    return first | other
 
 
 def split_version(word: int, version_of_llvm_18: int) -> tuple[int, Variant]:

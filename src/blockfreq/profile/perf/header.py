@@ -30,9 +30,9 @@ def is_perf_data(head: bytes) -> bool:
     return head[:8] in _BYTE_ORDERS
 
 
-def is_perf_script(head: bytes) -> bool:
-    """Tell whether a file starts as the output of `perf script`, with whatever fields."""
-    return b"\0" not in head and _SCRIPT.search(head) is not None
+def is_perf(head: bytes) -> bool:
+    """Tell whether a file starts as a `perf.data`, or as `perf script` with whatever fields."""
+    return is_perf_data(head) or (b"\0" not in head and _SCRIPT.search(head) is not None)
 
 
 def require_whole(path: str) -> None:
