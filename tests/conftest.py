@@ -2,6 +2,8 @@
 
 import signal
 
+from support.commands import command  # noqa: F401
+
 # A shell's `&` ignores SIGINT and `nohup` SIGHUP, and our children would inherit that. A handler
 # that does nothing protects the suite as well, but is not inherited.
 for number in (signal.SIGINT, signal.SIGHUP):

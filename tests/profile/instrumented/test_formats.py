@@ -262,3 +262,28 @@ def test_fuzzed_profiles_give_a_result_or_our_own_error(form, tmp_path):
 
     taken, refused = fuzz(use, samples[form], 300, mutate_text if form == "text" else mutate_bytes)
     assert taken > 10 and refused > 10
+
+
+@needs("clang-22", "llvm-profdata-22")
+def test_many_runs_add_up_as_in_llvm_profdata(tmp_path):
+    source, program = tmp_path / "a.c", tmp_path / "a"
+    source.write_text(
+        "int a(void) { return 1; } int b(void) { return 2; } int (*f[])(void) = {a, b};\n"
+        "int main(int n, char **v) { while (n--) f[n % 3 == 0](); }"
+    )
+    run("clang-22", "-fprofile-generate", source, "-o", program)
+    for count in range(6):  # each is loaded at another address
+        run(program, *"x" * count, env={"LLVM_PROFILE_FILE": f"{tmp_path}/raw/{count}.profraw"})
+    (tmp_path / "raw" / "3b.profraw").write_bytes(raw_profile())
+    run("llvm-profdata-22", "merge", tmp_path / "raw", "-o", tmp_path / "merged")
+    total = bf.load_profile(tmp_path / "raw")
+    assert total.functions == bf.load_profile(tmp_path / "merged").functions
+    assert total.path.endswith("0.profraw and 6 more")
+
+
+@pytest.mark.parametrize("order", "<>")
+def test_a_sum_of_raw_counters_saturates_and_spares_its_neighbour(order, tmp_path):
+    small, large = (struct.pack(f"{order}Q", count) for count in (1000, 2**63))
+    (tmp_path / "a").write_bytes(raw_profile(order=order).replace(small, large))
+    helper, pick = bf.load_profile(*[tmp_path / "a"] * 3).functions
+    assert (helper.counters, pick.counters) == ([21], [2**64 - 3, 300])
