@@ -13,7 +13,7 @@ import subprocess
 import tempfile
 from pathlib import Path
 
-from measure import BLOCKFREQ, print_table, run
+from measure import BLOCKFREQ, in_turns, print_table, run
 from samples import agreement, differing_functions
 
 import blockfreq
@@ -36,10 +36,12 @@ def build(source, flags, program):
 
 def sample(program, arguments, with_contexts):
     script = program.with_suffix(".contexts.txt" if with_contexts else ".txt")
+    profile = script.with_suffix(".afdo")
+    if profile.exists():
+        return profile
     added = {"LD_PRELOAD": str(program.parent / "sampler.so"), "BRANCH_STACKS": str(script)}
     added |= {"CALL_STACKS": "1"} if with_contexts else {}
     run(program, *arguments, env=os.environ | added, stdout=subprocess.DEVNULL)
-    profile = script.with_suffix(".afdo")
     files = [f"--binary={program}", f"--perfscript={script}", f"--output={profile}"]
     whole = ["--gen-cs-nested-profile=0", "--csspgo-preinliner=0"] if with_contexts else []
     run("llvm-profgen-22", *files, *whole, stderr=subprocess.DEVNULL)
@@ -57,15 +59,18 @@ def capture(source, flags, profile, ir):
 
 
 def differences(ir, profile, salvages):
-    """Return the names of the functions whose weights are not opt's."""
+    """Return the functions whose weights are not opt's, and how many times as long opt takes."""
     ours, theirs = ir.with_name("ours.ll"), ir.with_name("opt.ll")
     option = "--salvage" if salvages else "--no-salvage"
-    run(*BLOCKFREQ, "annotate", ir, "-p", profile, option, "-o", ours, stderr=subprocess.DEVNULL)
     flags = [f"-salvage-{what}-profile={int(salvages)}" for what in ("stale", "unused")]
     flags += ["-disable-sample-loader-inlining", "-sample-profile-use-profi"]
     flags += [f"-sample-profile-file={profile}", "-min-functions-for-staleness-error=1000000"]
-    run("opt-22", "-passes=sample-profile", *flags, ir, "-S", "-o", theirs)
-    return differing_functions(ours, theirs)
+    costs = in_turns(
+        1,
+        [*BLOCKFREQ, "annotate", ir, "-p", profile, option, "-o", ours],
+        ["opt-22", "-passes=sample-profile", *flags, ir, "-S", "-o", theirs],
+    )
+    return ", ".join(differing_functions(ours, theirs)) or "none", costs[1].cpu / costs[0].cpu
 
 
 def compare(kind, ir, old, fresh):
@@ -88,11 +93,11 @@ def compare(kind, ir, old, fresh):
         some = ([each[at] for at in changed] for each in (truths, found))
         return f"{agreement(truths, found):.1%}", f"{agreement(*some):.1%}"
 
-    rows = [(kind, "none", "", "", *scores(analyses(None)))]
+    rows = [(kind, "none", "", "", "", *scores(analyses(None)))]
     for (name, path, flag), found in zip(cases, results, strict=True):
         sampled = sum(analysis.profile_match != "missing" for analysis in found)
-        different = differences(ir, path, flag)
-        rows.append((kind, name, sampled, ", ".join(different) or "none", *scores(found)))
+        different, speed = differences(ir, path, flag)
+        rows.append((kind, name, sampled, different, f"{speed:.1f}", *scores(found)))
     print(f"{kind}: {len(module)} functions, of which {len(changed)} are stale", flush=True)
     return rows
 
@@ -122,7 +127,7 @@ def main():
             if not ir.exists():
                 capture(given.new, FLAGS[base], profiles[1], ir)
             rows += compare(kind, ir, profiles[0], profiles[1:])
-    titles = ("Kind", "Profile", "Functions with samples", "Differ from opt-22")
+    titles = ("Kind", "Profile", "Functions with samples", "Differ from opt-22", "Times as fast")
     print_table((*titles, "Agreement", "In stale functions"), rows)
 
 

@@ -54,5 +54,6 @@ def test_samples_match_under_the_suffixes_of_another_build(suffix, tmp_path):
 
 def test_counters_match_a_function_that_cfi_has_renamed(tmp_path):
     profile = bf.record(CASES / "spin.c", args=["1"])
-    text = bf.annotate(bf.load(CASES / "spin.c"), profile).replace("@light", "@light.cfi")
+    text = bf.annotate(bf.load(CASES / "spin.c"), profile, functions="main")
+    text = text.replace("@light", "@light.cfi")
     assert bf.analyze(bf.load(text)["light.cfi"], profile=profile).entry_count == 1

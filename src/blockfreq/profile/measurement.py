@@ -91,6 +91,7 @@ class Measurement:
 
         # Sampled only.
         self.sampled: list[int | None] | None = None  # by block, before inference
+        self.has_probes = False  # so that blocks are told apart, even on one line
         self.left_alone: set[int] = set()  # blocks whose own weights LLVM would not overwrite
         self.samples_placed = 0
         self.samples_total = 0

@@ -7,6 +7,7 @@ import re
 import pytest
 
 import blockfreq as bf
+from blockfreq.ir.instructions import Op
 from blockfreq.profile.cursor import name_hash
 from blockfreq.profile.sample.probes import read_checksums, read_probe
 from blockfreq.profile.sample.records import offset_of
@@ -40,7 +41,7 @@ def versions(seed):
         for n in range(FUNCTIONS)
     ]
     new = [[*body] for body in old]
-    for body in rng.sample(new, FUNCTIONS // 3):
+    for body in rng.sample(new[6:], FUNCTIONS // 3):
         body.insert(rng.randrange(6), "if (test(100))\nout0(x);")
         del body[rng.randrange(6)]
 
@@ -66,7 +67,7 @@ def random_profile(ir, with_contexts, rng):
     checksums, text = read_checksums(module), []
     for function in module:
         body = function.read_body()
-        calls = [i for i in range(len(body.opcode)) if body.callee_name(i)]
+        calls = [i for i in range(len(body.opcode)) if body.opcode[i] == Op.CALL]
         probes = [(read_probe(body, i, body.callee_name(i)), body.callee_name(i)) for i in calls]
         names = [function.name]
         if with_contexts:

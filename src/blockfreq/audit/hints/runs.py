@@ -137,7 +137,7 @@ class Measured:
 
 
 def _is_told_by_samples(body: Body, block: int, measurement: Measurement) -> bool:
-    """Tell whether a branch's busiest successor has samples, and each has a line of its own.
+    """Tell whether a branch's busiest successor has samples, and each its own probe or line.
 
     Otherwise its counts are only what inference filled in.
     """
@@ -146,4 +146,6 @@ def _is_told_by_samples(body: Body, block: int, measurement: Measurement) -> boo
     busiest = cfg.target[max(cfg.out_edges(block), key=measurement.edge_counts.__getitem__)]
     places = [body.branch_location(block), *map(body.block_location, cfg.successors.of(block))]
     lines = [None if at is None else (at.line, at.discriminator) for at in places]
-    return bool(measurement.sampled[busiest]) and len(set(lines)) == len(lines)
+    return bool(measurement.sampled[busiest]) and (
+        measurement.has_probes or len(set(lines)) == len(lines)
+    )

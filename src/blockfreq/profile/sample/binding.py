@@ -276,6 +276,7 @@ class _SampleMeasurement(Measurement):
     ) -> None:
         super().__init__(Match.MISSING)
         self.sampled = placement.sampled
+        self.has_probes = binding.contents.has_probes
         self.samples_placed = placement.placed
         self.samples_total = placement.total
         self._subject = binding, function, body, record
