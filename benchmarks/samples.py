@@ -1,6 +1,6 @@
 """Sample profiles: how near each inference comes to the truth, and speed beside opt-22.
 
-    python benchmarks/samples.py [--only accuracy|speed] [--source FILE] [--module FILE]
+    python benchmarks/samples.py [--only accuracy|speed] [--source FILE] [--module FILE] [--probes]
 
 `accuracy` optimises a C or C++ program, counts its edges exactly by instrumentation, and draws
 noisy line samples from those counts. `speed` takes a large module, gives it a line for each
@@ -24,8 +24,10 @@ import blockfreq
 from blockfreq.analysis.options import INFERENCES
 from blockfreq.ir.body import Attachment
 from blockfreq.ir.instructions import Op
+from blockfreq.profile.cursor import name_hash
 from blockfreq.profile.sample.names import Spelling
-from blockfreq.profile.sample.records import FunctionSamples, site_at
+from blockfreq.profile.sample.probes import read_checksums, read_probe
+from blockfreq.profile.sample.records import FunctionSamples, offset_of, site_at
 from blockfreq.profile.sample.sites import Locator, first_line, inlined_name
 
 WORKLOAD = Path(__file__).parent / "workloads" / "library.cpp"
@@ -183,6 +185,28 @@ def prepare(module, folder):
     return ir, write_profile(folder / "module.prof", records(), NOISES["mild"], 0)
 
 
+def prepare_probes(ir, folder):
+    """Return a prepared module with pseudo-probes, and a profile of all its functions."""
+    probed, text, rng = folder / "probed.ll", [], random.Random(0)
+    run("opt-22", "-S", "-passes=pseudo-probe", ir, "-o", probed)
+    module = blockfreq.load(probed)
+    checksums = read_checksums(module)
+    for function in module:
+        guess, calls = blockfreq.analyze(function), 10 ** rng.uniform(1, 5)
+        body, counts = guess.body, {}
+        for block in guess.blocks:
+            for call in (i for i in body.instructions(block.id) if body.opcode[i] == Op.CALL):
+                if probe := read_probe(body, call, body.callee_name(call)):
+                    runs = round(calls * min(block.frequency, 1e6))
+                    counts[offset_of(probe.site)] = draw(runs, NOISES["mild"], rng)
+        if checksum := checksums.get(name_hash(function.name)):
+            text.append(f"{function.name}:{sum(counts.values())}:{counts.get(1, 0)}")
+            text += [f" {number}: {count}" for number, count in counts.items()]
+            text.append(f" !CFGChecksum: {checksum}")
+    (folder / "probes.prof").write_text("\n".join([*text, ""]))
+    return probed, folder / "probes.prof"
+
+
 def differing_functions(ours, theirs):
     def weights(function):
         body = function.read_body()
@@ -193,13 +217,16 @@ def differing_functions(ours, theirs):
     return [mine.name for mine, other in pairs if weights(mine) != weights(other)]
 
 
-def speed(module, folder, runs):
+def speed(module, folder, runs, with_probes):
     ir, text = prepare(module, folder)
+    if with_probes:
+        ir, text = prepare_probes(ir, folder)
     binary = folder / "module.afdo"
     run("llvm-profdata-22", "merge", "--sample", "--extbinary", text, "-o", binary)
     print(f"IR {ir.stat().st_size / 1e6:.0f} MB, text profile {text.stat().st_size / 1e6:.1f} MB\n")
     rows = []
-    for inference, profile in (("profi", text), ("profi", binary), ("classic", text)):
+    cases = [("profi", text), ("profi", binary), ("classic", text)]
+    for inference, profile in cases[1:2] if with_probes else cases:
         ours = [*BLOCKFREQ, "annotate", ir, "--profile", profile, "--inference", inference]
         opt = ["opt-22", ir, "-passes=sample-profile", f"-sample-profile-file={profile}"]
         opt += ["-disable-sample-loader-inlining"]
@@ -223,13 +250,15 @@ def main():
     parser.add_argument("--only", choices=("accuracy", "speed"))
     parser.add_argument("--source", type=Path, default=WORKLOAD, help="the program for accuracy")
     parser.add_argument("--module", type=Path, help="the IR for speed (default: PostgreSQL)")
+    parser.add_argument("--probes", action="store_true", help="time pseudo-probes, and not lines")
     parser.add_argument("--runs", type=int, default=3)
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
         if arguments.only != "speed":
             accuracy(arguments.source, Path(folder))
         if arguments.only != "accuracy":
-            speed(arguments.module or corpus.bitcode("postgres"), Path(folder), arguments.runs)
+            module = arguments.module or corpus.bitcode("postgres")
+            speed(module, Path(folder), arguments.runs, arguments.probes)
 
 
 if __name__ == "__main__":

@@ -38,7 +38,8 @@ def time_notes(spots: HotSpots) -> list[str]:
         others = len(spots.outside) - _BINARIES_NAMED
         parts += [f"and the rest in {others:,} more"] * (others > 0)
         total = format_share(min(1.0, sum(share for _, share in spots.outside)))
-        notes.append(f"{total} is outside your code: {', '.join(parts)}.")
+        where = "has no blocks to rank" if spots.by in ("loop", "block") else "is outside your code"
+        notes.append(f"{total} {where}: {', '.join(parts)}.")
     return notes
 
 

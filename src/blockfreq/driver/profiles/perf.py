@@ -69,11 +69,14 @@ def _symbol_times(
     """Return the time in one binary, by function and source location as far as they are known."""
     addresses, locations = _locate(name, places, mappings, binaries)
     binary = binaries.read.get(name)
+    known = set() if binary is None else {(each.name, each.address) for each in binary.symbols}
     times: dict[tuple[str, int], Counter[Location | None]] = defaultdict(Counter)
     for place, period in places.items():
         address = addresses.get(place)
         symbol = None if binary is None or address is None else binary.symbol_at(address)
-        key = (place.symbol, 0) if symbol is None else (symbol.name, symbol.address)
+        key = place.symbol, 0 if symbol is None else symbol.address
+        if symbol is not None and key not in known:  # of several aliases, perf's choice stands
+            key = symbol.name, symbol.address
         times[key][None if address is None else locations[address]] += period
     return [SymbolTime(name, *key, periods) for key, periods in times.items()]
 
