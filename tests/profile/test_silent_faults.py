@@ -57,3 +57,7 @@ def test_counters_match_a_function_that_cfi_has_renamed(tmp_path):
     text = bf.annotate(bf.load(CASES / "spin.c"), profile, functions="main")
     text = text.replace("@light", "@light.cfi")
     assert bf.analyze(bf.load(text)["light.cfi"], profile=profile).entry_count == 1
+
+
+def test_the_counters_of_hints_are_no_lost_function(command):
+    assert "fits no function" not in command("hints", CASES / "spin.c", "--run", "1").err

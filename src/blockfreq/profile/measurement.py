@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence, Set
 from enum import StrEnum
 from functools import cached_property
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Final, NamedTuple
 
 from blockfreq.ir.block_graph import BlockGraph
 from blockfreq.ir.body import Body, Metadata
@@ -18,6 +18,8 @@ from blockfreq.support.formatting import format_share, plural
 
 if TYPE_CHECKING:
     from blockfreq.profile.perf.times import Times
+
+_HEAVY_SHARE: Final = 0.02
 
 
 class Match(StrEnum):
@@ -212,6 +214,11 @@ class Profile:
     def record_shares(self, without: Set[str]) -> dict[str, float]:
         """Return each record's share of all counts, unless its `plain_symbol` is in `without`."""
         return {}
+
+    @cached_property
+    def heavy_records(self) -> list[str]:
+        """The names of the few records that each hold a notable share of all counts."""
+        return [name for name, share in self.record_shares(set()).items() if share >= _HEAVY_SHARE]
 
     def raw_counts(self) -> dict[str, RawCounts]:
         """Return each function's record, by the name that the profile gives it."""

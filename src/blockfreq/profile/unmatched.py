@@ -16,7 +16,6 @@ from blockfreq.profile.names import base_name, plain_symbol
 from blockfreq.support.formatting import format_share
 
 _MIN_UNMATCHED_SHARE: Final = 0.25  # of the profile, for its unmatched records to be named
-_MIN_RENAMED_SHARE: Final = 0.02  # for one record's new name to be sought
 _RECORDS_NAMED: Final = 3
 
 
@@ -26,8 +25,8 @@ def guess_new_names(
     """Return the one function without a record that each heavy unmatched record resembles."""
     symbols = {plain_symbol(name) for name in binding.module.symbols}
     found = {}
-    for name, share in profile.record_shares(symbols).items():
-        if share >= _MIN_RENAMED_SHARE:
+    for name in profile.heavy_records:
+        if plain_symbol(name) not in symbols:
             likely = [*_overloads(plain_symbol(name), missing)] or binding.resembling(name, missing)
             if len(likely) == 1:
                 found[name] = likely[0].name
