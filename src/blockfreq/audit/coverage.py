@@ -5,6 +5,7 @@ from __future__ import annotations
 from blockfreq.profile.measurement import Match, Measurement
 
 MISFIT = "the profile does not fit"
+SALVAGED = "salvaged from a stale profile"
 
 
 def why_unmeasured(measurement: Measurement) -> str | None:
@@ -14,7 +15,7 @@ def why_unmeasured(measurement: Measurement) -> str | None:
     if measurement.match is Match.CORRUPT:
         return "its counters are corrupt"
     if measurement.salvage is not None:
-        return "salvaged from a stale profile"
+        return SALVAGED
     is_misfit = measurement.misfits or measurement.has_moved_counters
     if measurement.match is Match.STALE or is_misfit or measurement.staleness:
         return MISFIT

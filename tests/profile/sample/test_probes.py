@@ -146,3 +146,10 @@ def test_lines_are_salvaged_on_request_and_no_hint_is_judged_on_that(command, tm
     assert verdict != "wrong" and not runs
     result = command("check", source, "-p", profile, "--salvage")
     assert "3 of 3 call sites matched" in result.out and "wrong-hint" not in result.out
+
+
+def test_diff_does_not_judge_a_salvaged_function(modules, tmp_path):
+    (tmp_path / "text").write_text(random_profile(modules[0], False, random.Random(0)))
+    findings = bf.diff(*modules, profile=bf.load_profile(tmp_path / "text"))
+    assert not findings and findings.judged
+    assert "salvaged from a stale profile" in {each.cause for each in findings.not_judged}

@@ -20,6 +20,7 @@ from blockfreq.audit.compare.messages import (
 from blockfreq.audit.compare.sites import BRANCH, CALL, LOAD, RETURN, Site
 from blockfreq.audit.compare.values import STACK
 from blockfreq.audit.compare.versions import NEVER_RAN, NO_WEIGHTS, Version, compare, skip_reason
+from blockfreq.audit.coverage import SALVAGED
 from blockfreq.audit.finding import Finding, Findings, Unjudged
 from blockfreq.support.errors import InvalidValueError
 
@@ -110,6 +111,8 @@ def _share_code(old: Version, new: Version, not_judged: list[Unjudged]) -> bool:
 
 def _skip_reason(old: Version, new: Version, name: str) -> str:
     """Return why a function cannot be compared. One side without weights is a change to tell."""
+    if any(each.profile is not None and each.analysis(name).salvage for each in (old, new)):
+        return SALVAGED
     before, after = skip_reason(old, name), skip_reason(new, name)
     if after == NEVER_RAN:
         return after
