@@ -170,6 +170,7 @@ class _Reader:
         if self.has_values and image.with_values:
             function_at = dict(zip(addresses, image.hashes, strict=True))
             function_at.pop(0, None)
+            hash_at: dict[int, Callable[[int], int | None]]
             hash_at = {CALL_TARGETS: function_at.get, VTABLES: vtable_at}
             for function in image.with_values:
                 add_value_sites(cursor, function.value_sites, hash_at)
