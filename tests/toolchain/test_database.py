@@ -248,3 +248,26 @@ def test_a_crates_own_functions_are_shown(text, flags, project):
     before = sorted(project.rglob("*"))
     assert "c::steps" in names("c.rs", flags=flags)
     assert sorted(project.rglob("*")) == before
+
+
+PROGRAMS = {
+    "lib.c": "volatile long sink;\nvoid work(long n) { while (n--) sink += n; }\n",
+    "bench.c": "void work(long);\nint main(void) { work(1000); }\n",
+}
+NEVER_RAN = (
+    "volatile int x;\n__attribute__((noinline)) void never_ran(int n) { while (n--) x++; }\n"
+)
+
+
+@pytest.mark.parametrize("body", ["if (c > 1) never_ran(c);", "never_ran(c);"])  # and bench's hash
+def test_a_program_that_never_ran_has_no_share_and_no_finding(body, project):
+    write(project, {**PROGRAMS, "tool.c": f"{NEVER_RAN}int main(int c, char **v) {{ {body} }}\n"})
+    profile = bf.record(*PROGRAMS)
+    db = database(*((name, f"clang-22 -O2 -c {name}") for name in (*PROGRAMS, "tool.c")))
+    modules = list(bf.load_all(db))
+    spots = bf.hot(modules, profile=profile)
+    assert [(spot.function, spot.runs) for spot in spots] == [("work", 1), ("main", 1)]
+    assert spots.warnings == []
+    assert list(bf.check(modules, profile)) == []
+    # With no other program among the inputs, the profile is simply the wrong one.
+    assert "never_ran" in [spot.function for spot in bf.hot(modules[2], profile=profile)]

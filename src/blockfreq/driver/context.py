@@ -6,12 +6,13 @@ from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import closing
 from functools import partial
 from itertools import islice
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING, Generic, NamedTuple, TypeVar
 
 from blockfreq.analysis.options import Options
 from blockfreq.analysis.selection import require_matches
 from blockfreq.driver.batch import FileResult
 from blockfreq.driver.diagnostics import Diagnostic, Diagnostics, Kind, warnings_in
+from blockfreq.driver.entry_points import program_ran
 from blockfreq.driver.inputs import Inputs
 from blockfreq.driver.listener import Listener
 from blockfreq.driver.task import ModuleContext, Task
@@ -73,11 +74,23 @@ class Context:
         require_matches(self.options.patterns, self.diagnostics.patterns_matched)
 
     def summarize(self, task: Callable[[ModuleContext], T], *, is_local: bool = False) -> list[T]:
-        """Return the task's summary of each module, in an order that the input's cannot change."""
-        summaries = list(self.stream(partial(_with_order, task), is_local=is_local))
-        summaries.sort(key=lambda pair: pair[0])
+        """Return the task's summary of each module, in an order that the input's cannot change.
+
+        If the profile is of one program among several, the others' main modules are left out.
+        """
+        summaries = list(self.stream(partial(_summarize, task), is_local=is_local))
+        summaries.sort(key=lambda summary: summary.order)
+        any_ran = any(summary.program_ran for summary in summaries)
+        values = []
+        for summary in summaries:
+            if summary.held_back is not None:
+                if any_ran:
+                    self.diagnostics.leave_out(summary.path)
+                    continue
+                self.diagnostics.add(summary.held_back)
+            values.append(summary.value)
         self.diagnostics.items.sort(key=lambda item: file_order(item.file))
-        return [summary for _, summary in summaries]
+        return values
 
     def conclude(self, without: Kind | None = None) -> list[str]:
         """Tell the listener all diagnostics but those of one kind, and return the warnings."""
@@ -133,9 +146,21 @@ def file_order(path: str) -> str:
     return path.partition("(")[0] if path.endswith(")") else path
 
 
-def _with_order(
-    task: Callable[[ModuleContext], T], context: ModuleContext
-) -> Iterator[tuple[tuple[str, str], T]]:
-    module = context.module
+class _Summary(NamedTuple, Generic[T]):
+    value: T
+    path: str
+    order: tuple[str, str]
+    program_ran: bool | None
+    held_back: Diagnostics | None  # of a module that may be left out
+
+
+def _summarize(task: Callable[[ModuleContext], T], context: ModuleContext) -> Iterator[_Summary[T]]:
+    module, held_back = context.module, None
+    ran = program_ran(module, context.options)
+    if ran is False:
+        held_back = Diagnostics()
+        held_back.patterns_matched = context.diagnostics.patterns_matched  # shared, as they exist
+        context.diagnostics = held_back
     is_in_memory = module.path.startswith("<")  # so that its path tells it from no other
-    yield (file_order(module.path), module.source_filename if is_in_memory else ""), task(context)
+    order = file_order(module.path), module.source_filename if is_in_memory else ""
+    yield _Summary(task(context), module.path, order, ran, held_back)

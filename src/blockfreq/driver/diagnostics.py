@@ -72,6 +72,11 @@ class Diagnostics:
     def warn(self, message: str) -> None:
         self.items.append(Diagnostic(Kind.WARNING, message))
 
+    def leave_out(self, path: str) -> None:
+        """Say that the module at `path` is of a program that never ran."""
+        message = f"note: left out {path}, since the profile is of another program than its `main`"
+        self.items.append(Diagnostic(Kind.NOTE, message, path))
+
     def add(self, other: Diagnostics) -> None:
         self.functions += other.functions
         self.patterns_matched |= other.patterns_matched
