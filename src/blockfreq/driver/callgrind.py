@@ -33,7 +33,8 @@ def export_callgrind(context: Context, roots: Sequence[str]) -> str:
     ]
     profiles = [modules[function.module][1][function.position] for function in program.functions]
     unit = "sampled IR instructions" if is_sampled(context.options) else "instructions executed"
-    return write_callgrind(program, CallCosts(program, summaries), profiles, chosen, unit)
+    calls = CallCosts(program, summaries, divides_all=True)  # the format wants each call's cost
+    return write_callgrind(program, calls, profiles, chosen, unit)
 
 
 def _lines_task(context: ModuleContext) -> tuple[ModuleSummary[FunctionSummary], list[LineProfile]]:

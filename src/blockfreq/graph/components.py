@@ -22,11 +22,14 @@ class Components:
 
 def components_of(successors: list[list[int]]) -> Components:
     """Return the components of all nodes, given the successors of each."""
+    return find_components(adjacency_of(successors), vec[i64](range(len(successors))))
+
+
+def adjacency_of(successors: list[list[int]]) -> Adjacency:
     first = vec[i64]([0] * (len(successors) + 1))
     for node, targets in enumerate(successors):
         first[node + 1] = first[node] + len(targets)
-    item = vec[i64]([target for targets in successors for target in targets])
-    return find_components(Adjacency(first, item), vec[i64](range(len(successors))))
+    return Adjacency(first, vec[i64]([target for targets in successors for target in targets]))
 
 
 def find_components(graph: Adjacency, roots: vec[i64]) -> Components:

@@ -6,24 +6,38 @@ its callers by their numbers of calls, which is exact only if all of its calls c
 Recursion would count a cost many times. So the functions are put in an order, callers first, and
 a call against that order carries no cost. Within a cycle, the next function is the one that has
 the largest part of its calls from those already placed. O(calls log calls).
+
+Where a few calls into a cycle carry much of the program, dividing is no better than chance: one
+call of an interpreter's `protected_call` runs the script, and nine others run finalizers. Such a
+function stays undivided. Its cost goes to its immediate dominator in the call graph, through which
+all of its calls are certain to have come.
 """
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Sequence
 from heapq import heapify, heappop, heappush
 from itertools import accumulate
 
-from blockfreq.graph.components import components_of
+from blockfreq.graph.cfg import Cfg
+from blockfreq.graph.components import Components, adjacency_of, components_of
 from blockfreq.program.linkage import Linkage, ModuleSummary
 from blockfreq.program.summary import FunctionSummary
 from blockfreq.program.totals import Program
+
+_MAX_DIVIDED_SHARE = 0.005  # of the program, in an average call of a function in a cycle
 
 
 class CallCosts:
     """The call graph of a solved program. Functions go by their place in `Program.functions`."""
 
-    def __init__(self, program: Program, modules: Sequence[ModuleSummary[FunctionSummary]]) -> None:
+    def __init__(
+        self,
+        program: Program,
+        modules: Sequence[ModuleSummary[FunctionSummary]],
+        divides_all: bool = False,
+    ) -> None:
         self._linkage = Linkage(modules)
         self._program = program
         first = [0, *accumulate(len(module.functions) for module in modules)]
@@ -34,15 +48,23 @@ class CallCosts:
             summary = modules[function.module].functions[function.position]
             self._add_calls(function.module, summary, function.calls if function.is_estimate else 1)
 
-        order = _callers_first(self.callees)
+        made = [[callee for callee, count in calls.items() if count] for calls in self.callees]
+        components = components_of(made)
+        order = _callers_first(self.callees, made, components)
         self.rank = [0] * len(order)  # by function: its place in that order
         for rank, number in enumerate(order):
             self.rank[number] = rank
-        self.entries = self._count_entries()  # by function: its calls, less the recursive ones
-        self.inclusive = [function.instructions for function in program.functions]
-        for caller in reversed(order):
-            for callee, count in self.callees[caller].items():
-                self.inclusive[caller] += self.cost_of_calls(caller, callee, count)
+        self._from_outside = self._count_outside_calls()
+        self.entries = list(self._from_outside)  # by function: its calls, less the recursive ones
+        for caller, callees in enumerate(self.callees):
+            for callee, count in callees.items():
+                self.entries[callee] += count if self.rank[caller] < self.rank[callee] else 0
+        self.undivided: dict[int, int | None] = {}  # by function: its dominator, if it has one
+        self.inclusive: list[float] = []
+        self._add_up(order)
+        if not divides_all and (undivided := self._find_undivided(made, components)):
+            self.undivided = undivided
+            self._add_up(order)
 
     def resolve(self, module: int, callee: str | int) -> int | None:
         """Return the function that a module calls by a symbol, or None if the input lacks it."""
@@ -51,7 +73,7 @@ class CallCosts:
 
     def cost_of_calls(self, caller: int, callee: int, count: float) -> float:
         """Return the part of a callee's inclusive cost that goes to `count` calls of it."""
-        if not count or self.rank[caller] >= self.rank[callee]:
+        if not count or self.rank[caller] >= self.rank[callee] or callee in self.undivided:
             return 0.0
         return self.inclusive[callee] * (count / self.entries[callee])
 
@@ -67,26 +89,51 @@ class CallCosts:
         self.callees.append(callees)
         self.external.append(external)
 
-    def _count_entries(self) -> list[float]:
-        """Calls that no caller accounts for, as from a library, are entries too."""
-        forward = [0.0] * len(self.rank)
-        unexplained = [function.calls for function in self._program.functions]
-        for caller, callees in enumerate(self.callees):
+    def _count_outside_calls(self) -> list[float]:
+        """Return by function the calls that no caller accounts for, as those from a library."""
+        functions = self._program.functions
+        unexplained = [function.calls for function in functions]
+        for callees in self.callees:
             for callee, count in callees.items():
                 unexplained[callee] -= count
-                if self.rank[caller] < self.rank[callee]:
-                    forward[callee] += count
         # Below this part of the calls, a remainder is the rounding of estimates.
-        least = (1e-6 * f.calls if f.is_estimate else 0 for f in self._program.functions)
-        return [
-            known + (rest if rest > noise else 0.0)
-            for known, rest, noise in zip(forward, unexplained, least, strict=True)
+        least = (1e-6 * f.calls if f.is_estimate else 0 for f in functions)
+        return [rest if rest > noise else 0 for rest, noise in zip(unexplained, least, strict=True)]
+
+    def _add_up(self, order: list[int]) -> None:
+        self.inclusive = [function.instructions for function in self._program.functions]
+        for caller in reversed(order):
+            for callee, count in self.callees[caller].items():
+                self.inclusive[caller] += self.cost_of_calls(caller, callee, count)
+            if (dominator := self.undivided.get(caller)) is not None:
+                self.inclusive[dominator] += self.inclusive[caller]
+
+    def _find_undivided(
+        self, made: list[list[int]], components: Components
+    ) -> dict[int, int | None]:
+        rank = self.rank
+        callers = Counter(to for at, each in enumerate(made) for to in each if to != at)
+        limit = _MAX_DIVIDED_SHARE * sum(each.instructions for each in self._program.functions)
+        cycles = (list(components.members.of(each)) for each in range(components.count))
+        chosen = [
+            number
+            for cycle in cycles
+            for number in (cycle if len(cycle) > 1 else ())
+            if callers[number] > 1 and self.inclusive[number] > limit * self.entries[number]
         ]
+        if not chosen:
+            return {}
+        # Node 0 stands for the outside, so each function's node is its number plus one.
+        successors = [[n for n, calls in enumerate(self._from_outside) if calls], *made]
+        edges = adjacency_of([[callee + 1 for callee in each] for each in successors])
+        graph = Cfg(edges.first, edges.item)
+        dominators = {number: graph.dominators().parent[number + 1] - 1 for number in chosen}
+        return {n: up if up >= 0 and rank[up] < rank[n] else None for n, up in dominators.items()}
 
 
-def _callers_first(callees: list[dict[int, float]]) -> list[int]:
-    made = [[callee for callee, count in calls.items() if count] for calls in callees]
-    components = components_of(made)
+def _callers_first(
+    callees: list[dict[int, float]], made: list[list[int]], components: Components
+) -> list[int]:
     incoming = [0.0] * len(callees)
     for caller, calls in enumerate(callees):
         for callee, count in calls.items():

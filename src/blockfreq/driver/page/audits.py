@@ -68,6 +68,7 @@ def merge_audits(context: Context, audits: Sequence[ModuleAudit]) -> tuple[list[
 
 
 def _describe_coverage(findings: Findings) -> str:
-    causes = list(dict.fromkeys(function.cause for function in findings.not_judged))[:_MAX_CAUSES]
+    kinds = (function.cause.partition(":")[0] for function in findings.not_judged)
+    causes = list(dict.fromkeys(kinds))[:_MAX_CAUSES]
     rest = f", and not {len(findings.not_judged):,} ({'; '.join(causes)})" if causes else ""
     return f"check judged {plural(findings.judged, 'function')}{rest}."

@@ -88,7 +88,7 @@ class Contents:
                 row["new"] = comparison.costs[number]
         paths = [printable(module.summary.path) for module in catalog.modules]
         index: Json = {
-            "title": _title(paths),
+            "title": _title(catalog),
             "about": _about(catalog),
             "views": _view_titles(catalog),
             "total": rounded(catalog.total),
@@ -149,14 +149,22 @@ def _units(catalog: Catalog) -> Json:
     return {"costUnit": "sampled" if seconds else "samples", "isTime": True, "sampleTime": seconds}
 
 
-def _title(paths: list[str]) -> str:
-    first = os.path.basename(paths[0]) if paths else "no functions"
-    return f"{first} and {plural(len(paths) - 1, 'more module')}" if len(paths) > 1 else first
+def _title(catalog: Catalog) -> str:
+    """Return the names of the programs where they are known, or else of the modules."""
+    programs = sorted({name for module in catalog.modules for name in module.summary.programs})
+    paths = programs or [module.summary.path for module in catalog.modules]
+    first = printable(os.path.basename(paths[0])) if paths else "no functions"
+    others = plural(len(paths) - 1, "more program" if programs else "more module")
+    return f"{first} and {others}" if len(paths) > 1 else first
 
 
 def _about(catalog: Catalog) -> str:
     profile, roots = catalog.options.profile, catalog.program.roots
-    facts = [] if profile is None else [f"{profile.kind} profile {os.path.basename(profile.path)}"]
+    facts = []
+    if profile is not None:
+        facts.append(
+            f"{profile.kind} profile {', '.join(map(os.path.basename, profile.workloads))}"
+        )
     if catalog.times is not None:
         inside = sum(function.instructions for function in catalog.functions)
         outside = format_share(max(0.0, round(1 - inside / catalog.total, 9)))

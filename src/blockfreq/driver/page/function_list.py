@@ -51,6 +51,7 @@ def _row(catalog: Catalog, number: int, name: ShortName) -> Json:
     """Keys with nothing to say are left out, to keep the page of a large program small."""
     function, entry = catalog.functions[number], catalog.entries[number]
     demangled, source = demangle(function.name), entry.source
+    undivided = catalog.calls.undivided
     is_mangled = demangled != function.name
     optional = {
         "demangled": is_mangled and clip(demangled, _NAME_LENGTH),
@@ -62,6 +63,7 @@ def _row(catalog: Catalog, number: int, name: ShortName) -> Json:
         "isLibrary": source is not None and is_library(source),
         "isEstimate": function.is_estimate,
         "flags": function.flags,
+        "undivided": number in undivided and {"dominator": undivided[number]},
     }
     return {
         "id": number,

@@ -34,7 +34,7 @@ def finding_remark(finding: Finding) -> Remark:
 
 
 def hint_remarks(hint: Hint, is_sampled: bool) -> Iterator[Remark]:
-    """Yield the verdict on a hint as it was written, and then on each use of it elsewhere."""
+    """Yield the verdict on a hint as it was written, and then on each use of it that ran."""
     text, unit = spell_hint(hint) or "The hint", "sample" if is_sampled else "run"
     clauses = [text + _outcome(hint.runs, hint.hits, unit)]
     if len(hint.workloads) > 1:
@@ -43,7 +43,8 @@ def hint_remarks(hint: Hint, is_sampled: bool) -> Iterator[Remark]:
     where = hint.function, hint.ir.file, hint.ir.block, hint.location
     yield Remark("hint", hint.verdict, message, *where, _TONES.get(hint.verdict, "neutral"))
     for use in hint.uses:
-        if use.location is not None and str(use.location) != str(hint.location):
+        is_elsewhere = use.location is not None and str(use.location) != str(hint.location)
+        if is_elsewhere and use.runs:
             message = f"{text}, as used here{_outcome(use.runs, use.hits, unit)}"
             tone = _TONES.get(use.verdict, "neutral")
             yield Remark("use", use.verdict, message, use.function, None, None, use.location, tone)

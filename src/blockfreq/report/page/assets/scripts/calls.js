@@ -8,14 +8,20 @@ function drawCalls(entry) {
   drawCallTable(byId("callees"), "callee", entry.callees, toCallee);
 }
 
+function shareOfCall(call) {
+  if (!call.callee || DATA.isTime) return span("");
+  if (isRecursive(call)) return withTooltip(numberCell("↺"), "Recursive, so its cost is counted further up");
+  if (call.count && call.callee.undivided) return withTooltip(numberCell("?"), UNDIVIDED);
+  return shareCell(costOfCall(call), call.caller.isEstimate);
+}
+
 function drawCallTable(pane, noun, calls, targetOf) {
   const makeRow = (call) => {
     const target = targetOf(call);
     const { isEstimate } = call.caller;
-    const recursive = withTooltip(numberCell("↺"), "Recursive, so its cost is counted further up");
     return row(
       target,
-      isRecursive(call) ? recursive : call.callee && !DATA.isTime ? shareCell(costOfCall(call), isEstimate) : span(""),
+      shareOfCall(call),
       numberCell(DATA.isTime ? "" : formatAmount(call.count, isEstimate)),
       target.entry ? functionName(target.entry) : withTooltip(span("name quiet", call.name), "Not in this page"),
     );

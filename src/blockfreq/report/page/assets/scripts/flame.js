@@ -5,6 +5,7 @@
 const FRAME_HEIGHT = 20;
 const MAX_FLAME_DEPTH = 80;
 const MIN_FRAME_SHARE = 1 / 400; // of the graph's width
+const MIN_NAMED_SHARE = 1 / 40;
 const FRAME_HEAT_STEPS = [0.002, 0.01, 0.03, 0.1, 0.2, 0.4];
 
 const makeFrame = (entry, part) => ({ entry, part, cost: part * entry.inclusive });
@@ -12,6 +13,7 @@ const makeFrame = (entry, part) => ({ entry, part, cost: part * entry.inclusive 
 /** Return a frame for the calls of each function that no caller accounts for. */
 function rootFrames() {
   return DATA.functions.map((entry) => {
+    if (entry.undivided) return makeFrame(entry, FUNCTIONS.has(entry.undivided.dominator) ? 0 : 1);
     const rest = 1 - entry.callers.reduce((sum, call) => sum + partOfCallee(call), 0);
     return makeFrame(entry, rest > 1e-4 ? rest : 0); // less is the rounding of the counts
   });
@@ -19,7 +21,8 @@ function rootFrames() {
 
 function calleeFrames({ entry, part }) {
   const calls = entry.callees.filter(partOfCallee);
-  return calls.map((call) => makeFrame(call.callee, part * partOfCallee(call)));
+  const called = calls.map((call) => makeFrame(call.callee, part * partOfCallee(call)));
+  return [...called, ...entry.dominated.map((other) => makeFrame(other, part))];
 }
 
 /** Return the frames of the user's code that a library's frame reaches, as through callbacks. */
@@ -123,6 +126,8 @@ class FlameGraph {
     const level = 2 + FRAME_HEAT_STEPS.filter((step) => own >= step).length;
     const name = entry ? [entry.name, entry.variant ?? ""].join(" ").trim() : "all";
     const node = element("div", `frame ${!entry || entry.isLibrary ? "library" : `heat${level}`}`, name);
+    node.classList.toggle("undivided", Boolean(entry?.undivided));
+    node.classList.toggle("narrow", width < MIN_NAMED_SHARE);
     node.classList.toggle("ancestor", depth < this.#zoomed.depth);
     Object.assign(node, {
       role: "treeitem",
@@ -142,6 +147,6 @@ class FlameGraph {
     if (!entry) return status.replaceChildren("Click a frame to zoom in, and again to open its function.");
     const { isEstimate } = entry;
     const facts = `${formatShare(cost, isEstimate)} with its callees, ${formatShare(part * entry.cost, isEstimate)} its own`;
-    status.replaceChildren(span("number", facts), linkTo({ entry }, "link", fullName(entry)), placeOf(entry));
+    status.replaceChildren(span("number", facts), linkTo({ entry }, "link", fullName(entry)), entry.undivided ? UNDIVIDED : placeOf(entry));
   }
 }

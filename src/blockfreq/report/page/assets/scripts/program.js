@@ -11,11 +11,12 @@ for (const entry of DATA.functions) {
   entry.base ??= entry.symbol;
   entry.name = entry.scope ? `${entry.scope}::${entry.base}` : entry.base;
   entry.isLibrary &&= HAS_OWN_CODE;
-  Object.assign(entry, { callers: [], remarks: [], findingCount: 0, newCost: entry.new?.cost });
+  Object.assign(entry, { callers: [], dominated: [], remarks: [], findingCount: 0, newCost: entry.new?.cost });
 }
 
 // A call has a `caller`, a `count`, and a `callee` or else only its `name`.
 for (const caller of DATA.functions) {
+  FUNCTIONS.get(caller.undivided?.dominator)?.dominated.push(caller);
   const numbers = caller.callees;
   caller.callees = [];
   for (let at = 0; at < numbers.length; at += 2) {
@@ -32,12 +33,15 @@ for (const remark of DATA.remarks) {
   if (remark.entry && remark.kind === "finding") remark.entry.findingCount++;
 }
 
+const UNDIVIDED = "Its few calls may differ too much in cost to be divided among its callers";
+
 /** Tell whether a call goes back round a cycle, and so carries no cost. calls.py has the method. */
 const isRecursive = ({ caller, callee, count }) => count > 0 && caller.rank >= callee?.rank;
 
 /** Return the part of its callee's cost that goes to a call. */
 function partOfCallee(call) {
-  return call.callee && call.count && !isRecursive(call) ? call.count / call.callee.entries : 0;
+  const { callee, count } = call;
+  return callee && count && !callee.undivided && !isRecursive(call) ? count / callee.entries : 0;
 }
 
 const costOfCall = (call) => partOfCallee(call) * (call.callee?.inclusive ?? 0);
