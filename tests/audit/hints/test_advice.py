@@ -149,3 +149,23 @@ def test_a_saved_capture_knows_where_its_counters_lay():
     assert places(bf.check(bf.load("p.c"), profile)) == [("p.c:5", "wrong-hint")]
     Path("p.c").write_text(PROGRAM.replace("unlikely(x < limit)", "__builtin_expect(x < limit, 1)"))
     assert [finding.code for finding in bf.check(bf.load("p.c"), profile)] == ["profile-misfit"]
+
+
+def test_a_hint_that_the_compiler_left_out_is_not_called_missing():
+    hints = bf.hints(bf.load_all("merged-returns.c", flags="-O0", run="", hints=True))
+    assert [(hint.location.line, hint.verdict) for hint in hints] == [
+        (4, "unmeasured"),
+        (5, "unmeasured"),
+    ]
+    assert {4, 5}.isdisjoint(each.location.line for each in hints.conditions)
+
+
+def test_the_placements_in_a_stored_profile_keep_their_meaning():
+    """It is what `blockfreq record hint-flip.c --flags=-DHINT=1` once wrote."""
+    profile = bf.load_profile("hint-flip.profdata")
+
+    def has_moved(hint):
+        module = bf.load(CASES / "hint-flip.c", flags=f"-DHINT={hint}")
+        return bf.analyze(module["pick"], profile=profile).measurement.has_moved_counters
+
+    assert (has_moved(1), has_moved(0)) == (False, True)

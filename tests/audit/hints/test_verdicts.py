@@ -73,12 +73,18 @@ TEST profiles_values_first(int x) {
   callback(x);
   if (kept) work(1); else to[0]++;
 }
+static inline __attribute__((always_inline)) int parse(int x) {
+  if (x >= 0) { work(1); return 1; }
+  work(2); return sink;
+}
+TEST decided(int x) { if (likely(parse(x))) work(3); }                     //= right 1000 1000
 TEST leaves(int x) { if (unlikely(x % 4 == 0)) longjmp(top, 1); }          //= weak 1000 750
 TEST unused(int x) { if (likely(x)) work(1); }                             //= never-ran 0 0
 TEST noise(int x) { if (unlikely(x)) work(1); }                            //= weak 1 0
 int main(void) {
   for (volatile int x = 0; x < 1000; x++) {
     merged(x), halves(x), macros(x), stated(x), cases(x), profiles_values_first(x);
+    decided(x);
     if (!setjmp(top)) leaves(x);
   }
   noise(1);

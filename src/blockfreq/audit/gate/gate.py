@@ -42,8 +42,9 @@ def _too_few_judged(findings: Findings, min_judged: float) -> list[Finding]:
     share = findings.judged / total if total else 0.0
     if share >= min_judged:
         return []
+    noun = "hint" if findings.audit == "hints" else "function"
     message = (
-        f"Only {findings.judged:,} of {plural(total, 'function')} could be judged, which is "
+        f"Only {findings.judged:,} of {plural(total, noun)} could be judged, which is "
         f"{format_share(share)}, and the gate asks for {format_share(min_judged)}. Give a profile "
         "that fits this code, from a workload that runs more of it."
     )

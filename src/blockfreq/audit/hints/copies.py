@@ -14,6 +14,7 @@ from typing import NamedTuple
 from blockfreq.audit.hints.descent import (
     Ancestry,
     Descent,
+    Position,
     condition_leaves,
     is_inverted,
     is_range_check,
@@ -24,6 +25,7 @@ from blockfreq.audit.hints.runs import ByWorkload, Measured
 from blockfreq.audit.hints.shortcuts import may_be_bypassed
 from blockfreq.audit.hints.sites import Form, Site, Sites
 from blockfreq.graph.adjacency import NONE
+from blockfreq.ir.body import Body
 from blockfreq.ir.debug import Location
 from blockfreq.ir.instructions import Op, Trait
 
@@ -104,18 +106,15 @@ class Copies:
         front = site.front
         found = {(copy.host.function.name, copy.inlined_at) for copy in copies}
         block = front.body.block_of(site.tests[-1] if site.tests else site.instruction)
-        blocks = [block, *front.body.cfg.successors.of(block)]
-        around = (i for near in blocks for i in front.body.instructions(near))
-        places = {position_of(front.body.location(index))[:1] for index in around}
-        for (name, inlined_at), ran in self._executed.get(front, {}).items():
-            if (name, inlined_at) not in found and not (ran and ran.isdisjoint(places)):
+        for (name, inlined_at), has_run in self._executed.get(front, {}).items():
+            if (name, inlined_at) not in found and _may_have_run(front.body, block, has_run):
                 yield Copy(self._counted[name], inlined_at, 0, None, FOLDED if copies else NO_TEST)
 
     @cached_property
-    def _executed(self) -> dict[FrontEnd, dict[tuple[str, Location | None], set[object]]]:
-        """By function and copy of it that ran, the positions that did; none if nothing is left."""
-        ran: dict[FrontEnd, dict[tuple[str, Location | None], set[object]]]
-        ran = defaultdict(lambda: defaultdict(set))
+    def _executed(self) -> dict[FrontEnd, dict[tuple[str, Location | None], dict[Position, bool]]]:
+        """By function and copy of it, whether each position ran that is left of it."""
+        ran: dict[FrontEnd, dict[tuple[str, Location | None], dict[Position, bool]]]
+        ran = defaultdict(lambda: defaultdict(dict))
         for name, place in self._counted.items():
             body, left = place.body, set()
             if not place.measurements:
@@ -127,14 +126,14 @@ class Copies:
                         depth = len(position_of(inlined_at))
                         own = position_of(location)[-depth - 1 :][:1]
                         left.add(own)
-                        if has_run:
-                            ran[front][name, inlined_at].add(own)
+                        positions = ran[front][name, inlined_at]
+                        positions[own] = has_run or positions.get(own, False)
             caller = self._fronts.get(name)
             for call, callee in caller.flow.callees.items() if caller else ():
                 inner, at = self._fronts.get(callee), caller.body.location(call) if caller else None
                 is_small = inner and inner.body.cfg.block_count <= _SMALL_FUNCTION_BLOCKS
                 if inner and is_small and position_of(at)[:1] not in left:
-                    ran[inner][name, at] = set()
+                    ran[inner][name, at] = {}
         return ran
 
     def _copy(self, site: Site, place: Measured, group: dict[int, Descent]) -> Copy:
@@ -184,6 +183,23 @@ class Copies:
                     (place, body.block_of(call), body.location(call))
                 )
         return calls
+
+
+def _may_have_run(body: Body, block: int, has_run: Mapping[Position, bool]) -> bool:
+    """Judge a front end's block by what is left of it and its successors, or else of those above.
+
+    An instruction that a pass moves into another block loses its position.
+    """
+    if has_run and not any(has_run.values()):
+        return False
+    blocks = [block, *body.cfg.successors.of(block)]
+    while block != NONE:
+        around = (index for near in blocks for index in body.instructions(near))
+        places = {position_of(body.location(index))[:1] for index in around}
+        if left := [has_run[place] for place in places if place in has_run]:
+            return any(left)
+        blocks = [block := body.cfg.dominators().parent[block]]
+    return True
 
 
 def _is_same(front: FrontEnd, place: Measured) -> bool:

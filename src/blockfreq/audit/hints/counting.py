@@ -13,7 +13,7 @@ from typing import NamedTuple
 from blockfreq.analysis.analyze import analyze_function
 from blockfreq.analysis.options import Options
 from blockfreq.analysis.selection import matching_patterns
-from blockfreq.audit.hints.copies import MERGED, Copies, Copy
+from blockfreq.audit.hints.copies import FOLDED, MERGED, Copies, Copy
 from blockfreq.audit.hints.counters import count_site, record_name
 from blockfreq.audit.hints.front_end import FrontEnd
 from blockfreq.audit.hints.placed import Placed
@@ -222,7 +222,10 @@ class _Counter:
             guess = host.guess(copy.tests, copy.slots[min(site.hinted)]) if is_wanted else None
         if host.why_unmeasured or not self._has_profile:
             return Reading(name, use, ir, None, host.why_unmeasured, guess=guess)
-        if copy.tests and not any(host.block_counts(host.body.block_of(copy.tests[0])).values()):
+        by_test = (host.block_counts(host.body.block_of(test)) for test in copy.tests)
+        if copy.tests and not any(any(counts.values()) for counts in by_test):
+            if copy.uncertainty == FOLDED and host.measurements:  # all its runs may have gone past
+                return Reading(name, use, ir, None, FOLDED, guess=guess)
             return Reading(name, use, ir, {}, guess=guess)
         counts = (
             None if copy.counts is None else {w: site.counts(s) for w, s in copy.counts.items()}

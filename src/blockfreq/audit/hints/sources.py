@@ -39,7 +39,7 @@ class Sources:
         """Yield each hint and each condition, once for each of its sites."""
         sites, origin = self._sites, self._module.origin
         is_rust = any(file.is_rust for file in self.files)
-        unit = None
+        unit, hinted_lines = None, set[tuple[TokenFile | None, int]]()
         if origin is not None and not is_rust and not origin.source.endswith(".rs"):
             output = preprocess()
             unit = None if output is None else replay_preprocessor(output, self._open)
@@ -49,11 +49,17 @@ class Sources:
             yield from RustHints(sites, self.files, self.file_of).place()
         else:
             unit = unit or follow_includes(self.files, self._open)
-            yield from CHints(sites, unit, self.file_of).place()
+            for placed in CHints(sites, unit, self.file_of).place():
+                yield placed
+                if placed.site is None and (at := placed.use or placed.written.location):
+                    hinted_lines.add((self.file_of(at), at.line))
             elsewhere = (s for s in sites.all if self.file_of(s.location) not in unit.files)
             yield from place_without_source(sites, elsewhere)
         if not sites.is_front_end or not self.files:
-            yield from branches_without_source(sites)
+            for placed in branches_without_source(sites):
+                at = placed.written.location  # whose hint may not show in the IR, as at -O0
+                if at is None or (self.file_of(at), at.line) not in hinted_lines:
+                    yield placed
 
     def file_of(self, location: Location | None) -> TokenFile | None:
         """Return the file of a location, if it is the user's and can be read."""

@@ -142,7 +142,7 @@ def _outcome(
         or (not is_counted and causes.isdisjoint(UNCERTAINTIES))
     ):
         verdict, is_counted = Verdict.UNMEASURED, False
-    elif causes and (causes != {MERGED} or verdict is not Verdict.RIGHT):
+    elif causes:
         verdict = Verdict.UNCERTAIN
     if _why_lost(group) and verdict is not Verdict.WRONG:
         verdict = Verdict.LOST
