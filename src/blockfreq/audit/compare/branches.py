@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable
 
+from blockfreq.audit.compare.effects import FunctionEffects
 from blockfreq.audit.compare.matching import Match
-from blockfreq.audit.compare.sites import BRANCH, Branch, FunctionEffects, Site
+from blockfreq.audit.compare.sites import BRANCH, Site, branch_of, outcome_runs
 from blockfreq.graph.adjacency import NONE
 
 _ROUNDING = 0.002  # the most by which a share moves, relative to itself, when weights are rescaled
@@ -61,20 +62,6 @@ class BranchMap:
         # With no edge gone, the pass has proved nothing that could overrule the old weights.
         self.lost_an_edge = _count_edges(new.sites) < _count_edges(old_sites)
         self.pairs = _pair_if_same_shape(old, new, self.matches)
-
-
-def branch_of(site: Site) -> Branch:
-    assert site.branch is not None
-    return site.branch
-
-
-def outcome_runs(sites: Sequence[Site]) -> dict[Hashable, float]:
-    """Return how often the copies of a branch have each outcome, per entry."""
-    runs: dict[Hashable, float] = {}
-    for site in sites:
-        for outcome, share in branch_of(site).shares.items():
-            runs[outcome] = runs.get(outcome, 0.0) + (site.runs * share if share else 0.0)
-    return runs
 
 
 def _weights_of(site: Site) -> Hashable:

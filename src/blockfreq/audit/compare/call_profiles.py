@@ -8,7 +8,8 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from blockfreq.audit.compare.changes import Comparison
-from blockfreq.audit.compare.sites import CALL, FunctionEffects, Site
+from blockfreq.audit.compare.effects import FunctionEffects
+from blockfreq.audit.compare.sites import CALL, Site
 from blockfreq.audit.finding import Finding
 from blockfreq.ir.body import Metadata
 from blockfreq.ir.module import Function

@@ -27,11 +27,12 @@ from collections.abc import Hashable, Iterator, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
-from blockfreq.audit.compare.branches import BranchMap, branch_of, outcome_runs
+from blockfreq.audit.compare.branches import BranchMap
 from blockfreq.audit.compare.control import ControlDependence
+from blockfreq.audit.compare.effects import FunctionEffects
 from blockfreq.audit.compare.inlining import Callees, inherited_weights, with_inlined_callees
 from blockfreq.audit.compare.matching import Match, match_sites
-from blockfreq.audit.compare.sites import BRANCH, LOAD, RETURN, FunctionEffects, Site
+from blockfreq.audit.compare.sites import BRANCH, LOAD, RETURN, Site, branch_of, outcome_runs
 from blockfreq.graph.adjacency import NONE
 
 DEFAULT_TOLERANCE = 0.05
@@ -110,7 +111,7 @@ class Comparison:
         """Yield the outcome that changed most, of each branch that has a new split or none."""
         for was, now in self.branches.pairs:
             if was.branch != now.branch or branch_of(now).is_guess:
-                yield from self._changed_edge([was], [now], [now._replace(runs=was.runs)])
+                yield from self._changed_edge([was], [now], [now.with_runs(was.runs)])
         for match in () if self.branches.pairs else self.branches.matches:
             # A callee's conditions read differently once inlined, so a match may be by chance.
             if match.old and match.new and not any(s.is_in_callee for s in match.old + match.new):

@@ -7,7 +7,8 @@ from collections.abc import Sequence
 from functools import cached_property
 from typing import Final
 
-from blockfreq.audit.compare.sites import FunctionEffects, Site
+from blockfreq.audit.compare.effects import FunctionEffects
+from blockfreq.audit.compare.sites import Site
 from blockfreq.graph.adjacency import NONE
 
 # The search for a cause looks this far, so that it stays linear when all of a function changes.

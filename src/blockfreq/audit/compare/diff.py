@@ -6,7 +6,6 @@ from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterator, Sequence
 
 from blockfreq.analysis.selection import matching_patterns, require_matches, select_functions
-from blockfreq.audit.compare.branches import branch_of
 from blockfreq.audit.compare.call_profiles import call_profile_findings
 from blockfreq.audit.compare.changes import Change, Comparison
 from blockfreq.audit.compare.entry_counts import entry_count_findings
@@ -17,7 +16,7 @@ from blockfreq.audit.compare.messages import (
     make_finding,
     missing_weights_code,
 )
-from blockfreq.audit.compare.sites import BRANCH, CALL, LOAD, RETURN, Site
+from blockfreq.audit.compare.sites import BRANCH, CALL, LOAD, RETURN, Site, branch_of
 from blockfreq.audit.compare.values import STACK
 from blockfreq.audit.compare.versions import NEVER_RAN, NO_WEIGHTS, Version, compare, skip_reason
 from blockfreq.audit.coverage import SALVAGED

@@ -13,7 +13,6 @@ import math
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
-from blockfreq.audit.compare.sites import CALL
 from blockfreq.audit.compare.versions import Version
 from blockfreq.audit.finding import Finding
 from blockfreq.ir.instructions import Op
@@ -30,8 +29,9 @@ def entry_count_findings(
 
     `subject` begins each message, and names the pass or the version.
     """
-    if not any(_entries(side, name) for side in (old, new) for name in names):
-        return
+    ran = [name for name in names if _entries(old, name) or _entries(new, name)]
+    if all(name in old.module for name in ran):  # or a caller that never ran may have a new clone
+        names = ran
     doubtful, inlined = set[str](), set[str]()
     gained = defaultdict[str, float](float)  # by callee
     promoted = defaultdict[str, float](float)  # by callee: what may have been indirect calls
@@ -55,7 +55,7 @@ def entry_count_findings(
             continue
         if name in new.module and new.module[name].entry_count is None:
             continue
-        before, after = _calls(old, name), _calls(new, name)
+        before, after = old.calls(name), new.calls(name)
         for callee in doubtful.intersection(before | after):
             gained[callee] += after[callee] - before[callee]
             promoted[callee] += max(before[""] - after[""], 0) if after[callee] else 0
@@ -137,17 +137,6 @@ def _entries(version: Version, name: str) -> int:
 
 def _callees(version: Version, name: str) -> dict[str, int]:
     return version.structural_key(name).callees if name in version.module else {}
-
-
-def _calls(version: Version, name: str) -> defaultdict[str, float]:
-    """Return how often a function is believed to call each other, with "" for indirect calls."""
-    calls = defaultdict[str, float](float)
-    entries = _entries(version, name)
-    effects = version.effects(name) if entries else None
-    for site in () if effects is None else effects.sites:
-        if site.kind == CALL:
-            calls[site.name] += entries * site.runs
-    return calls
 
 
 def _is_rewritten(old: Version, new: Version, name: str) -> bool:

@@ -6,7 +6,8 @@ import math
 from collections import Counter, defaultdict
 from collections.abc import Callable
 
-from blockfreq.audit.compare.sites import BRANCH, CALL, RETURN, FunctionEffects, Site
+from blockfreq.audit.compare.effects import FunctionEffects
+from blockfreq.audit.compare.sites import BRANCH, CALL, RETURN, Site
 
 # Returns a version's own definition of a function, if it has one.
 Callees = Callable[[str], FunctionEffects | None]
@@ -104,16 +105,7 @@ def _are_fewer(remaining: list[Site], calls: list[Site]) -> bool:
 def _expand(sites: list[Site], calls: list[Site], callee: FunctionEffects) -> list[Site]:
     gone = set(map(id, calls))
     return [site for site in sites if id(site) not in gone] + [
-        site._replace(
-            block=call.block,
-            instruction=call.instruction,
-            runs=site.runs * call.runs if call.runs else 0.0,
-            controlling_branches=(),
-            is_in_callee=True,
-        )
-        for call in calls
-        for site in callee.sites
-        if site.kind != RETURN
+        site.called_from(call) for call in calls for site in callee.sites if site.kind != RETURN
     ]
 
 
@@ -167,7 +159,7 @@ def _as_loop(sites: list[Site], own_name: str, remaining: list[Site]) -> list[Si
         return []
     gone_ids = set(map(id, gone))
     return [
-        site._replace(runs=site.runs / (1 - again))
+        site.with_runs(site.runs / (1 - again))
         for site in sites
         if id(site) not in gone_ids and site.kind != RETURN
     ]

@@ -13,15 +13,18 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator
-from functools import cached_property
 from itertools import chain
+from typing import Final, final
+
+from mypy_extensions import i64
 
 from blockfreq.audit.compare.sites import BRANCH, CALL, RETURN, STORE, Site
-from blockfreq.ir.debug import Location, inline_frames
+from blockfreq.ir.debug import Location
 
-_MAX_CANDIDATES = 200
+_MAX_CANDIDATES: Final[i64] = 200
 
 
+@final
 class SiteClass:
     """The sites of both versions that nothing tells apart."""
 
@@ -41,6 +44,7 @@ class SiteClass:
         return not (self.old and self.new)
 
 
+@final
 class Match:
     """Old sites, and the new ones that do their work. Either list may be empty."""
 
@@ -49,14 +53,15 @@ class Match:
         self.classes = classes
         self.old = [site for site_class in classes for site in site_class.old]
         self.new = [site for site_class in classes for site in site_class.new]
+        self.before = _total_runs(self.old)
+        self.after = _total_runs(self.new)
 
-    @cached_property
-    def before(self) -> float:
-        return sum(site.runs for site in self.old)
 
-    @cached_property
-    def after(self) -> float:
-        return sum(site.runs for site in self.new)
+def _total_runs(sites: list[Site]) -> float:
+    runs = 0.0
+    for site in sites:
+        runs += site.runs
+    return runs
 
 
 def match_sites(old: list[Site], new: list[Site]) -> list[Match]:
@@ -65,9 +70,11 @@ def match_sites(old: list[Site], new: list[Site]) -> list[Match]:
     for sites, is_old in ((old, True), (new, False)):
         for site in sites:
             key = _identity(site)
-            if key not in classes:
-                classes[key] = SiteClass(site)
-            (classes[key].old if is_old else classes[key].new).append(site)
+            found = classes.get(key)
+            if found is None:
+                found = SiteClass(site)
+                classes[key] = found
+            (found.old if is_old else found.new).append(site)
     by_kind = defaultdict(list)
     for site_class in classes.values():
         by_kind[site_class.site.kind].append(site_class)
@@ -83,8 +90,11 @@ def match_sites(old: list[Site], new: list[Site]) -> list[Match]:
 
 def _identity(site: Site) -> Hashable:
     location = None if site.kind == RETURN else site.location  # returns are merged all the time
-    path = [_place(frame) or frame.line for frame in inline_frames(location)]
-    return site.kind, site.name, site.fingerprint, site.constants, *path
+    path: list[Hashable] = []
+    while location is not None:
+        path.append(_place(location) or location.line)
+        location = location.inlined_at
+    return site.kind, site.name, site.fingerprint, site.constants, tuple(path)
 
 
 def _place(location: Location | None) -> Hashable:
@@ -117,9 +127,7 @@ def _join_unbalanced(same_kind: list[SiteClass]) -> None:
     for site_class in same_kind:
         by_place[site_class.place].append(site_class)
     orphans = []
-    crowds: dict[
-        Hashable, SiteClass
-    ] = {}  # by place: the class that all its candidates have joined
+    crowds: dict[Hashable, SiteClass] = {}  # by place: the class that its candidates have joined
     for site_class in same_kind:
         if site_class.is_balanced:
             continue

@@ -5,9 +5,9 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 
-from blockfreq.audit.compare.branches import branch_of
 from blockfreq.audit.compare.changes import Change, Comparison
-from blockfreq.audit.compare.sites import BRANCH, CALL, DIVISION, LOAD, STORE, FunctionEffects, Site
+from blockfreq.audit.compare.effects import FunctionEffects
+from blockfreq.audit.compare.sites import BRANCH, CALL, DIVISION, LOAD, STORE, Site, branch_of
 from blockfreq.audit.finding import Finding
 from blockfreq.ir.debug import Location
 from blockfreq.ir.instructions import OPCODE_NAMES

@@ -23,6 +23,7 @@ class StructuralKey:
         self.call_profiles: list[object] = []
         self.weights: set[object] = set()  # the `!prof` of each branch that has weights
         self.call_order: list[str] = []
+        self.call_blocks: list[int] = []  # in the same order
         self.opcodes = list(body.opcode)
         for block in range(cfg.block_count):
             for instruction in range(body.first_instruction[block], body.terminator(block) + 1):
@@ -50,7 +51,7 @@ class StructuralKey:
             self.loads[block] += 1
         elif opcode == Op.CALL:
             self.effects[block] += 1
-            self._add_call(body, instruction)
+            self._add_call(body, block, instruction)
             if (profile := body.metadata(instruction, Attachment.PROF)) is not None:
                 self.call_profiles.append(profile)
         elif opcode == Op.SELECT:
@@ -61,11 +62,12 @@ class StructuralKey:
         elif Op.BR <= opcode <= Op.INVOKE and body.cfg.out_degree(block) > 1:
             self._add_branch(body, instruction)
             if opcode == Op.INVOKE:
-                self._add_call(body, instruction)
+                self._add_call(body, block, instruction)
 
-    def _add_call(self, body: Body, instruction: i64) -> None:
+    def _add_call(self, body: Body, block: i64, instruction: i64) -> None:
         name = body.callee_name(instruction)
         self.call_order.append(name)
+        self.call_blocks.append(block)
         self.callees[name] = self.callees.get(name, 0) + 1
 
     def _add_branch(self, body: Body, instruction: i64) -> None:

@@ -2,22 +2,24 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable
+from typing import Final, final
+
+from mypy_extensions import i64
 
 from blockfreq.ir.body import Body
 from blockfreq.ir.instructions import Instruction, Kind, Op, Type, Value
 
-STACK = "the stack"
+STACK: Final = "the stack"
 
 # Deeper fingerprints tell more values apart, but change whenever a pass touches any input.
-_DEPTH = 4
-_MAX_STEPS = 16  # along a chain of casts or addresses; in dead code one can be a cycle
+_DEPTH: Final = 4
+_MAX_STEPS: Final = 16  # along a chain of casts or addresses; in dead code one can be a cycle
 
-_LOGIC = (Op.AND, Op.OR, Op.SELECT)
-_COMMUTATIVE = frozenset({Op.ADD, Op.MUL, Op.AND, Op.OR, Op.XOR, Op.FADD, Op.FMUL})
+_LOGIC: Final = (Op.AND, Op.OR, Op.SELECT)
+_COMMUTATIVE: Final = frozenset({Op.ADD, Op.MUL, Op.AND, Op.OR, Op.XOR, Op.FADD, Op.FMUL})
 # Of a predicate and its opposite, the one that stands for both.
-_INTEGER_OPPOSITES = {"ne": "eq", "uge": "ult", "ule": "ugt", "sge": "slt", "sle": "sgt"}
-_FLOAT_OPPOSITES = {
+_INTEGER_OPPOSITES: Final = {"ne": "eq", "uge": "ult", "ule": "ugt", "sge": "slt", "sle": "sgt"}
+_FLOAT_OPPOSITES: Final = {
     "une": "oeq",
     "ule": "ogt",
     "ult": "oge",
@@ -28,30 +30,48 @@ _FLOAT_OPPOSITES = {
 }
 
 
+@final
 class Values:
     """Fingerprints of one body's values: hashes, which compare only within one process."""
 
     def __init__(self, body: Body) -> None:
         self._body = body
-        self._decoded: dict[int, Instruction] = {}
-        self._fingerprints: dict[tuple[int, int], int] = {}
+        self._decoded: list[Instruction | None] = [None] * len(body.opcode)
+        self._fingerprints: dict[int, int] = {}  # by instruction and depth
 
-    def decode(self, instruction: int) -> Instruction:
-        found = self._decoded.get(instruction)
+    def decode(self, instruction: i64) -> Instruction:
+        found = self._decoded[instruction]
         if found is None:
-            found = self._decoded[instruction] = self._body.decode(instruction)
+            found = self._body.decode(instruction)
+            self._decoded[instruction] = found
         return found
 
-    def opcode(self, value: Value) -> int:
-        return self._body.opcode[value.index] if value.kind == Kind.INSTRUCTION else Op.UNKNOWN
-
-    def fingerprint(self, value: Value, depth: int = _DEPTH) -> int:
+    def opcode(self, value: Value) -> i64:
         if value.kind != Kind.INSTRUCTION:
-            return hash((value.kind, value.index, str(value.number), str(value.real), value.text))
-        key = value.index, depth
-        if key not in self._fingerprints:
-            self._fingerprints[key] = hash(self._describe(value.index, depth))
-        return self._fingerprints[key]
+            return Op.UNKNOWN
+        return i64(self._body.opcode[value.index])
+
+    def fingerprint(self, value: Value, depth: i64 = _DEPTH) -> int:
+        if value.kind == Kind.INTEGER:
+            return hash((value.number, value.number < 0))  # -1 and -2 have one hash
+        if value.kind != Kind.INSTRUCTION:
+            real = repr(value.real) if value.kind == Kind.FLOAT else ""
+            return hash((value.kind, value.index, real, value.text))
+        if depth == 0:
+            return self.opcode(value)
+        key = value.index * _DEPTH + depth
+        found = self._fingerprints.get(key)
+        if found is None:
+            found = self._describe(self.decode(value.index), depth)
+            self._fingerprints[key] = found
+        return found
+
+    def fingerprint_inputs(self, instruction: Instruction, depth: i64) -> list[int]:
+        """Return the fingerprints of the operands, and then that of the callee if there is one."""
+        parts = [self.fingerprint(value, depth) for value in instruction.operands]
+        if instruction.callee is not None:
+            parts.append(self.fingerprint(instruction.callee, depth))
+        return parts
 
     def condition(self, value: Value) -> tuple[int, bool]:
         """Return one fingerprint for a test and its opposite, and whether this is the opposite."""
@@ -70,7 +90,7 @@ class Values:
         compare = self.decode(value.index)
         opposites = _INTEGER_OPPOSITES if compare.opcode == Op.ICMP else _FLOAT_OPPOSITES
         predicate = opposites.get(compare.predicate, compare.predicate)
-        tested = hash((predicate, *map(self.fingerprint, compare.operands)))
+        tested = hash((predicate, tuple(self.fingerprint_inputs(compare, _DEPTH))))
         return tested, is_opposite ^ (predicate != compare.predicate)
 
     def conjuncts(self, value: Value) -> tuple[bool, dict[int, bool]]:
@@ -86,7 +106,7 @@ class Values:
             constant = operands[2 if is_and else 1]
             is_logic = constant.kind == Kind.INTEGER and bool(constant.number) != is_and
             operands = [operands[0], operands[1 if is_and else 2]] if is_logic else []
-        terms = map(self.condition, operands)
+        terms = [self.condition(operand) for operand in operands]
         return is_and, {fingerprint: is_and != is_opposite for fingerprint, is_opposite in terms}
 
     def base(self, address: Value) -> str:
@@ -101,17 +121,14 @@ class Values:
             return f"argument {address.index + 1}"
         return STACK if self.opcode(address) == Op.ALLOCA else ""
 
-    def _describe(self, instruction: int, depth: int) -> Hashable:
-        opcode = self._body.opcode[instruction]
-        if depth == 0:
-            return opcode
-        decoded = self.decode(instruction)
-        if opcode == Op.PHI:  # its other inputs change with every edge that is split or merged
-            constants = (value for value in decoded.operands if value.is_constant())
-            return opcode, frozenset(map(self.fingerprint, constants))
-        inputs = decoded.operands if decoded.callee is None else [decoded.callee, *decoded.operands]
-        parts = [self.fingerprint(value, depth - 1) for value in inputs]
-        return opcode, decoded.predicate, *(sorted(parts) if opcode in _COMMUTATIVE else parts)
+    def _describe(self, decoded: Instruction, depth: i64) -> int:
+        if decoded.opcode == Op.PHI:  # its other inputs change with each edge split or merged
+            constants = [self.fingerprint(v) for v in decoded.operands if v.is_constant()]
+            return hash(frozenset(constants))
+        parts = self.fingerprint_inputs(decoded, depth - 1)
+        if decoded.opcode in _COMMUTATIVE:
+            parts.sort()
+        return hash((decoded.opcode, decoded.predicate, tuple(parts)))
 
 
 def spell_constant(value: Value) -> str | None:

@@ -8,7 +8,6 @@ from collections.abc import Hashable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from blockfreq.analysis.selection import matching_patterns
-from blockfreq.audit.compare.branches import branch_of
 from blockfreq.audit.compare.call_profiles import call_profile_findings
 from blockfreq.audit.compare.changes import Change, Comparison
 from blockfreq.audit.compare.entry_counts import entry_count_findings
@@ -20,7 +19,7 @@ from blockfreq.audit.compare.messages import (
     missing_weights_code,
 )
 from blockfreq.audit.compare.passes import INLINERS, PROFILE_LOADERS
-from blockfreq.audit.compare.sites import Site
+from blockfreq.audit.compare.sites import Site, branch_of
 from blockfreq.audit.compare.versions import NO_WEIGHTS, Version, compare, skip_reason
 from blockfreq.audit.finding import Finding, Findings, Unjudged
 

@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 import math
+from collections import defaultdict
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from blockfreq.analysis.analyze import analyze_function
 from blockfreq.analysis.options import Options
 from blockfreq.analysis.views import Analysis
 from blockfreq.audit.compare.changes import Comparison
-from blockfreq.audit.compare.sites import FunctionEffects
+from blockfreq.audit.compare.effects import FunctionEffects
 from blockfreq.audit.compare.structure import StructuralKey
 from blockfreq.graph.probabilities import NO_WEIGHT
 from blockfreq.graph.reason import Reason
@@ -38,11 +40,23 @@ class Version:
         self._analyses: dict[str, Analysis] = {}
         self._effects: dict[str, FunctionEffects] = {}
         self._keys: dict[str, StructuralKey] = {}
+        self._freq: dict[str, Sequence[float]] = {}  # this and the keys are never forgotten
 
     def analysis(self, name: str) -> Analysis:
         if name not in self._analyses:
             self._analyses[name] = analyze_function(self.module[name], self._options)
+            self._freq[name] = self._analyses[name].frequencies.freq
         return self._analyses[name]
+
+    def calls(self, name: str) -> defaultdict[str, float]:
+        """Return how often a function is believed to call each other, with "" for a pointer."""
+        calls = defaultdict[str, float](float)
+        if name in self.module and (entries := self.module[name].entry_count):
+            freq = self._freq.get(name) or self.analysis(name).frequencies.freq
+            key = self.structural_key(name)
+            for callee, block in zip(key.call_order, key.call_blocks, strict=True):
+                calls[callee] += entries * freq[block]
+        return calls
 
     def effects(self, name: str) -> FunctionEffects | None:
         if name not in self._effects and name in self.module:

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from blockfreq.analysis.views import Analysis
-from blockfreq.audit.compare.branches import outcome_runs
-from blockfreq.audit.compare.sites import FunctionEffects
+from blockfreq.audit.compare.effects import FunctionEffects
+from blockfreq.audit.compare.sites import outcome_runs
 from blockfreq.audit.compare.verifier import Fault
 from blockfreq.audit.finding import Finding
 from blockfreq.audit.ledger.ledger import Entry
@@ -89,6 +89,4 @@ def _measured_effects(
     probabilities = Probabilities(believed.prob, weight, believed.reason)
     frequencies = solve_exact(cfg, probabilities)
     measured = Analysis(analysis.function, body, probabilities, frequencies, "exact", {})
-    effects = FunctionEffects(measured, selects)
-    effects.runs = [count / counts[0] for count in counts]
-    return effects
+    return FunctionEffects(measured, selects, [count / counts[0] for count in counts])
