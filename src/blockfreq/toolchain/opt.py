@@ -30,7 +30,7 @@ WHOLE_MODULE = "[module]"
 _FIRST_TO_PRINT_BY_NUMBERS = 22
 _MAX_NUMBERS = 5000  # in one argument, of which Linux allows 128 kB
 _MAX_WAITING_DUMPS = 8
-_POLL_SECONDS = 0.005
+_POLL_SECONDS = 0.02
 _MAX_LISTED_NAMES = 16  # opt shortens a longer list of functions, so these commas are in names
 
 _LOG_LINE = re.compile(

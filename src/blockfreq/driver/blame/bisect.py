@@ -24,9 +24,9 @@ from blockfreq.toolchain.opt import Opt, PassRun, functions_in
 # How much opt may print before the first round stops dumping after each pass, and after each
 # evident change.
 _BYTES_FOR_EVERY_PASS = 2**22
-_BYTES_FOR_EVERY_CHANGE = 2**29
+_BYTES_FOR_EVERY_CHANGE = 2**27
 _MAX_CHANGES_IN_RANGE = 4
-_PARTS_OF_RANGE = 4
+_PARTS_OF_RANGE = 8
 
 
 class JudgedModule(NamedTuple):
