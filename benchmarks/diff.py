@@ -1,6 +1,8 @@
 """What `diff` of two modules costs, beside `show --format llvm` on the larger one.
 
     python benchmarks/diff.py old.ll new.ll
+
+Each runs as a whole process, in turns, and its least CPU time counts.
 """
 
 import argparse

@@ -66,10 +66,7 @@ def measure(
             blocks[entry.interval.pass_name] += found
         faulty = {(fault.finding.function, fault.run): fault for fault in module.verifier.faults}
         causes += ((e, ledger.cause_of(e, faulty)) for e in entries if e.unit == unit)
-    worst = {
-        name: [block for _, block in sorted(pairs, key=lambda pair: -pair[0])[:_MAX_BLOCKS]]
-        for name, pairs in blocks.items()
-    }
+    worst = {name: _worst_blocks(pairs) for name, pairs in blocks.items()}
     error = total_error(timeline.states[-1].error for timeline in counter.timelines).ratio
     explained = sum(
         entry.error
@@ -80,6 +77,14 @@ def measure(
     )
     rows = ledger.make_rows(start, causes, worst)
     return Ledger(error, rows, counter.noise, counter.builds, explained)
+
+
+def _worst_blocks(weighted: list[tuple[float, WrongBlock]]) -> list[WrongBlock]:
+    """Return the blocks to list under a pass, each once though several runs left it wrong."""
+    worst: dict[tuple[str, str], WrongBlock] = {}
+    for _, block in sorted(weighted, key=lambda pair: -pair[0]):
+        worst.setdefault((block.function, block.block), block)
+    return list(worst.values())[:_MAX_BLOCKS]
 
 
 def _queries(faults: Iterable[Fault], history: History) -> dict[tuple[str, int], Query]:
