@@ -196,3 +196,22 @@ def test_sarif_has_a_rule_and_a_place_for_each_result(module):
         assert rules[result["ruleIndex"]] == result["ruleId"]
         place = result["locations"][0]["physicalLocation"]
         assert place["artifactLocation"]["uri"] == new.as_uri()
+
+
+def test_arms_that_change_places_under_the_same_weights(tmp_path):
+    def version(name, test, first, second):
+        (tmp_path / name).write_text(
+            expand(
+                f"""define void @f(i32 %x) N(1000) {{
+                  %c = icmp {test} i32 %x, 0
+                  br i1 %c, label %a, label %b, W(9, 1)
+                a: call void @use(i32 {first})
+                  ret void
+                b: call void @use(i32 {second})
+                  ret void }}"""
+            )
+        )
+        return tmp_path / name
+
+    findings = bf.diff(version("old.ll", "eq", 1, 2), version("new.ll", "ne", 2, 1))
+    assert {(round(f.before, 3), round(f.after, 3)) for f in findings} == {(0.9, 0.1), (0.1, 0.9)}

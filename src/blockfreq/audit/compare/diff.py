@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterator, Sequence
 
@@ -21,12 +22,16 @@ from blockfreq.audit.compare.values import STACK
 from blockfreq.audit.compare.versions import NEVER_RAN, NO_WEIGHTS, Version, compare, skip_reason
 from blockfreq.audit.coverage import SALVAGED
 from blockfreq.audit.finding import Finding, Findings, Unjudged
+from blockfreq.ir.body import Body
+from blockfreq.ir.instructions import Op
+from blockfreq.ir.text.body import TextBody
 from blockfreq.support.errors import InvalidValueError
 
 ONLY_OLD = "only in the old version"
 ONLY_NEW = "only in the new version"
 OTHER_CODE = "the two versions have next to nothing in common"
 
+_ID = re.compile(rb"[!#]\d+")
 _SUBJECT = "The new version"
 # Of what the smaller version does, the share that the other must do too.
 _MIN_IN_COMMON = 1 / 3
@@ -75,11 +80,25 @@ def diff_functions(old: Version, new: Version, names: Sequence[str], tolerance: 
 
 
 def _is_unchanged(old: Version, new: Version, name: str) -> bool:
-    """Tell, at little cost, whether a function has the same graph, weights and calls."""
+    """Tell, at little cost, whether a function has the same text and the same `!prof`."""
     if old.profile is not None or new.profile is not None:
         return False
     was, now = old.structural_key(name), new.structural_key(name)
-    return (was.opcodes, was.call_order) == (now.opcodes, now.call_order) and was.covers(now)
+    if was.opcodes != now.opcodes or not was.covers(now):
+        return False
+    text = _text_without_ids(old.body(name))
+    if text is None or text != _text_without_ids(new.body(name)):
+        return False
+    if Op.SWITCH in now.opcodes:
+        new.effects(name)  # which refuses a case that is there twice
+    return True
+
+
+def _text_without_ids(body: Body) -> bytes | None:
+    """Return a function's instructions without the numbers of metadata, or None for bitcode."""
+    if not isinstance(body, TextBody):
+        return None
+    return _ID.sub(b"", body.source.data[body.span(0)[0] : body.span(len(body.opcode) - 1)[1]])
 
 
 def _is_same_run(old: Version, new: Version, name: str) -> bool:

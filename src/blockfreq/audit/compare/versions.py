@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 from collections import defaultdict
-from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from blockfreq.analysis.analyze import analyze_function
@@ -40,12 +39,12 @@ class Version:
         self._analyses: dict[str, Analysis] = {}
         self._effects: dict[str, FunctionEffects] = {}
         self._keys: dict[str, StructuralKey] = {}
-        self._freq: dict[str, Sequence[float]] = {}  # this and the keys are never forgotten
+        self._freq: dict[str, list[float]] = {}  # this and the keys are never forgotten
 
     def analysis(self, name: str) -> Analysis:
         if name not in self._analyses:
             self._analyses[name] = analyze_function(self.module[name], self._options)
-            self._freq[name] = self._analyses[name].frequencies.freq
+            self._freq[name] = list(self._analyses[name].frequencies.freq)
         return self._analyses[name]
 
     def calls(self, name: str) -> defaultdict[str, float]:
