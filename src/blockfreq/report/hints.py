@@ -130,12 +130,8 @@ def spell_hint(hint: Hint) -> str:
     spelling, condition = hint.written.spelling, shorten(hint.written.condition, _MAX_TEXT)
     if hint.kind is HintKind.EXPECT and condition:
         return f"{spelling}({', '.join([condition, *hint.written.arguments])})"
-    is_label = condition.partition(" ")[0] in ("case", "default")
-    if condition and hint.kind in (HintKind.ATTRIBUTE, HintKind.COLD_PATH) and not is_label:
-        marks_likely = "likely" in spelling.lower() and "unlikely" not in spelling.lower()
-        is_plain = hint.kind is HintKind.COLD_PATH or "likely" in spelling.lower()
-        is_else = is_plain and hint.written.expected is not marks_likely
-        return f"{spelling} {'unless' if is_else else 'if'} {condition}"
+    if condition and hint.kind is not HintKind.COLD and not hint.written.is_label:
+        return f"{spelling} {'unless' if hint.written.marks_else else 'if'} {condition}"
     return f"{spelling} {condition}".strip()
 
 

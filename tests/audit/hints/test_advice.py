@@ -169,3 +169,11 @@ def test_the_placements_in_a_stored_profile_keep_their_meaning():
         return bf.analyze(module["pick"], profile=profile).measurement.has_moved_counters
 
     assert (has_moved(1), has_moved(0)) == (False, True)
+
+
+def test_an_attribute_is_listed_with_the_case_in_which_its_statement_runs():
+    Path("p.cpp").write_text(
+        "void f(); void g(int n) { if (n > 1) [[unlikely]] g(0); else [[likely]] f(); }"
+    )
+    output = blockfreq("hints", "p.cpp").stdout.decode()
+    assert "[[unlikely]] if n > 1" in output and "[[likely]] unless n > 1" in output

@@ -73,7 +73,7 @@ def _outcome(hint: Hint) -> str:
     if hint.kind is HintKind.COLD:
         verb, times = "was called", counts.misses
     elif written.condition and written.expected is not None:
-        verb = "was taken" if _is_label(written) else "was true"
+        verb = "was taken" if written.is_label else "was true"
         times = counts.hits if written.expected else counts.misses
     elif hint.kind is HintKind.COLD_PATH:
         verb, times = "was taken", counts.misses
@@ -119,7 +119,7 @@ def _remedy(hint: Hint) -> str:
         return "Remove the hint"
     if hint.probability is not None:
         return "Correct the probability or remove the hint"
-    if len(hint.counts.others) > 1 or _is_label(hint.written):
+    if len(hint.counts.others) > 1 or hint.written.is_label:
         return "Hint the most frequent case, or remove the hint"
     is_biased = hint.counts.share <= MAX_REVERSED_SHARE
     return "Reverse the hint or remove it" if is_biased else "Remove the hint"
@@ -174,10 +174,6 @@ def _why_unjudged(hint: Hint) -> str:
     if hint.verdict is Verdict.NEVER_RAN:
         return "never ran"
     return hint.uncertainty or "no profile"
-
-
-def _is_label(written: Written) -> bool:
-    return written.condition.partition(" ")[0] in ("case", "default")
 
 
 def _listed(items: Iterable[str]) -> str:

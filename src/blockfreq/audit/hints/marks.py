@@ -101,6 +101,7 @@ def _attribute(code: Statements, index: int, word: Token, specifier: range) -> M
     if condition is None and code.word(statement.opening + 1) != "!":
         condition = first_argument(word)  # as in `if my_unlikely(x) {`
     written = describe(word, condition, is_likely == leads_here, spelling)
+    written = written._replace(marks_else=not leads_here)
     if word.expansion is None:  # the caret belongs under the attribute, which is what is edited
         written = written._replace(excerpt=mark.written.excerpt)
     lost = "" if start in code.bodies else _IN_BRACES

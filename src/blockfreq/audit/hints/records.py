@@ -86,6 +86,12 @@ class Written(NamedTuple):
     expected: bool | None = None  # what `condition` is said to be, if it is true or false
     successor: str = ""  # without a condition's text: the line or block that counts as a hit
     arguments: tuple[str, ...] = ()  # of a builtin, the texts of those after the condition
+    marks_else: bool = False  # it stands on the statement that runs if `condition` is false
+
+    @property
+    def is_label(self) -> bool:
+        """Whether it marks a `case` or the `default` of a `switch`."""
+        return self.condition.partition(" ")[0] in ("case", "default")
 
 
 class IrPlace(NamedTuple):
@@ -157,7 +163,9 @@ class Hint(NamedTuple):
 
     @property
     def is_uncertain(self) -> bool:
-        return bool(self.uncertainty) and self.verdict is not Verdict.UNMEASURED
+        """Whether its counts may be off. A lost hint keeps that verdict all the same."""
+        has_counts = self.runs is not None and self.verdict is Verdict.LOST
+        return self.is_in_doubt or (has_counts and bool(self.uncertainty))
 
     @property
     def is_in_doubt(self) -> bool:

@@ -125,7 +125,8 @@ class RustHints:
         condition = file.condition(header)
         expected = None if condition is None else file.word(block.start - 1) == "else"
         written = describe(file.tokens[index], condition, expected)
-        written = written._replace(excerpt=describe(file.tokens[index], None).excerpt)
+        excerpt = describe(file.tokens[index], None).excerpt
+        written = written._replace(excerpt=excerpt, marks_else=bool(expected))
         sites = self._entries(file, block, header)
         for site in sites:
             weights = site.front.weights(site.instruction)
