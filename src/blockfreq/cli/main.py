@@ -26,6 +26,9 @@ from blockfreq.support.version import VERSION
 EXIT_BAD_INPUT = 2
 EXIT_INTERRUPTED = 130
 
+# Unless one of these modules is loaded, nothing waits for the interpreter's end.
+_ACTING_AT_EXIT = ("atexit", "threading", "cProfile")
+
 
 def build_parser() -> argparse.ArgumentParser:
     """Return the parser of all commands, which completion needs."""
@@ -121,10 +124,6 @@ def _attach_flags(words: list[str]) -> list[str]:
 
 
 def run() -> NoReturn:
-    # A module's index is many long-lived objects, which frequent collections only rescan.
-    gc.set_threshold(100_000, 20, 20)
-    # argparse imports `locale` to seek translations that nobody ships: 3% of a small run's time.
-    vars(argparse)["_"] = str
     secure_standard_streams()
     try:
         handle_stop_signals()
@@ -134,5 +133,9 @@ def run() -> NoReturn:
         status = stop.status
     with suppress(OSError):  # or Python would try again to flush it, and exit with 120
         sys.stdout.close()
-    gc.freeze()  # nor need they be collected on the way out
+    # To free every object on the way out takes 5% of a small run's time.
+    if sys.modules.keys().isdisjoint(_ACTING_AT_EXIT):
+        sys.stderr.flush()
+        os._exit(status)
+    gc.freeze()
     sys.exit(status)

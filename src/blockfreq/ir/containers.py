@@ -10,7 +10,6 @@ import codecs
 import io
 import os
 import re
-import struct
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from enum import Flag, auto
@@ -238,6 +237,8 @@ def _thin_member(member: archives.Member, folder: str, label: str) -> tuple[byte
 
 def _elf_content(file: BinaryIO, name: str, wanted: Wanted) -> bytes | None:
     """Return the embedded bitcode, or the whole file for the sake of its map."""
+    import struct
+
     from elftools.elf.elffile import ELFFile
 
     try:
