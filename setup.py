@@ -4,6 +4,7 @@ import ast
 import os
 import re
 import subprocess
+import sys
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -44,6 +45,9 @@ C_FLAGS = [
 
 def extensions() -> list[Extension]:
     if os.environ.get("BLOCKFREQ_INTERPRETED") == "1":
+        return []
+    # pip runs this file three times, and mypyc takes most of a minute.
+    if not {"egg_info", "dist_info", "sdist"}.isdisjoint(sys.argv):
         return []
     from mypyc.build import mypycify
 
@@ -96,7 +100,7 @@ def with_docstrings(code: str, docstrings: dict[str, str]) -> str:
 class BuildOnAllCores(build_ext):
     def build_extensions(self) -> None:
         self.parallel = self.parallel or True
-        if self.compiler.compiler_type == "unix":
+        if self.extensions and self.compiler.compiler_type == "unix":
             for module in self.extensions:
                 module.extra_compile_args = [*module.extra_compile_args, *C_FLAGS]
             if self._can_share_one_file():
