@@ -18,6 +18,11 @@ IR_STOPS: Final = {
     "-stop-after=codegenprepare": "CodeGenPreparePass",
     "-stop-after=stack-protector": "a pass of llc after CodeGenPreparePass",
 }
+# Printing around every pass takes forty times as long as compiling, and few passes change branches.
+_CHANGES_BRANCHES: Final = re.compile(
+    r"isel|select|cmov|if-?c(vt|onv)|ccmp|tail-?dup|branch-(folder|relax)|block-placement|cfg"
+)
+_TRIPLE: Final = re.compile(rb'^target triple = ".*"', re.MULTILINE)
 _LEVEL: Final = re.compile(r"<O([13])>")
 
 
@@ -42,6 +47,7 @@ class Llc:
         with scratch_folder() as folder:
             (folder / "input").write_bytes(self._ir)
             command = [*self._command, "-print-changed=quiet", str(folder / "input")]
+            command.append(f"-filter-passes={','.join(self._passes_of_interest())}")
             if not any("," in name for name in functions):  # the list cannot quote one
                 names = (_quoted(f"-filter-print-funcs={name}") for name in functions)
                 (folder / "flags").write_bytes(os.fsencode("\n".join(names)))
@@ -50,6 +56,12 @@ class Llc:
                 yield from cast(BinaryIO, process.stderr)
         if process.returncode:
             raise tool_failure(command[0], process.returncode, b"", self._doing)
+
+    def _passes_of_interest(self) -> list[str]:
+        command = [*self._command, "-debug-pass=Arguments", "-o", os.devnull]
+        empty = b"".join(_TRIPLE.findall(self._ir))
+        listed = os.fsdecode(run_tool(command, input=empty, doing=self._doing).stderr).split()
+        return [word[1:] for word in listed if word[0] == "-" and _CHANGES_BRANCHES.search(word)]
 
 
 def _quoted(word: str) -> str:

@@ -38,6 +38,7 @@ _ROUNDING: Final = 1e-8
 _MIN_MISJUDGED: Final = 0.1  # by which a probability must be too low, to be a cause
 _MAX_STEPS: Final = 8  # from a jump back to its cause
 _INCUMBENT_BONUS: Final = 1.1  # so that a near tie keeps the layout, and blames nobody
+_BACK_EDGE_PENALTY: Final = 0.5  # one edge of each loop must jump, and LLVM mostly picks this
 
 
 class TakenJump(NamedTuple):
@@ -114,7 +115,7 @@ class _Function:
         }
         taken = {edge: sum(sources.values()) for edge, sources in run.jumps.items()}
         candidates = [
-            Candidate(count * (1 if edge in taken else _INCUMBENT_BONUS), edge, source, target)
+            Candidate(count * self._preference(edge), edge, source, target)
             for edge, (source, target, count) in enumerate(
                 zip(self._source, cfg.target, counts, strict=True)
             )
@@ -151,6 +152,12 @@ class _Function:
                 for address, count in sources.items()
             ]
         return jumps
+
+    def _preference(self, edge: int) -> float:
+        if edge not in self._run.jumps:
+            return _INCUMBENT_BONUS
+        rank = self._cfg.order().rank
+        return _BACK_EDGE_PENALTY if rank[self._cfg.target[edge]] <= rank[self._source[edge]] else 1
 
     def _could_fall(self, source: int, target: int) -> bool:
         flags = self._run.flags
