@@ -18,6 +18,7 @@ from blockfreq.graph.adjacency import NONE
 from blockfreq.ir.block_graph import BlockGraph
 from blockfreq.ir.debug import Location, start_of
 from blockfreq.ir.inline_tree import InlineTree
+from blockfreq.ir.machine.module import MachineModule
 from blockfreq.ir.module import Module
 from blockfreq.program.lines import weigh_lines
 from blockfreq.program.linkage import ModuleSummary, summarize_module
@@ -57,13 +58,15 @@ class FunctionCosts(NamedTuple):
 class ModuleCosts(NamedTuple):
     summary: ModuleSummary[FunctionSummary]
     regions: list[list[RegionCost]]  # by function
+    is_machine_code: bool = False
 
 
 def module_costs(module: Module, functions: Iterable[FunctionCosts]) -> ModuleCosts:
     """`functions` are all those of the module, in order."""
     costs = list(functions)
     summary = summarize_module(module, [function.summary for function in costs])
-    return ModuleCosts(summary, [function.regions for function in costs])
+    regions = [function.regions for function in costs]
+    return ModuleCosts(summary, regions, isinstance(module, MachineModule))
 
 
 def function_costs(analysis: Analysis, query: HotQuery, is_sampled: bool) -> FunctionCosts:

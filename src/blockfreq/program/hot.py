@@ -57,6 +57,7 @@ class HotSpots(Sequence[Spot]):
         self.roots = roots
         self.is_sampled = is_sampled
         self.warnings = warnings
+        self.is_machine_code = False  # so that its instructions are not those of IR
         self.times: Times | None = None  # if the amounts are samples of time
         self.outside: list[tuple[str, float]] = []  # then each other binary, with its share
 
@@ -87,7 +88,9 @@ def rank_spots(
     if query.by == "line" and program.functions and not ranked:
         raise InvalidValueError("the IR has no source lines; compile with -g or -gline-tables-only")
     whole = sum(function.instructions for function in program.functions)
-    return HotSpots(ranked, query.by, whole, program.roots, is_sampled, program.warnings)
+    spots = HotSpots(ranked, query.by, whole, program.roots, is_sampled, program.warnings)
+    spots.is_machine_code = any(module.is_machine_code for module in modules)
+    return spots
 
 
 def rank_regions(program: Program, modules: Sequence[ModuleCosts], query: HotQuery) -> list[Spot]:

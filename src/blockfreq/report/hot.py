@@ -198,7 +198,8 @@ def _names(shown: Sequence[Spot]) -> dict[str, str]:
 def _notes(spots: HotSpots, shown: Sequence[Spot]) -> list[str]:
     if spots.is_time:
         return time_notes(spots)
-    unit = "sampled IR instructions" if spots.is_sampled else "IR instructions executed"
+    kind = "machine" if spots.is_machine_code else "IR"
+    unit = f"sampled {kind} instructions" if spots.is_sampled else f"{kind} instructions executed"
     notes = [f"Shares are of {format_amount(spots.instructions)} {unit}."]
     if any(spot.is_estimate for spot in shown):
         notes.append(f"~ is an estimate, {_describe_roots(spots.roots)}.")

@@ -18,6 +18,7 @@ from blockfreq.toolchain.process import run_tool
 
 OFFLINE = {"DEBUGINFOD_URLS": ""}  # or the tools would ask a server for what a file lacks
 
+_PART = re.compile(r"\.(cold|eh|__part\.\d+)$")  # of a function that the back end has split
 _FUNCTION = re.compile(r"^([0-9a-f]+) ([0-9a-f]+) [TtWwi] (.+)$", re.MULTILINE)
 
 
@@ -87,7 +88,7 @@ def _location(
         file, line = frame["FileName"], frame["Line"]
         if line or os.path.dirname(file):  # or else it comes from the symbol table
             home = _split(frame["StartFileName"] or file, base)
-            source = Subprogram(frame["FunctionName"], "", frame["StartLine"], *home)
+            source = Subprogram(_PART.sub("", frame["FunctionName"]), "", frame["StartLine"], *home)
             place = *_split(file, base), line, frame["Column"], frame["Discriminator"]
             new = Location(*place, source, location)
             location = known.setdefault(new, new)

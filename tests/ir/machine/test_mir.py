@@ -93,7 +93,9 @@ def test_blocks_have_counts_and_source_lines(placed):
 
 
 def test_hot_follows_the_calls_of_machine_code(placed):
-    runs = {spot.function: spot.runs for spot in bf.hot(bf.load(placed))}
+    spots = bf.hot(bf.load(placed))
+    runs = {spot.function: spot.runs for spot in spots}
+    assert "machine instructions executed" in repr(spots)
     assert (runs["dispatch"], runs["catches"]) == (80, 160)
 
 
