@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable
 from functools import cache
 from typing import TYPE_CHECKING
@@ -72,6 +73,17 @@ def static_guess(analysis: Analysis) -> Analysis:
     return Analysis(
         analysis.function, body, probabilities, frequencies, analysis.solver, header_weights
     )
+
+
+def believed_counts(analysis: Analysis) -> list[int | None]:
+    """Return how often the back end expects each block to run, given the function's true calls.
+
+    The list is empty unless this is machine code that a run has counted.
+    """
+    if not (analysis.graph.is_machine_code and analysis.is_measured):
+        return []
+    runs = (freq * (analysis.entry_count or 0) for freq in static_guess(analysis).frequencies.freq)
+    return [round(count) if math.isfinite(count) else None for count in runs]
 
 
 @cache

@@ -11,6 +11,7 @@ from typing import Final
 from librt.strings import BytesWriter
 from mypy_extensions import i64, u64
 
+from blockfreq.analysis.analyze import believed_counts
 from blockfreq.analysis.views import FLAG_NAMES, Analysis
 from blockfreq.graph.reason import Reason
 from blockfreq.ir.block_graph import BlockGraph
@@ -86,6 +87,7 @@ def _write_blocks(
     counts = capped(block_counts(analysis), cfg.block_count)
     taken = capped(edge_counts(analysis), cfg.edge_count)
     locations = graph.block_locations()
+    believed = believed_counts(analysis) if graph.is_machine_code else []
     for block in range(cfg.block_count):
         out.write(b', {"id": ' if block else b'{"id": ')
         write_decimal(out, u64(block))
@@ -101,6 +103,12 @@ def _write_blocks(
         out.write(_FLAG_LISTS[frequencies.flags[block]])
         if sampled is not None:
             _write_count(out, b', "sampled_count": ', sampled[block])
+        if believed:
+            _write_count(out, b', "believed_count": ', believed[block])
+        extent = graph.extent(block)
+        if extent is not None:
+            _write_count(out, b', "address": ', extent.start)
+            _write_count(out, b', "size_in_bytes": ', len(extent))
         out.write(b', "edges": [')
         reason = _REASON_FIELDS[probabilities.reason[block]]
         first: i64 = cfg.first_edge[block]

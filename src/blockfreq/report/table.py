@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from functools import lru_cache, partial
-from typing import TYPE_CHECKING, Final, final
+from typing import Final, final
 
 from librt.strings import StringWriter
 from mypy_extensions import i64
 
-from blockfreq.analysis.analyze import static_guess
+from blockfreq.analysis.analyze import believed_counts, static_guess
 from blockfreq.analysis.views import FLAG_NAMES, Analysis
 from blockfreq.frequency.frequencies import Flag
 from blockfreq.graph.cfg import Cfg
@@ -22,16 +22,22 @@ from blockfreq.report.format import Format, FormatOptions, joining
 from blockfreq.report.terminal import BOLD, DIM, PLAIN, YELLOW, Style, align, heat_ink, shorten
 from blockfreq.support.formatting import format_frequency, format_probability, plural, printable
 
-if TYPE_CHECKING:
-    from blockfreq.profile.measurement import Measurement
-
-_BLOCK_TITLES: Final = ["block", "frequency", "note", "count", "sampled", "source"]
+_BLOCK_TITLES: Final = [
+    "block",
+    "frequency",
+    "note",
+    "count",
+    "sampled",
+    "source",
+    "address",
+    "bytes",
+]
 _EDGE_TITLES: Final = ["edge to", "probability", "taken", "reason", "guess", ""]
-_SIDES: Final = "<><>><" + "<>><><"
-_FREQUENCY, _NOTE, _COUNT, _SAMPLED, _SOURCE = range(1, 6)
-_PROBABILITY, _TAKEN, _REASON, _GUESS, _GUESS_REASON = range(7, 12)
+_SIDES: Final = "<><>><>>" + "<>><><"
+_FREQUENCY, _NOTE, _COUNT, _SAMPLED, _SOURCE, _ADDRESS, _BYTES = range(1, 8)
+_PROBABILITY, _TAKEN, _REASON, _GUESS, _GUESS_REASON = range(9, 14)
 # What a narrow terminal goes without, first to last.
-_SPARE = (_TAKEN, _GUESS_REASON, _SAMPLED, _SOURCE, _COUNT, _GUESS)
+_SPARE = (_BYTES, _TAKEN, _GUESS_REASON, _ADDRESS, _SAMPLED, _SOURCE, _COUNT, _GUESS)
 
 _FLAG_TEXTS: Final = [",".join(names) for names in FLAG_NAMES]
 _SPACES: Final = [" " * count for count in range(64)]
@@ -52,6 +58,8 @@ def render_table(analysis: Analysis, style: Style = PLAIN) -> bytes:
     titles = _BLOCK_TITLES + _EDGE_TITLES
     if analysis.measurement is not None and analysis.measurement.time is not None:
         titles[_SAMPLED] = "time"
+    elif graph.is_machine_code:
+        titles[_SAMPLED] = "believed"
     by_block = _block_cells(analysis, labels)
     by_edge = _edge_cells(analysis, labels)
     out = StringWriter()
@@ -76,20 +84,27 @@ def _block_cells(analysis: Analysis, labels: list[str]) -> list[list[str]]:
     frequencies = analysis.frequencies
     locations = graph.block_locations()
     rank = graph.cfg.order().rank
+    known = [graph.extent(block) for block in range(len(labels))] if graph.is_machine_code else []
+    extents = [extent for extent in known if extent is not None]
     return [
         labels,
         [_frequency(freq) for freq in frequencies.freq],
         ["dead" if rank[b] < 0 else _FLAG_TEXTS[frequencies.flags[b]] for b in range(len(rank))],
         [_count(count) for count in block_counts(analysis) or ()],
-        _sampled_cells(analysis.measurement),
+        _sampled_cells(analysis),
         ["" if at is None else _printable(f"{at.file}:{at.line}") for at in locations],
+        [hex(extent.start) for extent in extents],
+        [_count(len(extent)) for extent in extents],
     ]
 
 
-def _sampled_cells(measurement: Measurement | None) -> list[str]:
-    """Return each block's samples, or else its share of the function's time."""
+def _sampled_cells(analysis: Analysis) -> list[str]:
+    """Return each block's samples, its share of the function's time, or its believed count."""
+    measurement = analysis.measurement
     if measurement is None:
         return []
+    if believed := believed_counts(analysis):
+        return [_count(count) for count in believed]
     if measurement.time is not None:
         total = sum(measurement.time)
         return [f"{time / total:.1%}" for time in measurement.time]

@@ -9,6 +9,7 @@ import blockfreq as bf
 from blockfreq.audit.machine.layout import Candidate, choose_fall_throughs
 from blockfreq.profile.callgrind.counts import ObjectCounts, Transfer
 from blockfreq.profile.callgrind.profile import CallgrindProfile
+from blockfreq.report.json import render_json
 from support.fuzzing import fuzz
 from support.machine import SHAPES, build, on_x86
 from support.tools import blockfreq, needs, run
@@ -104,6 +105,18 @@ def test_blocks_and_edges_have_the_runs_own_counts(shapes):
     for analysis in analyses.values():
         for block in analysis.blocks[1:]:
             assert block.count == sum(e.count for e in analysis.edges if e.target == block)
+
+
+def test_show_has_the_belief_beside_the_truth(program, profile):
+    analysis = bf.analyze(bf.load(program)["hinted"], profile=profile)
+    blocks = json.loads(render_json(analysis))["blocks"]
+    assert {(1000, 1000), (100, 1000), (900, 0)} == {
+        (b["count"], b["believed_count"]) for b in blocks
+    }
+    assert [(b["address"], b["size_in_bytes"]) for b in blocks] == [
+        (block.address, block.size_in_bytes) for block in analysis
+    ]
+    assert {"believed", "bytes", hex(analysis.entry.address)} <= set(str(analysis).split())
 
 
 def test_the_command_builds_and_runs_sources(program):

@@ -62,6 +62,15 @@ def test_a_pass_that_changes_how_often_a_call_runs(tmp_path):
     assert summary(bf.blame(log)) == [("machine-sink", "weights-distorted", 0.25, 0.5, 25)]
 
 
+def test_a_call_that_is_made_conditional_is_no_fault(tmp_path):
+    ir = CALL.replace("%c) !", "%c) optsize !")
+    ir = ir.replace("call void @work()\n  br label %end", "tail call void @work()\n  ret void")
+    ir = ir.replace("end:\n", "end:\n  tail call void @rest()\n") + "declare void @rest()\n"
+    log = log_of(ir.encode(), tmp_path / "log")
+    assert b"TCRETURNdi64cc" in log.read_bytes()
+    assert summary(bf.blame(log)) == []
+
+
 def test_machine_code_without_its_ir_is_not_judged(tmp_path):
     findings = bf.blame(log_of(SELECT.read_bytes(), tmp_path / "log", "-print-changed=quiet"))
     assert (findings.judged, [each.function for each in findings.not_judged]) == (0, ["f"])

@@ -8,6 +8,7 @@ callee is called, which also works between machine code and the IR that it came 
 from __future__ import annotations
 
 import math
+import re
 from collections.abc import Iterator, Sequence
 from typing import Final, TypeAlias
 
@@ -23,6 +24,7 @@ from blockfreq.support.formatting import format_amount, format_probability
 CallRuns: TypeAlias = dict[str, dict[int, float]]  # runs per entry, by callee and by direct call
 
 _NOTHING_TO_MATCH: Final = "has another graph, and no call to go by"
+_CONDITIONAL_TAIL_CALL: Final = re.compile(r"TCRETURN\w+cc |TAILJMP\w+_CC |j(?!mp)\w+ ")  # x86's
 _NOISE: Final = 1e-6  # runs per entry; an edge of probability 0 still gets 2**-31
 
 
@@ -69,11 +71,14 @@ def _diff_function(old: Analysis, new: Analysis, tolerance: float) -> list[Findi
 
 
 def call_runs(analysis: Analysis) -> CallRuns:
+    """Return nothing for a function with a conditional tail call, which has no edge to count."""
     graph = analysis.graph
     calls: CallRuns = {}
     for block, freq in enumerate(analysis.frequencies.freq):
         for call in graph.instructions(block):
             if callee := graph.callee(call):
+                if _CONDITIONAL_TAIL_CALL.match(graph.text(call) or ""):
+                    return {}
                 calls.setdefault(callee, {})[call] = freq
     return calls
 

@@ -21,6 +21,9 @@ from blockfreq.predict.metadata import parse_branch_weights
 from blockfreq.support.formatting import format_amount
 
 _MAX_RARE_SHARE: Final = 0.4  # nearer to even odds, the loss of a select's weights is no news
+_MIN_EXECUTIONS: Final = 10  # that a fault affects, where the function has an entry count
+# They make calls and returns conditional, and leave no edge to say how often those run.
+_PREDICATING: Final = ("if-converter", "ppc-early-ret")
 
 
 class _Select(NamedTuple):
@@ -33,7 +36,7 @@ class BackEndVerifier:
 
     def __init__(self, ir: Analysis, tolerance: float) -> None:
         self._tolerance = tolerance
-        self._entry_count = ir.entry_count or 1
+        self._entry_count = ir.entry_count
         self._selects = _selects_by_block(ir.body)
         self._calls = call_runs(ir)
         self._is_selected = False
@@ -43,14 +46,18 @@ class BackEndVerifier:
         """Return the faults of the pass that has run since the last call."""
         findings = [*self._dropped_selects(new, pass_name), *self._distorted_calls(new, pass_name)]
         self._is_selected = True
+        calls = self._entry_count
         return [
-            finding._replace(cost=finding.cost * self._entry_count, pass_name=pass_name, line=None)
+            finding._replace(cost=finding.cost * (calls or 1), pass_name=pass_name, line=None)
             for finding in findings
+            if not calls or finding.cost * calls >= _MIN_EXECUTIONS
         ]
 
     def _distorted_calls(self, new: Analysis, pass_name: str) -> Iterator[Finding]:
         before, after = self._calls, call_runs(new)
         self._calls = after
+        if pass_name in _PREDICATING:
+            return
         if not self._is_selected:  # it turns instructions into calls of libraries, and back
             before = _with_as_many_calls(before, after)
         for callee, call, runs in changed_calls(before, after, self._tolerance):
