@@ -145,7 +145,8 @@ def test_each_edit_is_the_right_one_and_keeps_the_output(tmp_path, name, text, f
             _, mark, wanted = [*re.split("//([>!]) ", line), "", ""][:3]
             assert wanted in patched.partition("//>")[0] if mark == ">" else patched == line
             assert wanted in reasons.pop(number) if mark == "!" else number not in reasons
-        assert patch_of(name, flags, top=None).edits == []  # our advice is never taken back
+        again = patch_of(name, flags, top=None)
+        assert {edit.action for edit in again.edits} <= {"add"}  # no advice is taken back
 
 
 SHORT = (

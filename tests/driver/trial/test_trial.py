@@ -14,14 +14,14 @@ from support.tools import blockfreq, needs, run
 
 pytestmark = [*captures, needs("valgrind", "patch")]
 
-# A hint on line 3 saves one jump in each round but the rare ones, which then take one or two. LLVM
-# turns the test on line 4 into arithmetic, or else would take a jump where there was none.
+# A hint on line 3 saves one jump in each round but the rare ones, which then take one or two. The
+# usual way of line 4 comes next without any hint.
 FILES = {
     "step.h": """void work(int);
-static inline int step(int i, int sum) {
+__attribute__((noinline)) static int step(int i, int sum) {
   if (i % 1000 == 0) work(i);
-  if (i % 128 == 5) sum += 1;
-  return sum; }
+  if (i % 128 != 5) return work(i), sum;
+  return sum + 1; }
 """,
     "work.c": "volatile int sink;\nvoid work(int i) { sink = i; }\n",
     "main.c": r"""#include <stdio.h>

@@ -15,7 +15,7 @@ from blockfreq.analysis.options import Options
 from blockfreq.analysis.selection import matching_patterns
 from blockfreq.audit.hints.copies import FOLDED, MERGED, Copies, Copy
 from blockfreq.audit.hints.counters import count_site, record_name
-from blockfreq.audit.hints.front_end import FrontEnd
+from blockfreq.audit.hints.front_end import FrontEnd, is_two_way_branch
 from blockfreq.audit.hints.placed import Placed
 from blockfreq.audit.hints.records import Counts, Guess, HintKind, IrPlace, Written, add_counts
 from blockfreq.audit.hints.runs import Measured
@@ -46,6 +46,7 @@ class Reading(NamedTuple):
     uncertainty: str = ""
     merged_with: tuple[Written, ...] = ()
     guess: Guess | None = None
+    is_branch: bool = False  # and not a `select`, or gone
 
 
 class Occurrence(NamedTuple):
@@ -199,7 +200,8 @@ class _Counter:
             yield from (reading._replace(host=None, uncertainty="") for reading in readings)
         else:
             guessed = max(readings, key=_runs, default=None)
-            yield Reading(None, placed.use, ir, exact, guess=guessed and guessed.guess)
+            guess, is_branch = guessed and guessed.guess, any(e.is_branch for e in readings)
+            yield Reading(None, placed.use, ir, exact, guess=guess, is_branch=is_branch)
 
     def _count_exactly(self, site: Site) -> dict[str, Counts] | None:
         counts = {name: count_site(site, counters) for name, counters in self._counters.items()}
@@ -232,7 +234,8 @@ class _Counter:
         )
         others = (self._written.get((site.front, test)) for test in sorted(copy.partners))
         merged_with = tuple(dict.fromkeys(each for each in others if each is not None))
-        return Reading(name, use, ir, counts, copy.uncertainty, merged_with, guess)
+        is_branch = bool(copy.tests) and is_two_way_branch(host.body, copy.tests[-1])
+        return Reading(name, use, ir, counts, copy.uncertainty, merged_with, guess, is_branch)
 
     def _estimate_runs(self, site: Site) -> float:
         """Return the runs of a site's line, or else those per call that LLVM would guess."""

@@ -95,8 +95,10 @@ def _saved_jumps(condition: Condition) -> float:
     is_loop = condition.written.spelling in ("while", "for")
     if is_loop and is_true:
         return 0  # LLVM expects a loop to go on, and the jump back is taken wherever it stands
-    if guess is None:  # a loop, or an `if` that may have become a select and take no jump at all
-        return (usual - 2 * rare) * (1 if is_loop else 0.25)
+    if not condition.is_branch:
+        return 0  # it takes no jump, and a hint could make it a branch again
+    if guess is None:  # it is merged with another test
+        return (usual - 2 * rare) * (1 if is_loop else 0.4)
     believed = guess.probability if is_true else 1 - guess.probability
     if believed >= HOT_PROBABILITY:
         return 0

@@ -183,6 +183,7 @@ class Condition(NamedTuple):
     workloads: dict[str, Counts]
     guess: Guess | None  # None if no branch of its own was left to guess at
     ir: IrPlace
+    is_branch: bool  # after LLVM's first passes, perhaps merged with others; not a `select`
 
     @property
     def location(self) -> Location | None:

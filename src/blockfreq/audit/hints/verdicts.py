@@ -184,7 +184,8 @@ def _condition(group: Sequence[Occurrence], workloads: Sequence[str]) -> Conditi
     if not runs or uncertainty:
         return None
     ir = _busiest(readings, group[0].ir)
-    return Condition(group[0].written, _by_workload(readings, workloads), _guess(readings), ir)
+    counts, is_branch = _by_workload(readings, workloads), any(e.is_branch for e in readings)
+    return Condition(group[0].written, counts, _guess(readings), ir, is_branch)
 
 
 def _readings(group: Iterable[Occurrence]) -> list[Reading]:
