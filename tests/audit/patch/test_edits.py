@@ -41,6 +41,8 @@ int main(void) {
     if (i % 600 == //> if (__builtin_expect(i % 600 ==
         9) work(8); //> 9, 0)) work(8);
     CHECK(every(i, 900));
+    sum += every(i, 90) ? every(i, 7) : 3; //> sum += __builtin_expect_with_probability(!!(every(i
+    sum += i % 100 == 1 ? i : 3;
     SHOW(if (every(i, 700)) work(9);); //! the macro `SHOW`
     if (i % 800 == 1 //! directive
 #ifdef OTHER

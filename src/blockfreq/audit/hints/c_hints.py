@@ -23,6 +23,7 @@ from blockfreq.source.declarations import Declared, declaration_of
 from blockfreq.source.locations import own_location
 from blockfreq.source.macros import file_token
 from blockfreq.source.statements import Statements, written_condition
+from blockfreq.source.ternaries import ternary_condition, written_ternary_condition
 from blockfreq.source.tokens import Token, TokenFile
 from blockfreq.source.translation_unit import TranslationUnit
 
@@ -55,6 +56,7 @@ class CHints:
         else:
             yield from self._calls()
             yield from self._statements()
+            yield from self._ternaries()
         yield from self._cold_functions()
         for index, mark in self._marks.items() if self._unit.is_exact else ():
             if index not in self._placed:
@@ -163,6 +165,22 @@ class CHints:
                     yield Placed(None, written, part, _use(keyword))
                 yield Placed(None, describe(keyword, condition), site, _use(keyword))
 
+    def _ternaries(self) -> Iterator[Placed]:
+        """Yield the conditions of `?:` that have no hint."""
+        code = self._code
+        sites = [site for site in self._by_form[Form.STATEMENT] if _fits(site, "cond")]
+        marks = [i for i, token in enumerate(code.tokens if sites else ()) if token.text == "?"]
+        conditions = {index: ternary_condition(code, index) for index in marks}
+        at = self._index((index, [*conditions[index][:1], index]) for index in marks)
+        choices = ((site, at.get(self._position(site.location), set())) for site in sites)
+        for site, found in align(choices, self._order):
+            if len(found) != 1 or not conditions[found[0]] or not self._sites.is_front_end:
+                continue
+            word, condition = code.tokens[found[0]], written_ternary_condition(code, found[0])
+            is_bare = self._marks.keys().isdisjoint(conditions[found[0]])
+            if condition and is_bare and not word.file.is_library:
+                yield Placed(None, describe(word, condition), site)
+
     def _lowered(self, sites: list[Site]) -> Iterator[Placed]:
         """In IR that passes have been over, a hint is only the weights of its statement's test."""
         spans = [(i, range(i, i + 1)) for i, m in self._marks.items() if m.kind is HintKind.EXPECT]
@@ -269,7 +287,9 @@ def _fits(site: Site, keyword: str) -> bool:
         return keyword == "switch"
     body = site.front.body
     label = body.label(targets(body, site.instruction)[min(site.hinted)]).partition(".")[0]
-    return keyword != "switch" if label.isdigit() else keyword == {"do": "while"}.get(label, label)
+    if label.isdigit():
+        return keyword not in ("switch", "cond")
+    return keyword == {"do": "while"}.get(label, label)
 
 
 def _use(word: Token) -> Location | None:

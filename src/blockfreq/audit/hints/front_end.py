@@ -15,7 +15,7 @@ from blockfreq.predict.expect import lower_hints
 from blockfreq.predict.metadata import parse_branch_weights
 
 # Clang's names for the block that a true condition leads to.
-_BODY_LABEL = re.compile(r"(if\.then|(while|for|do)\.body)\d*")
+_BODY_LABEL = re.compile(r"(if\.then|cond\.true|(while|for|do)\.body)\d*")
 # What clang gives the test before a static variable's first use, light side first.
 GUARD_WEIGHTS = ([1, 2**10 - 1], [1, 2**20 - 1])
 
@@ -51,7 +51,7 @@ class FrontEnd:
 
     @cached_property
     def statements(self) -> dict[int, tuple[int, ...]]:
-        """By the block that a true condition leads to, the tests of that `if` or loop.
+        """By the block that a true condition leads to, the tests of that `if`, loop or `?:`.
 
         Clang names that block. Without names we know only the statements with an attribute.
         """

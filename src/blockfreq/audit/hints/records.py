@@ -177,7 +177,7 @@ class Hint(NamedTuple):
 
 
 class Condition(NamedTuple):
-    """The test of an `if` or a loop that has no hint. In its counts, a hit is a true test."""
+    """The test of an `if`, a loop or a `?:` without a hint. A hit is a true test."""
 
     written: Written
     workloads: dict[str, Counts]
