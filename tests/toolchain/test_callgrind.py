@@ -47,6 +47,13 @@ def test_each_process_is_counted_once(folder):
     assert counted.taken_jumps > 1498 and counted.instructions > 3000
 
 
+def test_a_static_program(folder):
+    sources = ["main.c", "spin.c", "other.c"]
+    run("clang-22", "-O2", "-g", "-static", *sources, "-o", "static", cwd=folder)
+    counted = run_callgrind([str(folder / "static")], input=b"")
+    assert 999 + 499 in counted.objects[str(folder / "static")].jumps.values()
+
+
 def test_a_crash_is_an_error(folder):
     with pytest.raises(ToolError, match="signal 4"):
         run_callgrind([str(folder / "main"), "crash"], input=b"")

@@ -138,17 +138,30 @@ def _hide_debug_info(
     with_debug_info = {path for path in files.values() if _has_debug_info(path)}
     if not with_debug_info:
         return program, {}
-    objcopy = find_tool("llvm-objcopy")
     folder.mkdir()
     for name, path in files.items():
         if path in with_debug_info:
-            run_tool([objcopy, "--strip-debug", path, str(folder / name)], doing=f"to copy {path}")
+            _copy_without_debug_info(path, folder / name)
         else:
             (folder / name).symlink_to(path)  # the copy's $ORIGIN no longer leads to it
     searched = [str(folder), variables.get("LD_LIBRARY_PATH", "")]
     variables["LD_LIBRARY_PATH"] = os.pathsep.join(filter(None, searched))
     originals = {str(folder / name): os.path.realpath(path) for name, path in files.items()}
     return str(folder / os.path.basename(program)), originals
+
+
+def _copy_without_debug_info(path: str, copy: Path) -> None:
+    """Only the sections' names change: llvm-objcopy refuses what GNU ld has linked statically."""
+    from elftools.elf.elffile import ELFFile
+
+    shutil.copyfile(path, copy)
+    copy.chmod(0o700)
+    with copy.open("r+b") as file:
+        elf = ELFFile(file)
+        names = elf.get_section(elf.get_shstrndx())
+        renamed = names.data().replace(b".debug_", b".unread")
+        file.seek(names["sh_offset"])
+        file.write(renamed)
 
 
 def _libraries(program: str, variables: Mapping[str, str]) -> dict[str, str]:
