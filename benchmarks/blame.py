@@ -36,9 +36,10 @@ def main():
     parser.add_argument("sources", nargs="+")
     parser.add_argument("--flags", default="", help="for clang")
     parser.add_argument("--run", default="", help="the program's arguments")
+    parser.add_argument("--passes", default="default<O2>")
     parser.add_argument("--verbose", action="store_true", help="list the findings and the ledger")
     arguments = parser.parse_args()
-    options, build = BlameOptions(), Build(tuple(shlex.split(arguments.flags)))
+    options, build = BlameOptions(arguments.passes), Build(tuple(shlex.split(arguments.flags)))
     replay = Replay(shlex.split(arguments.run), os.getcwd())
     with scratch_folder() as folder:
         target = target_of_run(arguments.sources, replay, options, build, folder)

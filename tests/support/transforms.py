@@ -357,6 +357,16 @@ SOUND = {
         counted_loop(_LOAD + _STORE, 1000),
         "-mtriple=aarch64 -mcpu=a64fx",
     ),
+    "stores-packed": Case(
+        "function(slp-vectorizer)",
+        counted_loop(
+            "%a = getelementptr [2 x double], ptr %p, i64 %i\n"
+            "%b = getelementptr i8, ptr %a, i64 8\n"
+            "%r = getelementptr i8, ptr %q, i64 8\n %x = load double, ptr %q\n"
+            "%y = load double, ptr %r\n store double %x, ptr %a\n store double %y, ptr %b",
+            50,
+        ),
+    ),
     "edges-split": Case("function(break-crit-edges)", _CHAIN.replace("SECOND", "%y")),
     "branches-folded": Case("function(simplifycfg)", _CHAIN.replace("SECOND", "%y")),
     "switch-made": Case("function(simplifycfg)", _CHAIN.replace("SECOND", "%x")),

@@ -15,6 +15,14 @@ _SWITCHES = {
     "-fno-vectorize": ("-force-vector-width=1", "-force-vector-interleave=1"),
     "-fno-slp-vectorize": ("-slp-threshold=1000000",),
 }
+# These give `default<On>` the passes of -fprofile-use, for IR that has its counts already. Without
+# them, TailCallElim leaves entry counts as they were. The file is never opened.
+PROFILE_USE_FLAGS = (
+    "-pgo-kind=pgo-instr-use-pipeline",
+    "-profile-file=loaded",
+    "-disable-preinline",
+    "-opt-disable=pgo-instr-use",
+)
 
 
 class Pipeline(NamedTuple):

@@ -55,7 +55,9 @@ def test_finds_other_faults_of_each_kind(name, style, tmp_path):
     assert (finding.location is not None) == (style == "debug")
 
 
-@pytest.mark.parametrize(("name", "style"), in_turn(SOUND | CORRECTED))
+@pytest.mark.parametrize(
+    ("name", "style"), [*in_turn(SOUND | CORRECTED), ("stores-packed", "debug")]
+)
 def test_sound_passes_are_silent(name, style, tmp_path):
     case = (SOUND | CORRECTED)[name]
     dumps = tmp_path / "dumps"

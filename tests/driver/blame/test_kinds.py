@@ -57,6 +57,21 @@ def test_a_loop_made_of_tail_calls_must_lower_the_entry_count():
     assert brief(findings) == [("entry-count-wrong", 100, 1000)]
 
 
+def test_a_function_that_stays_recursive_must_lower_its_entry_count_too():
+    findings = bf.blame(KINDS / "tre-two-calls.ll", "default<O2>")
+    assert ("entry-count-wrong", 550, 1000) in brief(findings)
+    assert bf.blame(KINDS / "tre-two-calls.ll", "tailcallelim") == []
+
+
+@needs("clang-22")
+def test_a_source_gets_the_pipeline_of_profile_use():
+    source = KINDS / "tree-walk.c"
+    profile = bf.record(source, input="")
+    for passes, is_blamed in ((None, False), ("default<O2>", True)):
+        culprits = {finding.pass_name for finding in bf.blame(source, passes, profile=profile)}
+        assert ("TailCallElimPass" in culprits) == is_blamed
+
+
 def test_a_clone_must_take_its_share_of_the_entry_count(tmp_path):
     old, new = KINDS / "funcspec.old.ll", KINDS / "funcspec.new.ll"
     assert brief(bf.diff(old, new)) == [("entry-count-wrong", 10, 1000)]

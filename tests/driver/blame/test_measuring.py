@@ -73,6 +73,15 @@ def test_a_callees_average_is_context_and_no_bug(tmp_path):
     assert {(block.believed, block.measured) for block in row.blocks} == {(500, 1000), (500, 0)}
 
 
+def test_a_block_that_splits_a_wrong_edge_is_no_new_fault():
+    source = KINDS / "tree-walk.c"
+    passes = "function(tailcallelim,loop(loop-rotate),simplifycfg,loop-simplify)"
+    findings = bf.blame(source, passes, run="")
+    (row,) = (row for row in findings.ledger.passes if row.pass_name == "LoopSimplifyPass")
+    assert (row.error > 0.01, row.causes.keys()) == (True, {"inherited"})
+    assert {finding.pass_name for finding in findings} == {"LoopRotatePass"}
+
+
 def test_a_coroutine_is_resumed_more_often_than_it_is_called():
     findings = bf.blame(KINDS / "coro-gen.cpp", run="", flags="-std=c++20")
     (finding,) = (finding for finding in findings if finding.code == "entry-count-wrong")

@@ -267,7 +267,11 @@ class Comparison:
         return [weights for weights in self._inherited if len(weights) > 2]
 
     def _widened_loops(self, match: Match) -> frozenset[int]:
-        """Return the new loops that do more of an effect in each trip, and so must take fewer."""
+        """Return the new loops that do more of an effect in each trip, and so must take fewer.
+
+        A loop's work of that kind must have grown as a whole. If it has not, the effect has only
+        absorbed its neighbours, as when the SLP vectoriser packs stores from several lines.
+        """
         old, new = _copies_by_loop(self.old, match.old), _copies_by_loop(self.new, match.new)
         most: Counter[int] = Counter()  # by depth: the old copies in one loop
         gained: Counter[int] = Counter()  # by depth
@@ -276,12 +280,25 @@ class Comparison:
             gained[depth] -= count
         for (_, depth), count in new.items():
             gained[depth] += count
+        was, now = self._work_by_loop
+        work = min((was[loop, match.kind] for loop, _ in old), default=0)
         return frozenset(
             loop
             for (loop, depth), count in new.items()
             # Copies that inner loops have lost came out of those.
             if 0 < most[depth] < count and sum(n for at, n in gained.items() if at > depth) >= 0
+            if now[loop, match.kind] > work
         )
+
+    @cached_property
+    def _work_by_loop(self) -> list[Counter[tuple[int, str]]]:
+        """For each version, the lanes of all sites, by their innermost loop and their kind."""
+        totals = [Counter[tuple[int, str]]() for _ in range(2)]
+        for lanes, effects in zip(totals, (self.old, self.new), strict=True):
+            innermost = effects.cfg.loops().innermost
+            for site in effects.sites:
+                lanes[innermost[site.block], site.kind] += site.lanes
+        return totals
 
     @cached_property
     def _anchors(self) -> dict[int, tuple[Site, Site]]:

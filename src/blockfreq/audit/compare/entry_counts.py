@@ -62,6 +62,8 @@ def entry_count_findings(
     for name in sorted(doubtful - inlined):
         if name in new.module and math.isfinite(gained[name] + promoted[name]):
             high = max(_entries(old, name) + gained[name], 0)
+            if _gains_loop(old, new, name):
+                high = _entries_as_loop(new, name, high)
             low = high - min(promoted[name], max(gained[name], 0))
             yield from _judge(old, new, name, (low, high), tolerance, subject)
     for name in names:
@@ -69,6 +71,23 @@ def entry_count_findings(
             yield from _dropped(old, new, name, subject)
         elif name in new.module and not any(name in _callees(new, caller) for caller in names):
             yield from _copied(old, new, name, subject)
+
+
+def _gains_loop(old: Version, new: Version, name: str) -> bool:
+    """Tell whether a function has turned some of its calls to itself into a loop."""
+    if not _callees(old, name).get(name, 0) > _callees(new, name).get(name, 0):
+        return False
+    return new.body(name).cfg.loops().count > old.body(name).cfg.loops().count
+
+
+def _entries_as_loop(new: Version, name: str, calls: float) -> float:
+    """Return the right entry count, from the `calls` that a recursive function is believed to get.
+
+    Those from itself rest on the count that is in doubt, so they are solved for.
+    """
+    own = new.calls(name)[name]
+    share = own / (_entries(new, name) or 1)
+    return max(calls - own, 0) / (1 - share) if share < 1 else calls
 
 
 def _judge(

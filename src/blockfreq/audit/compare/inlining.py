@@ -31,8 +31,11 @@ def with_inlined_callees(
     theirs = _calls_by_callee(other.sites)
     sites = effects.sites
     is_promoted = _indirect_runs(other.sites) > _indirect_runs(sites) + _ROUNDING
-    if not is_promoted and _are_fewer(theirs[own_name], _calls_by_callee(sites)[own_name]):
-        sites = _as_loop(sites, own_name, theirs[own_name])
+    own, left = _calls_by_callee(sites)[own_name], theirs[own_name]
+    # In a walk of a tree, the call that is left runs about as often per entry as both did.
+    has_new_loop = len(left) < len(own) and other.cfg.loops().count > effects.cfg.loops().count
+    if not is_promoted and (has_new_loop or _are_fewer(left, own)):
+        sites = _as_loop(sites, own_name, left)
     if all(name in theirs and len(theirs[name]) >= n for name, n in _count_calls(sites).items()):
         return sites
     wanted = Counter(map(_inline_key, other.sites))

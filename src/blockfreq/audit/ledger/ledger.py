@@ -82,11 +82,14 @@ def cause_of(entry: Entry, faults: Mapping[tuple[str, int], Fault]) -> str:
         return GUESS if codes <= {"weights-guessed", "unknown-marker"} else BUG
     if entry.interval.pass_name in INLINERS:
         return CONTEXT
-    if not any(_newly_wrong(old, new)):
+    newly_wrong = list(_newly_wrong(old, new))
+    if not newly_wrong:
         return INHERITED
     if _has_new_branch(old, new):
         return GUESS
-    return INHERITED if any(_wrong_blocks(old)) else BUG
+    # A block that splits an edge only shows how wrong that edge was.
+    splits_edges = set(old.code.labels).isdisjoint(new.code.labels[b] for b in newly_wrong)
+    return INHERITED if splits_edges or list(_wrong_blocks(old)) else BUG
 
 
 def worst_blocks(entry: Entry) -> list[tuple[float, int]]:

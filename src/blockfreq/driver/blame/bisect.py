@@ -77,7 +77,7 @@ def _ends(
 def _first_ranges(runs: list[PassRun], size: int, verifier: PassVerifier) -> list[_Range]:
     if len(runs) * size <= _BYTES_FOR_EVERY_PASS:
         return [_range([run]) for run in runs]
-    loads = any(run.name.startswith(("PGO", "Sample")) for run in runs)
+    loads = any(run.name.startswith(("PGOInstrumentationUse", "Sample")) for run in runs)
     changed = [_changed_functions(run, verifier, loads) for run in runs]
     dumped = sum(map(bool, changed)) * size
     most = min(math.ceil(dumped / _BYTES_FOR_EVERY_CHANGE), _MAX_CHANGES_IN_RANGE)

@@ -21,6 +21,7 @@ from blockfreq.support.errors import BlockfreqError, InputError, InvalidValueErr
 from blockfreq.support.files import replacing
 from blockfreq.support.formatting import printable
 from blockfreq.toolchain.opt import Opt
+from blockfreq.toolchain.pipeline import PROFILE_USE_FLAGS
 from blockfreq.toolchain.reduce import reduce_module
 
 _MAX_TRIES = 8  # of passes, for one finding
@@ -101,7 +102,8 @@ def _make_case(module: JudgedModule, fault: Fault, warn: Callable[[str], None]) 
                 continue
             bare = opt.without_debug_info(case)
             case = _reduced(opt, bare if shown_by(bare) else case, shown_by, warn)
-            command = shlex.join(["opt", "-S", f"-passes={passes}", *opt.flags])
+            flags = [flag for flag in opt.flags if flag not in PROFILE_USE_FLAGS]
+            command = shlex.join(["opt", "-S", f"-passes={passes}", *flags])
             message = printable(shown_by(case)[0].message)
             return f"; RUN: {printable(command)} %s\n; {message}\n".encode() + case
     return None

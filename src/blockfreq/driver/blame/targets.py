@@ -18,7 +18,7 @@ from blockfreq.ir.load import read_modules
 from blockfreq.support.errors import InputError, InvalidValueError
 from blockfreq.toolchain.commands import compile_command
 from blockfreq.toolchain.opt import Opt
-from blockfreq.toolchain.pipeline import Pipeline, pipeline_of
+from blockfreq.toolchain.pipeline import PROFILE_USE_FLAGS, Pipeline, pipeline_of
 from blockfreq.toolchain.relink import Link
 from blockfreq.toolchain.replay import Replay, replay_all
 from blockfreq.toolchain.sources import RUST, Build, is_source
@@ -103,6 +103,8 @@ def prepare(
         if options.profile is not None:
             ir, version = _with_profile(part, options, opt)
             versions = [version] if not versions or version.fits_profile else versions
+            if options.passes is None and options.profile.is_exact and opt.prints_by_number:
+                pipeline = pipeline._replace(flags=(*pipeline.flags, *PROFILE_USE_FLAGS))
         modules.append(TargetModule(part.name, ir, pipeline))
     for version in versions:
         version.require_matching_profile()
