@@ -74,12 +74,10 @@ def test_a_callees_average_is_context_and_no_bug(tmp_path):
 
 
 def test_a_block_that_splits_a_wrong_edge_is_no_new_fault():
-    source = KINDS / "tree-walk.c"
-    passes = "function(tailcallelim,loop(loop-rotate),simplifycfg,loop-simplify)"
-    findings = bf.blame(source, passes, run="")
+    findings = bf.blame(KINDS / "tree-walk.c", run="")
     (row,) = (row for row in findings.ledger.passes if row.pass_name == "LoopSimplifyPass")
     assert (row.error > 0.01, row.causes.keys()) == (True, {"inherited"})
-    assert {finding.pass_name for finding in findings} == {"LoopRotatePass"}
+    assert {finding.pass_name for finding in findings} == {"LoopRotatePass", "LoopUnrollPass"}
 
 
 def test_a_coroutine_is_resumed_more_often_than_it_is_called():
