@@ -132,7 +132,9 @@ class Inputs(Iterator[Module]):
                     is_empty = False
                     yield part
             if is_empty:
-                yield InputError(path, f"no file in this directory holds {describe_wanted(listed)}")
+                cause = f"no file in this directory holds {describe_wanted(listed)}"
+                remedy = ". For its machine code, add --machine" if named is Wanted.EITHER else ""
+                yield InputError(path, cause + remedy)
 
     def _named_parts(self, path: str, wanted: Wanted) -> Iterator[Found]:
         for part in read_parts(path, True, wanted):
