@@ -104,9 +104,11 @@ def main():
     print(f"The server's peak memory is {min(peaks):.0f} MB.\n")
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "postgres.html")
-        [cost] = in_turns(runs, (*BLOCKFREQ, "view", source, "-o", path))
-        size = f"{path.stat().st_size / 1e6:.1f} MB"
-    print_table(["File", "Wall", "CPU"], [[size, f"{cost.wall:.1f} s", f"{cost.cpu:.1f} s"]])
+        commands = (*BLOCKFREQ, "view", source, "-o", path), (*BLOCKFREQ, "hot", source)
+        costs = in_turns(runs, *commands)
+        names = f"write the file, {path.stat().st_size / 1e6:.1f} MB", "`hot`, for comparison"
+    rows = [[n, f"{c.wall:.1f} s", f"{c.cpu:.1f} s"] for n, c in zip(names, costs, strict=True)]
+    print_table(["Not served", "Wall", "CPU"], rows)
 
 
 if __name__ == "__main__":

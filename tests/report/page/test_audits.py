@@ -118,7 +118,7 @@ def test_machine_code_has_its_addresses_counts_and_taken_jumps(tab, tmp_path, so
     expect(tab.locator("#all-jumps b").first).to_have_text(jump.cause)
     tab.locator("#all-jumps a").first.click()
     expect(tab.locator("#listing-title")).to_have_text("Machine code")
-    expect(tab.locator("#source .jump").first).to_contain_text(f"{jump.address:#x}")
+    expect(tab.locator("#source .jump", has_text=f"{jump.address:#x}")).to_be_in_viewport()
     block = bf.analyze(module["main"], profile=profile)[jump.block]
     expect(tab.locator("#card h2")).to_contain_text(f"{block.name}{block.address:#x}")
     expect(tab.locator("#card .facts").first).to_contain_text(f"count {block.count:,} ")
@@ -130,8 +130,8 @@ def test_time_is_shown_as_time_and_nothing_is_judged_by_it(tab, tmp_path, source
     places = {block.location.line: block.location for block in bf.analyze(module["main"])}
     at = {line: place._replace(file=str(source)) for line, place in places.items()}
     symbols = [
-        SymbolTime("modes", "main", 1, Counter({at[17]: 60e6, at[19]: 20e6})),
-        SymbolTime("libc.so", "atol", 0, Counter({None: 20e6})),
+        SymbolTime("modes", "main", 1, Counter({at[17]: 60_000_000, at[19]: 20_000_000})),
+        SymbolTime("libc.so", "atol", 0, Counter({None: 20_000_000})),
     ]
     profile = TimeProfile("perf.data", Times("cpu-clock", 100, symbols, {"modes": ""}))
     url = write_page(tmp_path, module, profile=profile)

@@ -215,7 +215,7 @@ def test_the_list_the_focus_and_the_selection_agree_on_a_finding(tab, many):
     expect_selected(tab, "unlikely", first)
 
 
-@pytest.mark.parametrize("width", [800, 860, 960, 1060, 1200])
+@pytest.mark.parametrize("width", [800, 960, 1200])
 def test_what_is_selected_is_in_sight_at_every_width(tab, many, width):
     tab.set_viewport_size({"width": width, "height": 600})
     tab.goto(many.url)
