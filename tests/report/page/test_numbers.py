@@ -77,10 +77,11 @@ def test_blocks_and_edges_have_the_counts_of_show(tab, many):
 def test_the_findings_are_those_of_check_at_its_lines(tab, many):
     findings = bf.check(many.module, many.profile)
     tab.goto(many.url)
-    expect(tab.locator("#all-findings .message")).to_have_text([f.message for f in findings])
-    for finding in findings:
+    messages = [finding.message.replace("`", "") for finding in findings]
+    expect(tab.locator("#all-findings .message")).to_have_text(messages)
+    for finding, message in zip(findings, messages, strict=True):
         press(tab, "n")
-        expect(tab.locator(".line.selected + .finding")).to_contain_text(finding.message)
+        expect(tab.locator(".line.selected + .finding")).to_contain_text(message)
         expect(tab.locator(".line.selected .number")).to_have_text(str(finding.location.line))
 
 

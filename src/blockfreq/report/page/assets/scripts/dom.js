@@ -26,6 +26,10 @@ function withTooltip(node, text) {
   return node;
 }
 
+/** Return a message's text, with what it has in backticks as code. */
+const withCode = (message) =>
+  message.split(/`([^`]+)`/).map((part, index) => (index % 2 ? element("code", "", part) : part));
+
 /** Return an amount on the colour of its heat. */
 const chip = ([amount, level]) => span(`chip heat${level}`, amount);
 

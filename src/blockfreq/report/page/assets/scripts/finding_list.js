@@ -1,7 +1,7 @@
 // The list of findings. Its current row, its focus and the page's selection always agree.
 
 function remarkCard({ kind, title, message, tone }) {
-  return element("div", `remark ${kind} ${tone ?? ""}`, element("b", "", title), message);
+  return element("div", `remark ${kind} ${tone ?? ""}`, element("b", "", title), ...withCode(message));
 }
 
 class FindingList {

@@ -50,7 +50,7 @@ function remarksSection(id, title, about, remarks) {
   const makeRow = (remark) => {
     const { entry, place, message, tone } = remark;
     const heading = span("where", element("b", tone, remark.title), span("place", place), entry && functionName(entry));
-    return row({ entry, remark }, span("remark-row", heading, span("message", message)));
+    return row({ entry, remark }, span("remark-row", heading, span("message", ...withCode(message))));
   };
   const table = remarks.length > 0 && rowTable(["…"], remarks, makeRow, { limit: 5 });
   return overviewSection(id, title, about, table || element("p", "quiet", "None."));
