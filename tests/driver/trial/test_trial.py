@@ -14,16 +14,15 @@ from support.tools import blockfreq, needs, run
 
 pytestmark = [*captures, needs("valgrind", "patch")]
 
-# A hint on line 3 saves one jump in each round but the rare ones, which then take one or two. The
-# usual way of line 4 comes next without any hint.
+# A hint on line 3 saves one jump in each round but the rare ones, which then take one or two. One in
+# work.c can save too little, since that runs only in those.
 FILES = {
     "step.h": """void work(int);
 __attribute__((noinline)) static int step(int i, int sum) {
-  if (i % 1000 == 0) work(i);
-  if (i % 128 != 5) return work(i), sum;
-  return sum + 1; }
+  if (i % 500 == 0) work(i);
+  return sum + i % 3; }
 """,
-    "work.c": "volatile int sink;\nvoid work(int i) { sink = i; }\n",
+    "work.c": "volatile int sink;\nvoid work(int i) { if (i == 7000) sink = 0; sink = i; }\n",
     "main.c": r"""#include <stdio.h>
 #include "step.h"
 int main(void) {
@@ -50,8 +49,9 @@ install:
 
 
 @pytest.fixture(autouse=True)
-def few_rounds(monkeypatch):
+def coarse_trial(monkeypatch):
     monkeypatch.setattr(job, "_MAX_RUNS", 5)
+    monkeypatch.setattr(job, "_MIN_GAIN", 0.01)
 
 
 @pytest.fixture(scope="module")
@@ -78,11 +78,11 @@ def test_a_captured_build_is_replayed_in_a_copy(folder):
         patch, before = bf.hint_patch(bf.load_build()), snapshot(folder)
         trial = bf.try_patch(patch)
     assert snapshot(folder) == before
-    assert [edit.location.line for edit in trial.patch.edits] == [3]
-    assert [edit.location.line for edit in trial.dropped] == [4]
+    assert [str(edit.location) for edit in trial.patch.edits] == ["step.h:3"]
+    assert [str(edit.location) for edit in trial.dropped] == ["work.c:2"]
     (workload,) = trial.workloads
     saved = workload.taken_jumps.before - workload.taken_jumps.after
-    assert 399_600 - 2 * 400 <= saved <= 399_600
+    assert 399_200 - 2 * 800 <= saved <= 399_200
     assert workload.taken_jumps.noise == 0
     assert workload.instructions.before > 400_000 * 5 and workload.seconds.before > 0
     assert (workload.changed_outputs, workload.varying_outputs) == ([], [])
