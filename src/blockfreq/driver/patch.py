@@ -18,12 +18,13 @@ from blockfreq.driver.captured.inputs import CapturedInputs
 from blockfreq.driver.captured.locations import project_folder
 from blockfreq.driver.captured.pruning import changed_files
 from blockfreq.driver.context import Context
+from blockfreq.driver.diagnostics import Diagnostic, Kind
 from blockfreq.driver.hints import hints_task, judge_hints
 from blockfreq.driver.task import ModuleContext
 from blockfreq.ir.module import Module
 from blockfreq.support.errors import InputError, InvalidValueError, ToolError
 from blockfreq.support.threads import map_in_threads
-from blockfreq.toolchain.preprocess import is_accepted, preprocess
+from blockfreq.toolchain.preprocess import preprocess, would_compile
 
 _NEEDS_COUNTS = (
     "a patch needs counts. Name your sources with `--run ARGS`, or capture your build with "
@@ -52,8 +53,10 @@ def make_patch(
     summaries = context.summarize(_task)
     judged = [summary for summary, _ in summaries]
     hints = judge_hints(context, judged, min_count)
-    if any(hint.is_in_doubt for hint in hints):
-        context.diagnostics.warn(_INEXACT)
+    store = modules.selection.store if isinstance(modules, CapturedInputs) else None
+    is_exact = profile.counts_as_written or profile.stage.counts_hints
+    if not is_exact and not (store and store.index.counts_hints):
+        context.diagnostics.items.append(Diagnostic(Kind.NOTE, _INEXACT))
     hints.findings = conclude_audit(context, hints.findings, "hints")
 
     changed = {os.path.realpath(path) for summary in judged for path in summary.changed}
@@ -131,7 +134,7 @@ class _Units:
         def refused_by(unit: _Compilation) -> list[Edit]:
             def compiles(some: Sequence[Edit]) -> bool:
                 contents = spliced(originals, (each for edit in some for each in edit.splices))
-                return is_accepted(unit.command, unit.directory, contents)
+                return would_compile(unit.command, unit.directory, contents)
 
             own = by_unit[unit]
             return [] if compiles(own) else [edit for edit in own if not compiles([edit])]

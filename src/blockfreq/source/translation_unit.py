@@ -142,6 +142,8 @@ def _unescape(path: str) -> str:
     """A line marker spells bytes outside ASCII in octal."""
 
     def byte(escape: re.Match[bytes]) -> bytes:
-        return bytes([int(escape[1], 8) & 0xFF]) if len(escape[1]) == 3 else escape[1]
+        if len(escape[1]) == 3:
+            return bytes([int(escape[1], 8) & 0xFF])
+        return {b"t": b"\t", b"n": b"\n"}.get(escape[1], escape[1])
 
     return os.fsdecode(_ESCAPE.sub(byte, os.fsencode(path)))

@@ -18,7 +18,7 @@ def preprocess(command: Sequence[str], directory: str | None) -> str:
     return result.stdout.decode(errors="surrogateescape")
 
 
-def is_accepted(
+def would_compile(
     command: Sequence[str], directory: str | None, contents: Mapping[str, bytes]
 ) -> bool:
     """Tell whether a unit would compile with this content in these files. It writes no file."""

@@ -145,7 +145,7 @@ def test_each_edit_is_the_right_one_and_keeps_the_output(tmp_path, name, text, f
         old, new = (COMMON + text).split("\n"), Path(name).read_text(encoding="utf-8").split("\n")
         for number, (line, patched) in enumerate(zip(old, new, strict=True), 1):
             _, mark, wanted = [*re.split("//([>!]) ", line), "", ""][:3]
-            assert (wanted in patched.partition("//>")[0] if mark == ">" else patched == line), line
+            assert wanted in patched.partition("//>")[0] if mark == ">" else patched == line, line
             assert wanted in reasons.pop(number) if mark == "!" else number not in reasons
         again = patch_of(name, flags, top=None)
         assert {edit.action for edit in again.edits} <= {"add"}  # no advice is taken back

@@ -14,8 +14,8 @@ from support.tools import blockfreq, needs, run
 
 pytestmark = [*captures, needs("valgrind", "patch")]
 
-# A hint on line 3 saves one jump in each round but the rare ones, which then take one or two. One in
-# work.c can save too little, since that runs only in those.
+# A hint on line 3 saves one jump in each round but the rare ones, which then take one or two. One
+# in work.c can save too little, since that runs only in those.
 FILES = {
     "step.h": """void work(int);
 __attribute__((noinline)) static int step(int i, int sum) {

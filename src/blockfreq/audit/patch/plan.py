@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections import Counter
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Sequence
 from functools import cache
 
 from blockfreq.audit.hints.missing import MIN_USEFUL_SHARE, rank_conditions
@@ -27,11 +27,11 @@ def candidates(hints: Hints) -> list[Sequence[Candidate]]:
     The two attributes of one `if` and its `else` stand together, since one alone would contradict
     the other. A finding that the user has accepted is left out.
     """
-    accepted = {finding.location for finding in hints.findings.accepted}
+    accepted = {str(finding.location) for finding in hints.findings.accepted}
     groups: dict[object, list[Hint]] = {}
     for hint in hints:
-        is_accepted = not accepted.isdisjoint([hint.location, *_cold_calls(hint)])
-        if hint.verdict is Verdict.WRONG and not is_accepted:
+        calls = [use.location for use in hint.uses if hint.kind is HintKind.COLD]
+        if hint.verdict is Verdict.WRONG and accepted.isdisjoint(map(str, [hint.location, *calls])):
             test = hint.written.condition_span if hint.kind is HintKind.ATTRIBUTE else None
             groups.setdefault(test or id(hint), []).append(hint)
     ranked: list[tuple[float, Sequence[Candidate]]] = [
@@ -39,10 +39,6 @@ def candidates(hints: Hints) -> list[Sequence[Candidate]]:
     ]
     ranked += [(worth, [each]) for worth, each in rank_conditions(hints, MIN_USEFUL_SHARE)]
     return [group for _, group in sorted(ranked, key=lambda pair: -pair[0])]
-
-
-def _cold_calls(hint: Hint) -> Iterator[object]:
-    return (use.location for use in hint.uses if hint.kind is HintKind.COLD)
 
 
 class Editor:

@@ -9,6 +9,7 @@ from __future__ import annotations
 
 import math
 import statistics
+import time
 from collections.abc import Callable, Mapping, Sequence
 
 from blockfreq.audit.patch.records import Action, Change, Edit, Patch, Trial, WorkloadTrial
@@ -104,9 +105,8 @@ def _time_in_turns(
     old: list[Timing] = []
     new: list[Timing] = []
     turns = [(old, plain), (new, patched)]
-    while len(old) < _MIN_RUNS or (
-        len(old) < _MAX_RUNS and sum(each.seconds for each in old + new) < _TIMING_SECONDS
-    ):
+    deadline = time.monotonic() + _TIMING_SECONDS
+    while len(old) < _MIN_RUNS or (len(old) < _MAX_RUNS and time.monotonic() < deadline):
         for timings, version in turns:
             timings.append(bench.time(version, workload))
         turns.reverse()
