@@ -24,19 +24,19 @@ from blockfreq.toolchain.sources import Build, as_words
 if TYPE_CHECKING:
     from blockfreq.profile.measurement import Profile
 
-DEFAULT_EDITS = 30
+DEFAULT_TOP = 30
 
 
 def hint_patch(
     module: Module | Iterable[Module],
     profile: Profile | None = None,
     *,
-    top: int | None = DEFAULT_EDITS,
+    top: int | None = DEFAULT_TOP,
     functions: str | Sequence[str] = (),
     min_count: float = MIN_COUNT,
     inference: str = "profi",
 ) -> Patch:
-    """Return the `top` edits that mend wrong hints and add missing ones. No file is changed.
+    """Return the edits that mend wrong hints and add the `top` missing ones. No file is changed.
 
     The modules must come from sources or from a captured build. With 0 or None for `top`, there is
     no limit. The result's `diff` is for `patch -p1` in its `directory`.

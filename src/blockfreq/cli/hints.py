@@ -25,7 +25,7 @@ def configure(parser: ArgumentParser) -> None:
         "--top",
         type=options.count_or_all,
         metavar="N",
-        help=f"list this many missing hints (default: {_MISSING_SHOWN}), or make this many edits "
+        help=f"list this many missing hints (default: {_MISSING_SHOWN}), or add this many "
         "in a patch (default: 30); 0 is all",
     )
     parser.add_argument(

@@ -6,7 +6,7 @@ import os
 import stat
 from argparse import Namespace
 
-from blockfreq.api.patch import DEFAULT_EDITS, hint_patch, try_patch
+from blockfreq.api.patch import DEFAULT_TOP, hint_patch, try_patch
 from blockfreq.cli.inputs import compiler_flags, read_inputs
 from blockfreq.cli.output import output_style, say, write_output
 from blockfreq.report.patch import render_patch, summarize_patch
@@ -23,7 +23,7 @@ def run(arguments: Namespace) -> int:
     given_input = _peek_input() if arguments.tries else b""
     patch = hint_patch(
         read_inputs(arguments),
-        top=DEFAULT_EDITS if arguments.top is None else arguments.top,
+        top=DEFAULT_TOP if arguments.top is None else arguments.top,
         functions=arguments.function,
         min_count=arguments.min_count,
         inference=arguments.inference,

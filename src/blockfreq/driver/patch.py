@@ -9,9 +9,10 @@ from itertools import islice
 from typing import NamedTuple
 
 from blockfreq.audit.hints.counting import ModuleHints
+from blockfreq.audit.hints.missing import MIN_USEFUL_SHARE, rank_conditions
 from blockfreq.audit.patch.diff import spliced
 from blockfreq.audit.patch.macros import Definitions
-from blockfreq.audit.patch.plan import Editor, candidates
+from blockfreq.audit.patch.plan import Candidate, Editor, wrong_hints
 from blockfreq.audit.patch.records import Edit, Patch, Skipped, Unsafe
 from blockfreq.driver.audits import conclude_audit
 from blockfreq.driver.captured.inputs import CapturedInputs
@@ -45,7 +46,7 @@ class _Compilation(NamedTuple):
 def make_patch(
     context: Context, modules: Iterable[Module], min_count: float, top: int | None
 ) -> Patch:
-    """Return the `top` edits that are worth most. `modules` are those of the `context`."""
+    """Mend each wrong hint, and add the `top` missing ones. `modules` are the `context`'s."""
     profile = context.options.profile
     if profile is None:
         raise InvalidValueError(_NEEDS_COUNTS)
@@ -66,13 +67,9 @@ def make_patch(
         changed |= changed_files(modules.selection.store, modules.selection.units)
     units = _Units(compilations)
     editor = Editor(hints, units.definitions_for, changed)
-    waiting = iter(candidates(hints))
-    proposals = filter(None, map(editor.edit, waiting))
-    edits: list[Edit] = []
-    while batch := list(islice(proposals, None if top is None else top - len(edits))):
-        refused = units.refused(batch, editor.originals)
-        editor.skipped += [Skipped(each.location, "clang refuses the edit") for each in refused]
-        edits += [edit for edit in batch if edit not in refused]
+    waiting = ([condition] for condition in rank_conditions(hints, MIN_USEFUL_SHARE))
+    edits = _confirmed(wrong_hints(hints), None, editor, units)
+    edits += _confirmed(waiting, top, editor, units)
     if changed and not edits:
         cause = "has changed since the build, so it gets no patch. Build and run again"
         raise InputError(os.path.relpath(min(changed)), cause)
@@ -90,6 +87,19 @@ def make_patch(
         workloads=hints.workloads,
         warnings=hints.warnings,
     )
+
+
+def _confirmed(
+    groups: Iterable[Sequence[Candidate]], top: int | None, editor: Editor, units: _Units
+) -> list[Edit]:
+    """Return the first edits that clang accepts, and take no more of the `groups` than those."""
+    proposals = filter(None, map(editor.edit, groups))
+    edits: list[Edit] = []
+    while batch := list(islice(proposals, None if top is None else top - len(edits))):
+        refused = units.refused(batch, editor.originals)
+        editor.skipped += [Skipped(each.location, "clang refuses the edit") for each in refused]
+        edits += [edit for edit in batch if edit not in refused]
+    return edits
 
 
 def _task(context: ModuleContext) -> tuple[ModuleHints, _Compilation | None]:

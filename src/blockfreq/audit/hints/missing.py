@@ -26,10 +26,8 @@ _MIN_CERTAIN_SHARE = 0.99  # from here on a plain hint is no great overstatement
 _MAX_TIE = 0.01  # how far from even a guess may be, and still favour neither side
 
 
-def rank_conditions(
-    hints: Hints, min_share: float = MIN_RIGHT_SHARE
-) -> list[tuple[float, Condition]]:
-    """Return those that deserve a hint, each after its worth, and the best first.
+def rank_conditions(hints: Hints, min_share: float = MIN_RIGHT_SHARE) -> list[Condition]:
+    """Return those that deserve a hint, the best first.
 
     Each workload must see one outcome in `min_share` of the runs. No two of them overlap.
     """
@@ -47,7 +45,7 @@ def rank_conditions(
             ranked.append((max(worth(whole), sum(saved for saved, _ in parts)), whole))
         else:
             ranked += parts
-    return sorted((pair for pair in ranked if pair[0] > 0), key=lambda pair: -pair[0])
+    return [each for saved, each in sorted(ranked, key=lambda pair: -pair[0]) if saved > 0]
 
 
 def _with_operands(hints: Hints) -> Iterator[tuple[Condition, list[Condition]]]:

@@ -55,7 +55,7 @@ def merge_hints(modules: Sequence[ModuleHints], profile: Profile | None, min_cou
         is_operand = condition.written.spelling in OPERATORS
         (result.operands if is_operand else result.conditions).append(condition)
     result.min_hot_runs = max(least, _MIN_TEST_HEAT * max_count)
-    result.missing = [condition for _, condition in rank_conditions(result)]
+    result.missing = rank_conditions(result)
     result.findings = hint_findings(result, min_count)
     return result
 

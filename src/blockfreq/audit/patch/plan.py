@@ -1,4 +1,4 @@
-"""Choosing the most valuable edits among a program's wrong and missing hints."""
+"""From a wrong or a missing hint to its edit, or to the reason for which it gets none."""
 
 from __future__ import annotations
 
@@ -7,7 +7,6 @@ from collections import Counter
 from collections.abc import Callable, Collection, Sequence
 from functools import cache
 
-from blockfreq.audit.hints.missing import MIN_USEFUL_SHARE, rank_conditions
 from blockfreq.audit.hints.records import Condition, Hint, HintKind, Hints, Verdict
 from blockfreq.audit.patch.additions import add_hint
 from blockfreq.audit.patch.files import CHANGED, EditedFile
@@ -21,11 +20,11 @@ UnitsOf = Callable[[str], Sequence[Definitions]]
 Candidate = Hint | Condition
 
 
-def candidates(hints: Hints) -> list[Sequence[Candidate]]:
-    """Return what deserves an edit, the most valuable first.
+def wrong_hints(hints: Hints) -> list[list[Hint]]:
+    """Return those that the user has not accepted, the worst first.
 
-    The two attributes of one `if` and its `else` stand together, since one alone would contradict
-    the other. A finding that the user has accepted is left out.
+    The attributes of an `if` and of its `else` stand together, since to reverse one alone would
+    make them contradict each other.
     """
     accepted = {str(finding.location) for finding in hints.findings.accepted}
     groups: dict[object, list[Hint]] = {}
@@ -34,11 +33,7 @@ def candidates(hints: Hints) -> list[Sequence[Candidate]]:
         if hint.verdict is Verdict.WRONG and accepted.isdisjoint(map(str, [hint.location, *calls])):
             test = hint.written.condition_span if hint.kind is HintKind.ATTRIBUTE else None
             groups.setdefault(test or id(hint), []).append(hint)
-    ranked: list[tuple[float, Sequence[Candidate]]] = [
-        (group[0].counts.misses - group[0].counts.hits, group) for group in groups.values()
-    ]
-    ranked += [(worth, [each]) for worth, each in rank_conditions(hints, MIN_USEFUL_SHARE)]
-    return [group for _, group in sorted(ranked, key=lambda pair: -pair[0])]
+    return list(groups.values())
 
 
 class Editor:

@@ -43,11 +43,11 @@ class Unsafe(Exception):
 
 
 class Patch(NamedTuple):
-    """Edits, the most valuable first, and the files that they apply to."""
+    """The mends and then the new hints, each the best first, and the files that they apply to."""
 
     edits: list[Edit]
     skipped: list[Skipped]
-    left_over: int  # further edits that a higher `top` would consider
+    left_over: int  # further hints that a higher `top` would consider
     directory: str  # in which `patch -p1` applies the diff
     originals: Mapping[str, bytes]  # by real path
     sources: Mapping[str, Sequence[str]]  # by such a path, those of the units that read it
