@@ -12,6 +12,7 @@ from blockfreq.ir.body import Body, Metadata
 from blockfreq.ir.debug import Location
 from blockfreq.ir.demangle import demangle
 from blockfreq.ir.module import Function, Module
+from blockfreq.profile.names import plain_symbol
 from blockfreq.profile.stage import Stage
 from blockfreq.support.errors import InputError
 from blockfreq.support.formatting import format_share, plural
@@ -56,7 +57,7 @@ class Salvage(NamedTuple):
     def describe(self) -> str:
         """Return a clause for people."""
         calls = f", {self.calls_matched:,} of {plural(self.calls, 'call site')} matched"
-        origin = "" if self.old_name is None else f" from {demangle(self.old_name)}"
+        origin = "" if self.old_name is None else f" from {demangle(plain_symbol(self.old_name))}"
         recovered = f"{format_share(self.recovered)} of its samples recovered"
         return f"salvaged{origin}: {recovered}{calls if self.calls else ''}"
 
@@ -80,6 +81,7 @@ class Measurement:
         self.estimated: set[int] = set()  # blocks whose edge counts only follow LLVM's guess
         self.salvage: Salvage | None = None  # if the counts are those of an older version
         self.time: list[float] | None = None  # by block, in samples, where nothing was counted
+        self.line_shares: dict[tuple[str, int], float] = {}  # of it, by file's base name and line
         self.timed_symbols: list[int] = []  # its machine code, by places in `Times.symbols`
 
         self.entry_count: int | None = None  # for `function_entry_count`; -1 means "no samples"

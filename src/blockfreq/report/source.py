@@ -6,6 +6,7 @@ call, and unless it is a library's, it is then listed under its own function's n
 
 from __future__ import annotations
 
+import os
 from functools import lru_cache, partial
 
 from blockfreq.analysis.analyze import static_guess
@@ -59,13 +60,15 @@ class _Listing:
         self._calls = analysis.entry_count
         self._branches = Branches(analysis, guess, self._own)
         lines = weigh_lines(graph, block_runs(analysis, self._calls))
+        self._is_time = _measure_time(analysis, lines)
         lines = [line for line in lines if not self._branches.is_library(line.location)]
         self._hottest = max((line.runs for line in lines), default=0.0)
         self.sections = _group_lines(lines, self._own)
         guessed = [] if guess is None else weigh_lines(graph, block_runs(guess, self._calls or 0))
         self._guessed = {(line.location.file, line.location.line): line.runs for line in guessed}
 
-        self._rows = [["line", "frequency" if self._calls is None else "count", "guess", "", "|"]]
+        unit = "frequency" if self._calls is None else "count"
+        self._rows = [["line", "time" if self._is_time else unit, "guess", "", "|"]]
         self._texts = [("", "")]  # by row: what follows the numbers, and its ink
         self._inks: dict[tuple[int, int], str] = {}
         self._headings: dict[int, str] = {}  # by the row that they stand before
@@ -96,12 +99,15 @@ class _Listing:
         indent = text[: len(text) - len(text.lstrip())]
         for successor in self._branches.successors(file, number) if line else ():
             self._inks |= {(len(rows), 1): CYAN, (len(rows), 2): CYAN}
-            rows.append(["", successor.probability, successor.guessed_probability, "", "|"])
+            odds = [successor.probability, successor.guessed_probability]
+            rows.append(["", *(["", odds[0]] if self._is_time else odds), "", "|"])
             self._texts.append((f"{indent}  {successor.text}", CYAN))
 
     def _amounts(self, line: Line | None) -> list[str]:
         if line is None:
             return ["", ""]
+        if self._is_time:
+            return [f"{line.runs:.1%}", ""]
         if self._calls is None:
             return [format_frequency(line.runs), ""]
         guessed = self._guessed.get((line.location.file, line.location.line))
@@ -129,6 +135,17 @@ class _Listing:
 
     def _margin(self) -> int:
         return len(align(self._rows, _SIDES)[0]) + 1
+
+
+def _measure_time(analysis: Analysis, lines: list[Line]) -> bool:
+    """Replace each line's runs by its share of the function's time, if that was measured."""
+    measurement = analysis.measurement
+    if measurement is None or measurement.time is None:
+        return False
+    shares = measurement.line_shares
+    for line in lines:
+        line.runs = shares.get((os.path.basename(line.location.file), line.location.line), 0.0)
+    return True
 
 
 def _group_lines(

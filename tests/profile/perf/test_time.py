@@ -140,3 +140,11 @@ def test_without_perf_the_remedy_is_given(data, command, monkeypatch, tmp_path):
     assert shutil.which("perf") is None
     status, _, err = command("hot", SOURCE, "-p", data)
     assert status == 2 and "linux-perf" in err and "perf script" in err
+
+
+def test_annotated_source_shows_the_time_of_each_line(data, command):
+    listing = command("show", SOURCE, "-p", data, "-f", "heavy", "--format=source").out
+    spots = bf.hot(bf.load_all(SOURCE, profile=bf.load_profile(data)), by="line", functions="heavy")
+    (call,) = [spot.share for spot in spots if spot.location and spot.location.line == 13]
+    shown = float(re.search(r"(?m)^ +13 +([\d.]+)%", listing)[1]) / 100
+    assert shown == pytest.approx(call / shares_by_perf(data)["heavy"], abs=0.002)

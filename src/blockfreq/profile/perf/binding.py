@@ -8,7 +8,7 @@ from functools import cached_property
 from typing import Final
 
 from blockfreq.ir.body import Body
-from blockfreq.ir.debug import Location
+from blockfreq.ir.debug import Location, inline_frames
 from blockfreq.ir.demangle import demangle
 from blockfreq.ir.module import Function, Module
 from blockfreq.profile.measurement import Binding, Match, Measurement
@@ -62,6 +62,7 @@ class TimeBinding(Binding):
             )
         elif placed:
             result.time = [in_samples(period) for period in by_block]
+            result.line_shares = _line_shares(periods)
         result.timed_symbols = symbols
         result.samples_placed = round(in_samples(placed))
         result.samples_total = round(in_samples(periods.total()))
@@ -77,6 +78,16 @@ class TimeBinding(Binding):
             f"are in {demangle(heaviest.name)}, of {heaviest.binary}. Give that program's sources, "
             "or the program itself"
         )
+
+
+def _line_shares(periods: Counter[Location | None]) -> dict[tuple[str, int], float]:
+    """Inlined code counts at its own line, and again at each call on the way out."""
+    by_line = Counter[tuple[str, int]]()
+    for location, period in periods.items():
+        for line in {(os.path.basename(at.file), at.line) for at in inline_frames(location)}:
+            by_line[line] += period
+    total = periods.total()
+    return {line: period / total for line, period in by_line.items()}
 
 
 def _is_of_other_file(symbol: SymbolTime, function: Function) -> bool:

@@ -83,6 +83,8 @@ class SampleBinding(Binding):
         matcher = Matcher(self.contents, self.module, self.locator, has_changed)
         matcher.run(self._eligible())
         self._salvaged, self._location_maps = matcher.salvaged, matcher.location_maps
+        if self.contents.contexts:  # LLVM seeks a function's contexts under its new name only
+            return
         spelling = self.locator.spelling
         old_names = {spelling.function_name(f): old for f, old in matcher.old_names.items()}
         self.locator.spelling = spelling.with_old_names(old_names)
