@@ -15,6 +15,7 @@ import re
 import statistics
 import subprocess
 import tempfile
+from collections import Counter
 from pathlib import Path
 
 import corpus
@@ -240,9 +241,11 @@ def speed(module, folder, runs, with_probes):
         case = f"{inference}, {'text' if profile == text else 'extbinary'}"
         others = [f"{cost.cpu:.2f} ({cost.cpu / mine.cpu:.1f} times)" for cost in theirs]
         different = differing_functions(folder / "ours.ll", folder / "opt.ll")
-        rows.append((case, f"{mine.cpu:.2f}", *others, len(different)))
+        stems = Counter(name.partition(".")[0] for name in blockfreq.load(ir).symbols)
+        unexplained = [name for name in different if stems[name.partition(".")[0]] == 1]
+        rows.append((case, f"{mine.cpu:.2f}", *others, len(different), ", ".join(unexplained)))
     titles = ("CPU seconds", "blockfreq", "opt -S", "opt -disable-output", "Functions that differ")
-    print_table(titles, rows)
+    print_table((*titles, "Those without a namesake"), rows)
 
 
 def main():
