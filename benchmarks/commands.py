@@ -58,7 +58,8 @@ def check(arguments, folder):
     compiler = "clang-22" if source.suffix == ".c" else "clang++-22"
     flags = "-O2", "-w", "-gline-tables-only", "-fno-discard-value-names", "-fprofile-generate"
     with ir.open("wb") as dump:
-        run(compiler, *flags, *STAGE_FLAGS, source, "-lm", "-o", program, stderr=dump)
+        run(compiler, *flags, *STAGE_FLAGS, "-c", source, "-o", f"{program}.o", stderr=dump)
+    run(compiler, "-fprofile-generate", f"{program}.o", "-lm", "-o", program)
     profile = folder / "run.profraw"
     workload = arguments.run.replace("{}", shlex.quote(str(program)))
     environment = {**os.environ, "LLVM_PROFILE_FILE": str(profile)}
