@@ -56,7 +56,7 @@ def extensions() -> list[Extension]:
     # Optional libraries are absent from the build environment, and no hot module calls them.
     options = ["--config-file=", "--ignore-missing-imports", "--follow-imports=silent"]
     arguments = [*options, *map(str, hot)]
-    modules = mypycify(arguments, opt_level="2", debug_level="0", group_name="blockfreq.native")
+    modules = mypycify(arguments, opt_level="3", debug_level="0", group_name="blockfreq.native")
     docstrings = dict(pair for path in hot for pair in read_docstrings(path))
     for path in map(Path, modules[0].sources):  # the others only load this one
         code = with_docstrings(path.read_text("utf-8"), docstrings)

@@ -42,10 +42,9 @@ def _line_end(prob: i64) -> bytes:
     return out.getvalue()
 
 
-# Most edges are certain, or have one of the few shares that the rules give.
+# Most edges have one of these.
 _CERTAIN: Final = _line_end(DENOMINATOR)
-_USUAL_SHARES: Final = ((1, 2), (3, 8), (5, 8), (1, 32), (31, 32), (1, 2**20), (2**20 - 1, 2**20))
-_USUAL: Final = {int(ratio(n, d)): _line_end(ratio(n, d)) for n, d in _USUAL_SHARES}
+_EVEN: Final = _line_end(DENOMINATOR // 2)
 
 
 def _write_probabilities(
@@ -75,8 +74,8 @@ def _write_probabilities(
             out.write(operands[target])
             if prob >= DENOMINATOR:
                 out.write(_CERTAIN)
-            elif (usual := _USUAL.get(prob)) is not None:
-                out.write(usual)
+            elif prob == DENOMINATOR // 2:
+                out.write(_EVEN)
             else:
                 _write_line_end(out, prob)
 

@@ -73,10 +73,7 @@ def next_landmark(data: bytes, position: i64) -> i64:
     """
     accepted = _ACCEPTED
     state = _BETWEEN_TOKENS
-    size: i64 = len(data)
-    # Both tests always pass, but they spare the compiled loop its checks for each byte.
-    assert len(accepted) == 256
-    while 0 <= position < size:
+    while position >= 0:  # always, but it spares the compiled loop a check for each byte
         # No last step is set, so the sum is a shift and an `or` in one machine instruction.
         state = (2 * state + _FIRST_STEPS) & accepted[data[position]]
         if state & _LAST_STEPS:

@@ -167,8 +167,7 @@ def skip_name(data: bytes, position: i64) -> i64:
     """Return the end of the run of name bytes that starts here. Words and numbers are such runs."""
     size: i64 = len(data)
     classes = BYTE_CLASS
-    assert len(classes) == 256  # this and `0 <=` spare the compiled loop its checks
-    while 0 <= position < size and classes[data[position]] == NAME:
+    while 0 <= position < size and classes[data[position]] == NAME:  # `0 <=` spares a check
         position += 1
     return position
 
@@ -176,11 +175,9 @@ def skip_name(data: bytes, position: i64) -> i64:
 def skip_name_backward(data: bytes, end: i64) -> i64:
     """Return the start of the run of name bytes that ends here. Something must come before it."""
     classes = BYTE_CLASS
-    position = end - 1
-    assert len(classes) == 256 and position < len(data)
-    while position >= 0 and classes[data[position]] == NAME:
-        position -= 1
-    return position + 1
+    while classes[data[end - 1]] == NAME:
+        end -= 1
+    return end
 
 
 def first_bytes(data: bytes, start: i64, length: i64) -> u64:
