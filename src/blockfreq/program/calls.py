@@ -17,6 +17,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Sequence
+from functools import cache
 from heapq import heapify, heappop, heappush
 from itertools import accumulate
 
@@ -44,6 +45,7 @@ class CallCosts:
         self._numbers = {first[f.module] + f.position: n for n, f in enumerate(program.functions)}
         self.callees: list[dict[int, float]] = []  # by caller: how often it calls each
         self.external: list[dict[str, float]] = []  # the same, for those that the input lacks
+        self.resolve = cache(self._resolve)  # most calls go to a few functions
         for function in program.functions:
             summary = modules[function.module].functions[function.position]
             self._add_calls(function.module, summary, function.calls if function.is_estimate else 1)
@@ -66,16 +68,16 @@ class CallCosts:
             self.undivided = undivided
             self._add_up(order)
 
-    def resolve(self, module: int, callee: str | int) -> int | None:
-        """Return the function that a module calls by a symbol, or None if the input lacks it."""
-        number = self._linkage.resolve(module, callee)
-        return None if number is None else self._numbers.get(number)
-
     def cost_of_calls(self, caller: int, callee: int, count: float) -> float:
         """Return the part of a callee's inclusive cost that goes to `count` calls of it."""
         if not count or self.rank[caller] >= self.rank[callee] or callee in self.undivided:
             return 0.0
         return self.inclusive[callee] * (count / self.entries[callee])
+
+    def _resolve(self, module: int, callee: str | int) -> int | None:
+        """Return the function that a module calls by a symbol, or None if the input lacks it."""
+        number = self._linkage.resolve(module, callee)
+        return None if number is None else self._numbers.get(number)
 
     def _add_calls(self, module: int, summary: FunctionSummary, scale: float) -> None:
         callees: dict[int, float] = {}
@@ -137,7 +139,8 @@ def _callers_first(
     incoming = [0.0] * len(callees)
     for caller, calls in enumerate(callees):
         for callee, count in calls.items():
-            incoming[callee] += 0.0 if callee == caller else count
+            if callee != caller:
+                incoming[callee] += count
     placed = [0.0] * len(callees)  # by function: its calls from those in `order`
     order = []
     for component in reversed(range(components.count)):

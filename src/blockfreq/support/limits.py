@@ -28,7 +28,7 @@ MAX_SOURCE_BYTES: Final = 2**28
 # Blocks in one picture. Of a larger function, the hottest are drawn.
 MAX_DRAWN_BLOCKS: Final = 800
 # The same in a page, where a function must open within a second.
-MAX_PAGE_DRAWN_BLOCKS: Final = 300
+MAX_PAGE_DRAWN_BLOCKS: Final = 250
 # How long Graphviz may take over one graph, before a tenth of that graph is tried instead.
 MAX_LAYOUT_SECONDS: Final = 20
 # Blocks and instructions of one function that a page lists. The hottest blocks are kept.

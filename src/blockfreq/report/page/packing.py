@@ -23,4 +23,5 @@ def pack(data: Json) -> str:
 
 def rounded(amount: float) -> float:
     """Return an amount with the digits that the page prints, and few more."""
-    return round(amount) if 1e5 <= amount < 1e15 or amount == 0 else float(f"{amount:.6g}")
+    is_whole = amount >= 1e5 or amount % 1 == 0
+    return round(amount) if is_whole and amount < 1e15 else float(f"{amount:.6g}")
