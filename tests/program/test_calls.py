@@ -1,5 +1,7 @@
 """A function's cost with its callees, against what a run's stacks would give."""
 
+import pytest
+
 import blockfreq as bf
 from support.page import contents
 
@@ -45,3 +47,14 @@ def test_a_few_costly_calls_into_a_cycle_go_to_the_function_that_they_all_came_t
     assert found["protect"]["undivided"] == {"dominator": found["main"]["id"]}
     assert (found["script"]["inclusive"], found["close"]["inclusive"]) == (2, 4)
     assert round(found["main"]["inclusive"]) == round(sum(row["cost"] for row in found.values()))
+
+
+def test_callers_claim_no_more_calls_than_bounded_recursion_leaves(tmp_path):
+    found = rows(
+        tmp_path,
+        "define void @main() {\n  call void @f()\n  ret void\n}\n",
+        "define void @f() {\n  call void @f()\n  call void @f()\n  ret void\n}\n",
+    )
+    claimed = found["main"]["callees"][1] + found["f"]["callees"][1]
+    assert found["f"]["flags"] == ["recursive"]
+    assert claimed == pytest.approx(found["f"]["calls"], rel=1e-4)

@@ -56,6 +56,10 @@ class CallCosts:
         self.rank = [0] * len(order)  # by function: its place in that order
         for rank, number in enumerate(order):
             self.rank[number] = rank
+        self.incoming = [0.0] * len(order)  # by function: its calls from all its callers
+        for callees in self.callees:
+            for callee, count in callees.items():
+                self.incoming[callee] += count
         self._from_outside = self._count_outside_calls()
         self.entries = list(self._from_outside)  # by function: its calls, less the recursive ones
         for caller, callees in enumerate(self.callees):
@@ -94,10 +98,7 @@ class CallCosts:
     def _count_outside_calls(self) -> list[float]:
         """Return by function the calls that no caller accounts for, as those from a library."""
         functions = self._program.functions
-        unexplained = [function.calls for function in functions]
-        for callees in self.callees:
-            for callee, count in callees.items():
-                unexplained[callee] -= count
+        unexplained = (f.calls - known for f, known in zip(functions, self.incoming, strict=True))
         # Below this part of the calls, a remainder is the rounding of estimates.
         least = (1e-6 * f.calls if f.is_estimate else 0 for f in functions)
         return [rest if rest > noise else 0 for rest, noise in zip(unexplained, least, strict=True)]

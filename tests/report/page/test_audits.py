@@ -114,7 +114,7 @@ def test_machine_code_has_its_addresses_counts_and_taken_jumps(tab, tmp_path, so
     inputs = bf.load_all(source, machine=True, run="10")
     [module], profile = inputs, inputs.profile
     tab.goto(write_page(tmp_path, module, profile=profile))
-    jump = next(each for each in bf.jumps(module, profile) if each.cause != "layout")
+    jump = next(each for each in bf.jumps(module, profile) if each.cause.startswith("wrong"))
     expect(tab.locator("#all-jumps b").first).to_have_text(jump.cause)
     tab.locator("#all-jumps a").first.click()
     expect(tab.locator("#listing-title")).to_have_text("Machine code")

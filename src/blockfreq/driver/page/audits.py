@@ -54,7 +54,8 @@ def audit_module(context: ModuleContext, analyses: Iterable[Analysis]) -> Module
 
 def merge_audits(context: Context, audits: Sequence[ModuleAudit]) -> tuple[list[Remark], str]:
     """Return the remarks on a program, and a sentence on how much of it `check` has judged."""
-    avoidable = [jump for each in audits for jump in each.jumps if jump.cause != "layout"]
+    jumps = (jump for audit in audits for jump in audit.jumps)
+    avoidable = [jump for jump in jumps if jump.cause not in ("layout", "unknown")]
     avoidable.sort(key=lambda jump: -jump.count)
     remarks = list(map(jump_remark, avoidable[:_MAX_JUMPS]))
     checks = [audit.checks for audit in audits if audit.checks is not None]

@@ -162,9 +162,8 @@ def _about(catalog: Catalog) -> str:
     profile, roots = catalog.options.profile, catalog.program.roots
     facts = []
     if profile is not None:
-        facts.append(
-            f"{profile.kind} profile {', '.join(map(os.path.basename, profile.workloads))}"
-        )
+        names = ", ".join(map(os.path.basename, profile.workloads))
+        facts.append(f"counts of {names}" if profile.is_exact else f"samples of {names}")
     if catalog.times is not None:
         inside = sum(function.instructions for function in catalog.functions)
         outside = format_share(max(0.0, round(1 - inside / catalog.total, 9)))

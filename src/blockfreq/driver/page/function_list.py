@@ -23,6 +23,11 @@ def list_functions(catalog: Catalog, listed: Collection[int]) -> tuple[list[Json
     A row's `callees` holds a number and a count for each. A negative one, -1 - n, means name n.
     """
     names = distinct_names([_identity(catalog, number) for number in listed])
+    # Where guessed recursion was bounded, callers would claim more calls than a function has.
+    damping = [
+        function.calls / claimed if function.is_estimate and claimed > function.calls else 1
+        for function, claimed in zip(catalog.functions, catalog.calls.incoming, strict=True)
+    ]
     others: dict[str, int] = {}
     rows = []
     for number, name in zip(listed, names, strict=True):
@@ -30,12 +35,13 @@ def list_functions(catalog: Catalog, listed: Collection[int]) -> tuple[list[Json
         unlisted = dict(catalog.calls.external[number])
         for callee, count in catalog.calls.callees[number].items():
             if callee in listed:
-                callees += callee, rounded(count)
+                callees += callee, rounded(count * damping[callee])
             else:
-                unlisted[catalog.functions[callee].name] = count
+                unlisted[catalog.functions[callee].name] = count * damping[callee]
         for symbol, count in unlisted.items():
             callees += -1 - others.setdefault(symbol, len(others)), rounded(count)
-        rows.append(_row(catalog, number, name) | {"callees": callees})
+        entries = rounded(catalog.calls.entries[number] * damping[number])
+        rows.append(_row(catalog, number, name) | {"entries": entries, "callees": callees})
     return rows, [clip(str(split_name(symbol)), _NAME_LENGTH) for symbol in others]
 
 
@@ -73,7 +79,6 @@ def _row(catalog: Catalog, number: int, name: ShortName) -> Json:
         "calls": rounded(function.calls),
         "cost": rounded(function.instructions),
         "inclusive": rounded(catalog.calls.inclusive[number]),
-        "entries": rounded(catalog.calls.entries[number]),
         "rank": catalog.calls.rank[number],
         **{key: value for key, value in optional.items() if value},
     }

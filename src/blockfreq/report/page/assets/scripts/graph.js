@@ -22,7 +22,7 @@ class Graph {
     this.#ring.classList.add("ring");
     this.#ring.setAttribute("rx", 8);
     const levels = DATA.scale.map((share, index) => span(`heat${index + 1}`, share));
-    byId("legend").append(span("heat0", "never"), ...levels);
+    byId("legend").append(span("heat0", DATA.isTime ? "none" : "never"), ...levels);
   }
 
   /** Draw a view, or the `excuse` if it has no picture. */

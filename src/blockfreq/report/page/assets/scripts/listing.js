@@ -58,7 +58,7 @@ class ListingPane {
   #fill(listing) {
     if (listing.firstChild) return;
     const { block } = listing;
-    const label = element("div", "label", chip(block.heat[this.#view]), `${block.label}:`);
+    const label = element("div", "label", chip(block.heat[this.#view]), `${block.label}:`, block.address && span("quiet", block.address));
     const rows = block.code.map((text, index) => {
       const at = index === block.code.length - 1 ? block.size - 1 : index;
       const links = { line: this.#lines[block.codeLines[index]], call: block.calls.find((call) => call.at === at) };

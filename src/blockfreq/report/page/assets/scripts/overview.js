@@ -101,14 +101,14 @@ function drawOverview() {
   const runs = (spot) => formatAmount(spot.runs, spot.isEstimate);
   const sections = [
     DATA.views.new && comparisonSection(),
+    DATA.ledger && ledgerSection(DATA.ledger),
+    REMARKS.blame && remarksSection("all-blame", "Blame", "where passes left the counts wrong", REMARKS.blame),
     functionsSection(),
     remarksSection("all-findings", "Findings", DATA.coverage, FINDINGS),
     spotsSection("hot-lines", "Lines", "with the code inlined there", DATA.lines, "runs", runs),
     spotsSection("hot-loops", "Loops", "with their inner loops", DATA.loops, "trips", (loop) => loop.trips),
     REMARKS.hint && remarksSection("all-hints", "Hints", "each as it was written, the worst first", REMARKS.hint),
-    REMARKS.jump && remarksSection("all-jumps", "Taken jumps", "that another layout would avoid", REMARKS.jump),
-    DATA.ledger && ledgerSection(DATA.ledger),
-    REMARKS.blame && remarksSection("all-blame", "Blame", "where passes left the counts wrong", REMARKS.blame),
+    REMARKS.jump && remarksSection("all-jumps", "Taken jumps", "that come of a wrong probability", REMARKS.jump),
   ];
   byId("tables").replaceChildren(...sections.filter(Boolean));
 }

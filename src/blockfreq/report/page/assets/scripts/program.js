@@ -41,7 +41,7 @@ const isRecursive = ({ caller, callee, count }) => count > 0 && caller.rank >= c
 /** Return the part of its callee's cost that goes to a call. */
 function partOfCallee(call) {
   const { callee, count } = call;
-  return callee && count && !callee.undivided && !isRecursive(call) ? count / callee.entries : 0;
+  return callee && count && !callee.undivided && !isRecursive(call) ? count / (callee.entries || count) : 0;
 }
 
 const costOfCall = (call) => partOfCallee(call) * (call.callee?.inclusive ?? 0);
