@@ -29,6 +29,7 @@ from blockfreq.program.summary import (
     recorded_calls,
     summarize_function,
 )
+from blockfreq.source.ownership import is_captured, is_library_function
 
 UNITS: Final = ("function", "loop", "block", "line")
 
@@ -59,6 +60,7 @@ class ModuleCosts(NamedTuple):
     summary: ModuleSummary[FunctionSummary]
     regions: list[list[RegionCost]]  # by function
     is_machine_code: bool = False
+    is_library: list[bool] | None = None  # by function, if the user's own are to come first
 
 
 def module_costs(module: Module, functions: Iterable[FunctionCosts]) -> ModuleCosts:
@@ -66,7 +68,8 @@ def module_costs(module: Module, functions: Iterable[FunctionCosts]) -> ModuleCo
     costs = list(functions)
     summary = summarize_module(module, [function.summary for function in costs])
     regions = [function.regions for function in costs]
-    return ModuleCosts(summary, regions, isinstance(module, MachineModule))
+    is_library = [is_library_function(each) for each in module] if is_captured(module) else None
+    return ModuleCosts(summary, regions, isinstance(module, MachineModule), is_library)
 
 
 def function_costs(analysis: Analysis, query: HotQuery, is_sampled: bool) -> FunctionCosts:

@@ -4,19 +4,17 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterable, Iterator, Sequence
-from operator import attrgetter
 from typing import TYPE_CHECKING, NamedTuple, overload
 
 from blockfreq.ir.debug import Location
 from blockfreq.ir.demangle import demangle
 from blockfreq.program.costs import HotQuery, ModuleCosts, RegionCost
 from blockfreq.program.totals import FunctionTotal, Program, solve_program
+from blockfreq.source.ownership import is_library
 from blockfreq.support.errors import InvalidValueError
 
 if TYPE_CHECKING:
     from blockfreq.profile.perf.times import Times
-
-_HEAT = attrgetter("instructions")
 
 
 class Spot(NamedTuple):
@@ -60,6 +58,8 @@ class HotSpots(Sequence[Spot]):
         self.is_machine_code = False  # so that its instructions are not those of IR
         self.times: Times | None = None  # if the amounts are samples of time
         self.outside: list[tuple[str, float]] = []  # then each other binary, with its share
+        # Where the user's own code is listed first: each library function, with its share.
+        self.library_functions: list[tuple[str, float]] = []
 
     @property
     def is_time(self) -> bool:
@@ -90,11 +90,25 @@ def rank_spots(
     whole = sum(function.instructions for function in program.functions)
     spots = HotSpots(ranked, query.by, whole, program.roots, is_sampled, program.warnings)
     spots.is_machine_code = any(module.is_machine_code for module in modules)
+    spots.library_functions = [
+        (each.name, each.instructions / whole)
+        for each in program.functions
+        if each.instructions and (flags := modules[each.module].is_library) and flags[each.position]
+    ]
     return spots
 
 
 def rank_regions(program: Program, modules: Sequence[ModuleCosts], query: HotQuery) -> list[Spot]:
-    """Return the regions of a solved program as spots, hottest first."""
+    """Return the regions of a solved program as spots, hottest first.
+
+    In a captured build, those that ran in the user's own code come before all others.
+    """
+    puts_own_first = any(module.is_library is not None for module in modules)
+
+    def rank(spot: Spot) -> tuple[bool, float]:
+        is_last = puts_own_first and spot.location is not None and is_library(spot.location)
+        return bool(spot.instructions) and not is_last, spot.instructions
+
     whole = sum(function.instructions for function in program.functions)
     spots: Iterable[Spot] = (
         _scale(region, function, modules[function.module].summary.path, whole)
@@ -104,10 +118,10 @@ def rank_regions(program: Program, modules: Sequence[ModuleCosts], query: HotQue
     if query.by == "line":
         spots = _merge_lines(spots)
     if query.top is None:
-        return sorted(spots, key=_HEAT, reverse=True)
+        return sorted(spots, key=rank, reverse=True)
     from heapq import nlargest
 
-    return nlargest(query.top, spots, key=_HEAT)
+    return nlargest(query.top, spots, key=rank)
 
 
 def _scale(region: RegionCost, function: FunctionTotal, file: str, whole: float) -> Spot:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import posixpath
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 
 from blockfreq.ir.debug import Location
@@ -155,12 +155,18 @@ def _table(spots: HotSpots, shown: Sequence[Spot], style: Style) -> list[str]:
     names_modules = spots.is_time or any(spot.file != shown[0].file for spot in shown)
     has_inner = any(spot.own_instructions != spot.instructions for spot in shown)
     names = _names(shown)
+    modules = defaultdict(set)
+    for spot in shown:
+        modules[spot.function, spot.location and spot.location[:3]].add(spot.file)
+    hottest = max(spot.share for spot in shown)
     rows = [titles]
     inks: dict[tuple[int, int], str] = {}
     for row, spot in enumerate(shown, 1):
         mark = "~" if spot.is_estimate else ""
-        heat = spot.share / shown[0].share if spot.share else 0.0
+        heat = spot.share / hottest if spot.share else 0.0
         place = _place(spot.location) if spot.location else spot.file if names_modules else ""
+        if spot.location and len(modules[spot.function, spot.location[:3]]) > 1:
+            place += f" in {spot.file}"  # its source is compiled twice
         cells = [
             f"{spot.share:.1%}",
             style.bar(heat) if style.width else "",
@@ -201,6 +207,13 @@ def _notes(spots: HotSpots, shown: Sequence[Spot]) -> list[str]:
     kind = "machine" if spots.is_machine_code else "IR"
     unit = f"sampled {kind} instructions" if spots.is_sampled else f"{kind} instructions executed"
     notes = [f"Shares are of {format_amount(spots.instructions)} {unit}."]
+    if spots.library_functions:
+        name, share = spots.library_functions[0]
+        together = sum(each for _, each in spots.library_functions)
+        notes.append(
+            f"Your own code is listed first. Libraries' functions have {together:.1%}, and the "
+            f"hottest is {short_name(name)} with {share:.1%}."
+        )
     if any(spot.is_estimate for spot in shown):
         notes.append(f"~ is an estimate, {_describe_roots(spots.roots)}.")
     flags = {flag for spot in shown for flag in spot.flags}

@@ -35,15 +35,19 @@ def relocated(ir: bytes, unit: CapturedUnit, root: str, here: str) -> bytes:
 
     def respell(match: re.Match[bytes]) -> bytes:
         path = _absolute(match, directory)
-        if not _is_below(path, project):
-            return match[0]
+        if not _is_below(path, project):  # clang may have moved its first folders to `directory`
+            name = os.path.join(_unescaped(match[2]), _unescaped(match[1]))
+            return _file(name, "") if os.path.isabs(name) else match[0]
         moved = os.path.normpath(os.path.join(root, os.path.relpath(path, unit.home)))
         if _is_below(path, unit.home) or os.path.exists(moved):
             path = moved
-        name = os.path.relpath(path, here)
-        return b'!DIFile(filename: "%s", directory: "%s"' % (_escaped(name), _escaped(here))
+        return _file(os.path.relpath(path, here), here)
 
     return _FILE.sub(respell, ir)
+
+
+def _file(name: str, directory: str) -> bytes:
+    return b'!DIFile(filename: "%s", directory: "%s"' % (_escaped(name), _escaped(directory))
 
 
 def _absolute(match: re.Match[bytes], directory: str) -> str:
