@@ -13,6 +13,7 @@ from blockfreq.analysis.selection import matching_patterns
 from blockfreq.analysis.views import Analysis
 from blockfreq.driver.diagnostics import Diagnostics
 from blockfreq.ir.module import Function, Module
+from blockfreq.source.ownership import is_captured, is_library_function
 from blockfreq.support.errors import BlockfreqError
 
 if TYPE_CHECKING:
@@ -46,6 +47,7 @@ class ModuleContext:
     def functions(self, every: bool = False) -> Iterator[Function]:
         """Yield the functions that the options choose, or `every` one, in file order.
 
+        In a captured build, the chosen ones of the user's own code come before libraries'.
         The caller counts each in the diagnostics before it asks for the next.
         """
         functions_before = self.diagnostics.functions
@@ -109,7 +111,10 @@ class ModuleContext:
 
     def _chosen(self, every: bool) -> Iterator[Function]:
         patterns = self.options.patterns
-        for function in self.module:
+        functions: Iterable[Function] = self.module
+        if is_captured(self.module) and not every:
+            functions = sorted(functions, key=is_library_function)
+        for function in functions:
             if patterns:
                 matched = matching_patterns(function.name, patterns)
                 self.diagnostics.patterns_matched |= matched

@@ -40,3 +40,10 @@ def test_hot_lists_a_library_after_own_code_that_ran(header):
     assert spots.library_functions == [(spin.function, spin.share)]
     assert spin.location.file == str(header)
     assert f"hottest is spin with {spin.share:.1%}" in blockfreq("hot", "-n1").stdout.decode()
+
+
+def test_show_lists_a_library_last(header):
+    [module] = bf.load_build()
+    assert [function.name for function in module] == ["_Z4idlev", "_Z4spini", "main"]
+    shown = blockfreq("show").stdout
+    assert shown.index(b"idle()") < shown.index(b"main") < shown.index(b"spin(int)")
