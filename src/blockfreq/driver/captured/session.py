@@ -26,7 +26,7 @@ from blockfreq.toolchain.wrapper.environment import Settings, wrapped_command, w
 from blockfreq.toolchain.wrapper.jobs import JobRecord, read_jobs
 from blockfreq.toolchain.wrapper.session import DONE, FAILED
 
-_INTAKE_SECONDS = 1.0
+_INTAKE_SECONDS = 5.0  # each intake reads and writes the whole index
 
 
 class Session:
