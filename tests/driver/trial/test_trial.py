@@ -105,12 +105,15 @@ def test_sources_are_tried_and_the_report_is_a_patch(tmp_path):
     assert b"The output is the same." in report
 
 
-def test_a_workload_that_does_less_when_replayed_is_refused(folder, tmp_path):
+def test_a_workload_that_lacks_its_input_is_refused(folder):
     with inside(folder):
         patch = bf.hint_patch(bf.load_build())
-        busier = [edit._replace(counts=edit.counts._replace(hits=10**9)) for edit in patch.edits]
-        with pytest.raises(bf.BlockfreqError, match=r"far less.*< FILE"):
-            bf.try_patch(patch._replace(edits=busier))
+        try:
+            Path("rounds").write_text("")
+            with pytest.raises(bf.BlockfreqError, match=r"far less.*< FILE"):
+                bf.try_patch(patch)
+        finally:
+            Path("rounds").write_text(FILES["rounds"])
 
 
 def test_without_valgrind_it_says_what_to_install(folder, tmp_path):

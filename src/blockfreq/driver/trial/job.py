@@ -31,7 +31,7 @@ def run_trial(patch: Patch, bench: Bench, say: Callable[[str], None]) -> Trial:
     for workload in bench.workloads:  # a workload that cannot be repeated fails here, and soon
         bench.time(plain, workload)
     before, again = bench.count(plain), bench.count(plain)
-    if sum(cost.instructions for cost in before.values()) < _least_instructions(patch):
+    if sum(cost.own_instructions for cost in before.values()) < _least_instructions(patch):
         raise ToolError(f"the replayed workload did far less than the counted one. {NOT_REPEATED}")
     counted = {frozenset(plain.items()): before}
 
@@ -56,17 +56,12 @@ def run_trial(patch: Patch, bench: Bench, say: Callable[[str], None]) -> Trial:
         kept, patched, after = [], plain, before
 
     say("timing both")
-    workloads = []
-    for name in bench.workloads:
-        counts = zip(before[name], after[name], again[name], strict=True)
-        jumps, instructions = (
-            Change(old, new, abs(old - o) / (old or 1)) for old, new, o in counts
+    workloads = [
+        _compare(
+            name, before[name], after[name], again[name], *_in_turns(bench, name, plain, patched)
         )
-        old, new = _time_in_turns(bench, name, plain, patched)
-        outputs = _compare_outputs(old, new)
-        workloads.append(
-            WorkloadTrial(name, jumps, instructions, _time(old, new), len(old), *outputs)
-        )
+        for name in bench.workloads
+    ]
     dropped = [edit for edit in patch.edits if edit not in kept]
     return Trial(patch._replace(edits=kept), workloads, saved, dropped)
 
@@ -98,7 +93,7 @@ def _pays(without: Costs, having: Costs, margins: Mapping[str, float], is_needed
     return not is_harmful and (not is_needed or any(saved[n] > margins[n] for n in margins))
 
 
-def _time_in_turns(
+def _in_turns(
     bench: Bench, workload: str, plain: Version, patched: Version
 ) -> tuple[list[Timing], list[Timing]]:
     """Each goes first in every other round, so that drift and warm caches favour neither."""
@@ -111,6 +106,18 @@ def _time_in_turns(
             timings.append(bench.time(version, workload))
         turns.reverse()
     return old, new
+
+
+def _compare(
+    workload: str, before: Cost, after: Cost, again: Cost, old: list[Timing], new: list[Timing]
+) -> WorkloadTrial:
+    """`again` is a second count without the patch. `old` and `new` are the timed runs."""
+    jumps, instructions = (
+        Change(first, patched, abs(first - second) / (first or 1))
+        for first, patched, second in zip(before[:2], after[:2], again[:2], strict=True)
+    )
+    outputs = _compare_outputs(old, new)
+    return WorkloadTrial(workload, jumps, instructions, _time(old, new), len(old), *outputs)
 
 
 def _time(old: Sequence[Timing], new: Sequence[Timing]) -> Change:

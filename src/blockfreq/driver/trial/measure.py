@@ -29,6 +29,7 @@ Version = Mapping[str, str]
 class Cost(NamedTuple):
     taken_jumps: int
     instructions: int
+    own_instructions: int = 0  # those outside of libraries that the build does not make
 
 
 class Timing(NamedTuple):
@@ -58,7 +59,7 @@ class Bench:
         self._install(version)
         costs = {}
         for workload in self.workloads:
-            jumps = instructions = 0
+            jumps = instructions = own = 0
             for number, invocation in enumerate(self._replay.workloads[workload]):
                 with TemporaryFile() as log:
                     run = run_callgrind(
@@ -72,12 +73,13 @@ class Bench:
                     )
                 self._check_status(workload, number, run.status)
                 jumps, instructions = jumps + run.taken_jumps, instructions + run.instructions
-            if not instructions:
+                own += sum(run.objects[path].instructions for path in run.objects.keys() & version)
+            if not own:
                 raise ToolError(
                     f"the workload {workload!r} ran no program of the replayed build. It must "
                     "start them from the project's tree, and not from where they are installed"
                 )
-            costs[workload] = Cost(jumps, instructions)
+            costs[workload] = Cost(jumps, instructions, own)
         return costs
 
     def time(self, version: Version, workload: str) -> Timing:
