@@ -105,7 +105,13 @@ def specimens():
     with serving(module) as server:
         pass
     objects = [
-        *(server, hints, hints[0], bf.Patch(*[{}] * 8)._replace(edits=[]), bf.Trial(*range(4))),
+        *(
+            server,
+            hints,
+            hints[0],
+            bf.Patch(*[{}] * 8)._replace(edits=[]),
+            bf.Trial(*bf.Trial._fields),
+        ),
         *(bf.TakenJump(*bf.TakenJump._fields), bf.TakenJumps(TakenJumps([], None))),
         *(module, module["f"], location, analysis, analysis.entry, analysis.edges[0]),
         *(analysis.loops[0], loop, loop.blocks[0], spots, spots[0], score, score.total),

@@ -68,12 +68,13 @@ def _trial_lines(trial: Trial) -> Iterator[str]:
         yield from align(rows, "<>>>>")
         yield from map(printable, _verdicts(workload))
         yield ""
-    rows = [["trial", "jumps saved", "edit", "place", "condition"]]
+    rows = [["trial", "jumps saved", "instructions saved", "edit", "place", "condition"]]
     for edit in [*trial.patch.edits, *trial.dropped]:
         outcome = "dropped" if edit in trial.dropped else "kept"
-        row = [outcome, f"{trial.saved_jumps[edit]:,}", edit.action, str(edit.location)]
+        saved = f"{trial.saved_jumps[edit]:,}", f"{trial.saved_instructions[edit]:,}"
+        row = [outcome, *saved, edit.action, str(edit.location)]
         rows.append(list(map(printable, [*row, shorten(edit.condition, _MAX_TEXT)])))
-    yield from [*align(rows, "<><<<"), ""] if len(rows) > 1 else ()
+    yield from [*align(rows, "<>><<<"), ""] if len(rows) > 1 else ()
 
 
 def _figures(name: str, change: Change, form: str) -> list[str]:
@@ -107,6 +108,7 @@ def _fields(patch: Patch, trial: Trial | None) -> dict[str, object]:
             "condition": edit.condition,
             "runs": edit.counts.runs,
             "saved_jumps": None if trial is None else trial.saved_jumps[edit],
+            "saved_instructions": None if trial is None else trial.saved_instructions[edit],
         }
 
     fields: dict[str, object] = {

@@ -96,4 +96,5 @@ class Trial(NamedTuple):
     patch: Patch  # with only the edits that pay
     workloads: list[WorkloadTrial]
     saved_jumps: dict[Edit, int]  # for each edit, kept or not: how many more are taken without it
+    saved_instructions: dict[Edit, int]  # the same, for those that are run
     dropped: list[Edit]

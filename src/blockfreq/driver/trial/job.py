@@ -43,13 +43,14 @@ def run_trial(patch: Patch, bench: Bench, say: Callable[[str], None]) -> Trial:
 
     say("building and counting with the patch")
     margins = {name: _margin(before[name], again[name]) for name in before}
-    kept, saved = list(patch.edits), {}
+    kept, jumps, instructions = list(patch.edits), {}, {}
     patched, after = measure(kept)
     for number, edit in enumerate(reversed(patch.edits), 1):
         say(f"trying without {edit.location} ({number} of {len(patch.edits)})")
         others = [other for other in kept if other != edit]
         version, costs = measure(others)
-        saved[edit] = sum(costs[name].taken_jumps - after[name].taken_jumps for name in costs)
+        jumps[edit] = sum(costs[name].taken_jumps - after[name].taken_jumps for name in costs)
+        instructions[edit] = sum(costs[n].instructions - after[n].instructions for n in costs)
         if not _pays(costs, after, margins, is_needed=edit.action is Action.ADD):
             kept, patched, after = others, version, costs
     if not _pays(before, after, margins, is_needed=False):  # each may be needed by the others
@@ -63,7 +64,7 @@ def run_trial(patch: Patch, bench: Bench, say: Callable[[str], None]) -> Trial:
         for name in bench.workloads
     ]
     dropped = [edit for edit in patch.edits if edit not in kept]
-    return Trial(patch._replace(edits=kept), workloads, saved, dropped)
+    return Trial(patch._replace(edits=kept), workloads, jumps, instructions, dropped)
 
 
 def _least_instructions(patch: Patch) -> float:
