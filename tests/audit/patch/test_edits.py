@@ -170,6 +170,7 @@ def test_a_file_keeps_the_way_it_was_saved(tmp_path, name):
     text = SHORT.encode().replace(b"  for", b"/*\xe9*/for")
     content = b"\xef\xbb\xbf" + text.replace(b"\n", b"\r\n")
     wanted = content.replace(b"(i % 900 == 0)", b"(unlikely(i % 900 == 0))")
+    wanted = wanted.replace(b"if (likely(", b"if (unlikely(")
     with inside(tmp_path):
         Path(name).write_bytes(content)
         patch = patch_of(name, top=1)
