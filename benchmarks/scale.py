@@ -108,6 +108,8 @@ def main():
         start_up, _ = measure(path, options)
         for name in options.shapes or SHAPES:
             shape, size = SHAPES[name]
+            if options.profile:  # LLVM counts no function with over 20,000 critical edges
+                size //= 20
             write_module(path, shape(size))
             time, memory = measure(path, options)
             write_module(path, shape(10 * size))

@@ -130,7 +130,10 @@ class Expander:
             raise _TooLarge
         pending, made = tokens[::-1], []
         while pending:
-            made += self._expand_one(pending, depth)
+            if pending[-1].text in self.macros:
+                made += self._expand_one(pending, depth)
+            else:
+                made.append(pending.pop())
         return made
 
 

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterator, Mapping, Sequence
+from functools import cache
 from typing import NamedTuple
 
 from blockfreq.analysis.analyze import analyze_function
@@ -138,6 +139,7 @@ class _Counter:
             front = None if sites.is_front_end else sites.fronts.get(function.name)
             body = function.read_body() if front is None else front.body
             self.counted[function.name] = Measured(function, body, bindings)
+        self._real_path = cache(_real_path)
         self._copies = Copies(sites, self.counted)
         self._written: dict[tuple[FrontEnd, int], Written] = {}
         for each in sorted(placed, key=lambda each: each.kind is not None):
@@ -147,7 +149,7 @@ class _Counter:
 
     def occurrence(self, placed: Placed, uncertainty: str) -> Occurrence:
         site, lost, at = placed.site, placed.lost, placed.written.location
-        place = None if at is None else _real_path(at.directory, at.file)
+        place = None if at is None else self._real_path(at.directory, at.file)
         key = placed.kind is None, place, at and at.line, at and at.column, placed.ordinal
         uncertainty = uncertainty or placed.uncertainty
         if site is None:

@@ -33,6 +33,8 @@ def _class_of(byte: int) -> int:
 
 BYTE_CLASS: Final = bytes([_class_of(byte) for byte in range(256)])
 
+_PAGE_BYTES: Final = 4096
+
 _LOW_BITS: Final[u64] = 0x7F7F_7F7F_7F7F_7F7F
 _HIGH_BITS: Final[u64] = 0x8080_8080_8080_8080
 _EACH_BYTE: Final[u64] = 0x0101_0101_0101_0101
@@ -47,17 +49,17 @@ class Source:
         self.path = path
         # What `%T = type i32` stands for: a `Type` and a width. An alias precedes all its uses.
         self.type_aliases: dict[str, tuple[int, int]] = {}
-        # A position and its line. Lines are mostly asked for in order, so we count from the last.
-        self._counted: tuple[i64, i64] = (0, 1)
+        self._page_lines: list[int] | None = None  # by page, the line that it starts on
 
     def line_at(self, position: i64) -> i64:
-        known, line = self._counted  # one pair, which threads cannot tear apart
-        if position >= known:
-            line += self.data.count(b"\n", known, position)
-        else:
-            line -= self.data.count(b"\n", position, known)
-        self._counted = position, line
-        return line
+        lines = self._page_lines
+        if lines is None:
+            lines = [1]
+            for start in range(0, len(self.data), _PAGE_BYTES):
+                lines.append(lines[-1] + self.data.count(b"\n", start, start + _PAGE_BYTES))
+            self._page_lines = lines  # only now, since threads may share it
+        page = max(position, i64(0)) // _PAGE_BYTES
+        return lines[page] + self.data.count(b"\n", page * _PAGE_BYTES, position)
 
     def error(self, position: i64, cause: str) -> InputError:
         return InputError(self.path, cause, self.line_at(min(position, len(self.data) - 1)))
