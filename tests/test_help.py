@@ -23,13 +23,11 @@ def definition(value):
 def test_a_public_name_shows_its_docstring(name):
     value = getattr(bf, name)
     page = pydoc.render_doc(value, renderer=pydoc.plaintext)
-    if isinstance(value, enum.EnumType):
-        assert value.__doc__.splitlines()[0] in page
-        assert value.__doc__ not in [base.__doc__ for base in value.__mro__[1:]]
-        return
     node = definition(value)
     assert ast.get_docstring(node)
     assert inspect.getdoc(value) == ast.get_docstring(node)
+    if isinstance(value, enum.EnumType):
+        return  # mypyc wraps an enumeration's properties in objects that hold no docstring
     members = [n for n in node.body if isinstance(n, ast.FunctionDef) and n.name[0] != "_"]
     for text in filter(None, map(ast.get_docstring, [node, *members])):
         assert text.splitlines()[0] in page

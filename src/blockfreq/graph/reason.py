@@ -9,6 +9,8 @@ from mypy_extensions import mypyc_attr
 
 @mypyc_attr(native_class=False)  # compiled, so that hot code loads a member as a constant
 class Reason(StrEnum):
+    """The source or the rule that decided a block's edges. Members equal their JSON names."""
+
     UNCONDITIONAL = "unconditional"
     PROFILE = "profile"
     METADATA = "metadata"
@@ -43,11 +45,7 @@ class Reason(StrEnum):
         return _EXPLANATIONS[self]
 
 
-_DOCSTRING = """The source or the rule that decided a block's edges.
-
-Members equal their JSON names. `explanation` says what one means, and `is_guess` tells heuristics,
-hints and predictors from recorded weights.
-"""
+_DOCSTRING = "The source or the rule that decided a block's edges. Members equal their JSON names."
 # mypyc drops the docstring of such a class, and setup.py can put back only those of native ones.
 setattr(Reason, "__doc__", _DOCSTRING)  # noqa: B010
 
