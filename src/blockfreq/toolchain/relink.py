@@ -56,7 +56,7 @@ class Relinker:
                 ours = [*map(self._object, link.units), str(self._runtime), "-o", str(program)]
                 command = [linker, *ours, *words, "-Wl,--allow-multiple-definition"]
                 run_tool(command, directory=link.directory, doing=f"to link {link.output.name}")
-                stack.enter_context(_standing_in(program, link.output))
+                stack.enter_context(_substituted(program, link.output))
             result = replay_all(self._replays, seconds)
         if self._optimizes is None:
             self._optimizes = result.seconds > _COST_OF_OPTIMIZING * building
@@ -81,7 +81,7 @@ def _compiler(link: Link) -> list[str]:
 
 
 @contextmanager
-def _standing_in(program: Path, original: Path) -> Iterator[None]:
+def _substituted(program: Path, original: Path) -> Iterator[None]:
     """Put a program in another's place for a while, with its time so that make leaves it alone."""
     aside = original.with_name(f"{original.name}.blockfreq-original")
     try:

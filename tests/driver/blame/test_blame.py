@@ -72,7 +72,7 @@ def test_sound_passes_are_silent(name, style, tmp_path):
     assert bool(bf.diff(first, last)) == (name in CORRECTED)
 
 
-def test_a_large_module_is_searched_in_stretches_to_the_same_end(monkeypatch):
+def test_a_large_module_is_searched_in_ranges_to_the_same_end(monkeypatch):
     path = CASES / "hoisted-branch.ll"
     (exact,) = bf.blame(path, "default<O2>")
     monkeypatch.setattr(search, "_BYTES_FOR_EVERY_PASS", 0)

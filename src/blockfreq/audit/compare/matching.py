@@ -79,8 +79,8 @@ def match_sites(old: list[Site], new: list[Site]) -> list[Match]:
     for site_class in classes.values():
         by_kind[site_class.site.kind].append(site_class)
     for same_kind in by_kind.values():
-        for pool in _pools(same_kind):
-            _join_unbalanced(pool)
+        for part in _partition(same_kind):
+            _join_unbalanced(part)
     return [
         Match(site_class.group)
         for site_class in classes.values()
@@ -109,25 +109,25 @@ def _place(location: Location | None) -> Hashable:
     return location.subprogram.name, location.line - location.subprogram.line, location.column
 
 
-def _pools(same_kind: list[SiteClass]) -> Iterable[list[SiteClass]]:
+def _partition(same_kind: list[SiteClass]) -> Iterable[list[SiteClass]]:
     """Return lists of classes such that each class's partners are in its own list."""
     if all(site_class.is_balanced for site_class in same_kind):
         return []
     is_branch = same_kind[0].site.kind == BRANCH
     if not is_branch and len(same_kind) <= _MAX_CANDIDATES:
         return [same_kind]
-    pools = defaultdict(list)
+    parts = defaultdict(list)
     for site_class in same_kind:
-        pools[site_class.site.fingerprint if is_branch else site_class.site.name].append(site_class)
-    return pools.values()
+        parts[site_class.site.fingerprint if is_branch else site_class.site.name].append(site_class)
+    return parts.values()
 
 
 def _join_unbalanced(same_kind: list[SiteClass]) -> None:
     by_place = defaultdict(list)
     for site_class in same_kind:
         by_place[site_class.place].append(site_class)
-    orphans = []
-    crowds: dict[Hashable, SiteClass] = {}  # by place: the class that its candidates have joined
+    unmatched = []
+    representatives: dict[Hashable, SiteClass] = {}  # by place, where candidates are too many
     for site_class in same_kind:
         if site_class.is_balanced:
             continue
@@ -136,14 +136,14 @@ def _join_unbalanced(same_kind: list[SiteClass]) -> None:
         if place is not None and len(by_place[None]) > _MAX_CANDIDATES:
             del near[1]
         if len(near[0]) > _MAX_CANDIDATES:
-            for other in () if place in crowds else near[0]:
-                _join(crowds.setdefault(place, site_class), other)
+            for other in () if place in representatives else near[0]:
+                _join(representatives.setdefault(place, site_class), other)
         elif not _join_closest(site_class, chain(*near)) and site_class.is_one_sided:
-            orphans.append(site_class)
+            unmatched.append(site_class)
     # What is left may have moved to another line of the source.
-    for key in (_but_for_line, _but_for_place):
+    for key in (_key_without_line, _key_without_location):
         moved = defaultdict(list)
-        for site_class in orphans:
+        for site_class in unmatched:
             if len(site_class.group) == 1:
                 moved[key(site_class.site)].append(site_class)
         moved.pop(None, None)
@@ -153,7 +153,7 @@ def _join_unbalanced(same_kind: list[SiteClass]) -> None:
                     _join(first, other)
 
 
-def _but_for_line(site: Site) -> Hashable:
+def _key_without_line(site: Site) -> Hashable:
     """Return a key without the line, or a call's arguments: an edit renumbers the strings."""
     location = site.location
     if location is None:
@@ -162,7 +162,7 @@ def _but_for_line(site: Site) -> Hashable:
     return what, location.subprogram and location.subprogram.name, location.column
 
 
-def _but_for_place(site: Site) -> Hashable:
+def _key_without_location(site: Site) -> Hashable:
     """Return a key without the location, or None for a branch: too many tests are alike."""
     return None if site.kind == BRANCH else (site.name, site.fingerprint, site.constants)
 
@@ -176,7 +176,7 @@ def _join_closest(site_class: SiteClass, near: Iterable[SiteClass]) -> bool:
         and other is not site_class
         and _may_be_same(site_class.site, other.site)
     ]
-    for resembles in _tests_of_likeness(site_class):
+    for resembles in _similarity_tests(site_class):
         partners = list(filter(resembles, candidates))
         for partner in partners:
             _join(site_class, partner)
@@ -185,7 +185,7 @@ def _join_closest(site_class: SiteClass, near: Iterable[SiteClass]) -> bool:
     return False
 
 
-def _tests_of_likeness(site_class: SiteClass) -> Iterator[Callable[[SiteClass], bool]]:
+def _similarity_tests(site_class: SiteClass) -> Iterator[Callable[[SiteClass], bool]]:
     """Yield the tests for a partner, from the strictest down."""
     site, place = site_class.site, site_class.place
     if site.kind == BRANCH:  # the outcomes of different conditions cannot be added up

@@ -1,7 +1,7 @@
 """A small test case for each cause: one function, as it was before the one pass that harms it.
 
 A log names a pass by its class, and a pipeline by another name. So the pipeline's passes are tried
-in order of likeness, and a case is kept only once it has shown the same fault on its own.
+the most similar first, and a case is kept only once it has shown the same fault on its own.
 """
 
 from __future__ import annotations
