@@ -18,7 +18,8 @@ from blockfreq.toolchain.relink import Link, Relinker
 from blockfreq.toolchain.replay import Replay, Result
 
 # Measuring stops once the uncertainty that is left is below this share of the final error.
-_SETTLED = 0.03
+# Each snapshot tells less than the one before, so after many of them a larger share will do.
+_SETTLED, _SETTLED_LATE, _MANY_BUILDS = 0.03, 0.1, 20
 # A snapshot is taken to hang if it runs this much longer than the first did.
 _SLOWER, _LATER_SECONDS = 20, 5
 
@@ -68,7 +69,8 @@ class SnapshotCounter:
         while True:
             pending = [query for query in wanted if query.state not in self.conditions]
             queries = open_queries(self.timelines, final)
-            if not pending and sum(r.uncertainty for r in queries) <= _SETTLED * final.wrong:
+            share = _SETTLED if self.builds < _MANY_BUILDS else _SETTLED_LATE
+            if not pending and sum(query.uncertainty for query in queries) <= share * final.wrong:
                 return
             if time.monotonic() > self._limits.deadline:
                 self._warn(
