@@ -17,7 +17,7 @@ from blockfreq.report.terminal import BOLD, DIM, RED, YELLOW, Style, align, shor
 from blockfreq.support.formatting import format_share, plural, printable
 
 _INKS = {Verdict.WRONG: RED, Verdict.LOST: YELLOW, Verdict.WEAK: YELLOW, Verdict.NEVER_RAN: DIM}
-_MAX_USES = 5  # below one hint, besides those at which it is wrong
+_MAX_USES = 5  # below one hint, of those that ran, besides those at which it is wrong
 _MAX_TEXT = 60  # cells, of a condition
 
 _Row = list[str]
@@ -66,6 +66,7 @@ def _hint_rows(hint: Hint) -> Iterator[tuple[Verdict, _Row]]:
     )
     uses = sorted(hint.uses, key=lambda use: (use.verdict is not Verdict.WRONG, -(use.runs or 0)))
     shown = _MAX_USES + sum(use.verdict is Verdict.WRONG for use in uses)
+    shown = min(shown, sum(use.runs != 0 for use in uses))
     for use in uses[: shown + (len(uses) == shown + 1)]:
         verdict = "" if use.verdict is hint.verdict else f"  {use.verdict}"
         where = f"{'called' if hint.kind is HintKind.COLD else 'used'} in "
@@ -73,7 +74,8 @@ def _hint_rows(hint: Hint) -> Iterator[tuple[Verdict, _Row]]:
         numbers = _numbers(use.runs, use.hits, mark)
         yield use.verdict, [verdict, *numbers, f"  {_place(use.location)}", f"  {where}"]
     if len(uses) > shown + 1:
-        yield hint.verdict, ["", "", "", f"  and {len(uses) - shown:,} more uses", ""]
+        rest = "uses that never ran" if uses[shown].runs == 0 else "more uses"
+        yield hint.verdict, ["", "", "", "", f"  and {len(uses) - shown:,} {rest}"]
     for name, counts in hint.workloads.items() if hint.disagreeing else ():
         verdict = "  wrong" if name in hint.disagreeing else ""
         row = [verdict, *_numbers(counts.runs, counts.hits), "", f"  in the workload {name}"]
