@@ -89,7 +89,7 @@ def _wrong(hint: Hint) -> Finding:
         claim += "" if worst.location == written.location else f" at {written.location}"
         written = Written(worst.location)
     if hint.disagreeing:
-        remedy = f"Only {_listed(hint.disagreeing)} disagreed with it. Remove the hint"
+        remedy = f"It depends on the workload, and fails in {_listed(hint.disagreeing)}. Remove it"
     if hint.lost:
         remedy += ". As written it also reaches no branch, so it has no effect"
     message = _sentence(f"{claim}, but {_outcome(hint)}. {remedy}.")
