@@ -77,7 +77,8 @@ class Bench:
             if not own:
                 raise ToolError(
                     f"the workload {workload!r} ran no program of the replayed build. It must "
-                    "start them from the project's tree, and not from where they are installed"
+                    "start them from the project's tree: not from where they are installed, nor "
+                    "through `meson test`, which knows only the original"
                 )
             costs[workload] = Cost(jumps, instructions, own)
         return costs
