@@ -67,6 +67,13 @@ class Excerpt(NamedTuple):
     end: int
 
 
+class Pieces(NamedTuple):
+    """A file, cut into its directives and the stretches of code between them."""
+
+    tokens: list[list[Token]]
+    first_lines: list[int]
+
+
 class TokenFile:
     """One file's tokens, which are found on first use."""
 
@@ -95,6 +102,16 @@ class TokenFile:
     @cached_property
     def tokens(self) -> list[Token]:
         return [token for tokens in self.logical_lines for token in tokens]
+
+    @cached_property
+    def pieces(self) -> Pieces:
+        pieces: list[list[Token]] = []
+        for line in self.logical_lines:
+            if pieces and "#" not in (line[0].text, pieces[-1][0].text):
+                pieces[-1] += line
+            else:
+                pieces.append(list(line))
+        return Pieces(pieces, [piece[0].line for piece in pieces])
 
     @cached_property
     def partners(self) -> list[int]:

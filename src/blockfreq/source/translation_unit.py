@@ -44,13 +44,6 @@ class Stretch(NamedTuple):
     text: str
 
 
-class _Pieces(NamedTuple):
-    """A file, cut into its directives and the stretches of code between them."""
-
-    tokens: list[list[Token]]
-    first_lines: list[int]
-
-
 def stretches(output: str) -> Iterator[Stretch]:
     _, *parts = _LINE_MARKER.split(output)
     for line, path, flags, text in zip(*[iter(parts)] * 4, strict=True):
@@ -71,7 +64,7 @@ def replay_preprocessor(output: str, open_file: OpenFile) -> TranslationUnit:
                 _apply(expander, directive, partial(library_macro, directive[0]))
             continue
         files.add(file)
-        pieces = _cut(file)
+        pieces = file.pieces
         for number, line in enumerate(text.split("\n"), first):
             piece = pieces.tokens[max(0, bisect_right(pieces.first_lines, number) - 1)]
             if found := MACRO_DIRECTIVE.match(line):
@@ -92,7 +85,7 @@ def follow_includes(roots: Sequence[TokenFile], open_file: OpenFile) -> Translat
     def enter(file: TokenFile | None) -> None:
         if file is not None and file not in files:
             files.add(file)
-            stack.append(iter(_cut(file).tokens))
+            stack.append(iter(file.pieces.tokens))
 
     for root in roots:
         enter(root)
@@ -125,17 +118,6 @@ def _apply(expander: Expander, directive: re.Match[str], parse: Callable[[], Mac
 @lru_cache(maxsize=4096)
 def library_macro(definition: str) -> Macro:
     return parse_macro(TokenFile("", [definition], is_library=True).tokens)
-
-
-@lru_cache(maxsize=512)
-def _cut(file: TokenFile) -> _Pieces:
-    pieces: list[list[Token]] = []
-    for line in file.logical_lines:
-        if pieces and "#" not in (line[0].text, pieces[-1][0].text):
-            pieces[-1] += line
-        else:
-            pieces.append(list(line))
-    return _Pieces(pieces, [piece[0].line for piece in pieces])
 
 
 def _unescape(path: str) -> str:

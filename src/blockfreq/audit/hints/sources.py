@@ -103,7 +103,10 @@ class Sources:
                 spelling = os.path.relpath(real_path)
             if source.lines and source.note:
                 self.changed.append(spelling)
-            file = _token_file(os.path.normpath(spelling), "\n".join(source.lines))
+            origin = self._module.origin
+            is_shared = origin is None or os.path.realpath(origin.source) != real_path
+            tokenize = _token_file if is_shared else _token_file.__wrapped__  # which keeps nothing
+            file = tokenize(os.path.normpath(spelling), "\n".join(source.lines))
             self._by_real_path[real_path] = None if source.note else file
         return self._by_real_path[real_path]
 
