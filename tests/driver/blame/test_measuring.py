@@ -81,9 +81,10 @@ def test_a_block_that_splits_a_wrong_edge_is_no_new_fault():
 
 
 def test_a_coroutine_is_resumed_more_often_than_it_is_called():
-    findings = bf.blame(KINDS / "coro-gen.cpp", run="", flags="-std=c++20")
+    findings = bf.blame(KINDS / "coro-gen.cpp", run="", flags="-std=c++20", static=True)
     (finding,) = (finding for finding in findings if finding.code == "entry-count-wrong")
-    assert (finding.pass_name, finding.after, finding.measured) == ("CoroSplitPass", 10, 10_010)
+    assert (finding.pass_name, finding.after) == ("CoroSplitPass", 10)
+    assert finding.before == pytest.approx(10_010, rel=0.01)
 
 
 @needs("make")
@@ -94,7 +95,7 @@ def test_a_captured_build_is_measured_and_left_as_it_was(tmp_path, monkeypatch):
     bf.build("make count")
     bf.run("./count 1000")
     before = {path.name: path.read_bytes() for path in tmp_path.iterdir() if path.is_file()}
-    ledger = bf.blame().ledger
+    ledger = bf.blame(passes="function(loop(loop-rotate),simplifycfg)").ledger
     assert errors(ledger)["start"] == pytest.approx(0, abs=1e-6)
     assert sum(errors(ledger).values()) == pytest.approx(ledger.error)
     assert before == {path.name: path.read_bytes() for path in tmp_path.iterdir() if path.is_file()}

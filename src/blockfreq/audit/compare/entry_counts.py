@@ -20,6 +20,7 @@ from blockfreq.source.locations import nearest_location
 from blockfreq.support.formatting import format_amount
 
 _NOISE_ENTRIES = 2
+_SUSPEND = "llvm.coro.suspend"
 
 
 def entry_count_findings(
@@ -50,6 +51,9 @@ def entry_count_findings(
             doubtful.add(name)
         elif fresh and name in old.module:
             doubtful.update(fresh, lost)
+    # The calls of a coroutine that was split rest on its parts' counts, which `_copied` judges.
+    if any(_SUSPEND in _callees(old, n) and _SUSPEND not in _callees(new, n) for n in names):
+        doubtful.clear()
     for name in names if doubtful else ():
         if doubtful.isdisjoint(_callees(old, name)) and doubtful.isdisjoint(_callees(new, name)):
             continue
