@@ -13,7 +13,6 @@ from blockfreq.program.costs import UNITS
 from blockfreq.report.hot import FORMATS
 from blockfreq.support.errors import InvalidValueError
 
-_ROWS_FOR_PEOPLE = 20
 _CALLGRIND = "callgrind"
 
 
@@ -23,13 +22,7 @@ def configure(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--by", choices=UNITS, default=UNITS[0], help="what to rank (default: %(default)s)"
     )
-    parser.add_argument(
-        "-n",
-        "--top",
-        type=options.count_or_all,
-        metavar="N",
-        help=f"how many to list; 0 is all (default: {_ROWS_FOR_PEOPLE} as text, or else all)",
-    )
+    options.add_top_rows(parser)
     options.add_roots(parser)
     options.add_analysis_options(parser)
     options.add_output_options(parser, [*FORMATS, _CALLGRIND])
@@ -37,9 +30,7 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> int:
-    top = arguments.top
-    if top is None and arguments.format == "text":
-        top = _ROWS_FOR_PEOPLE
+    top = options.top_rows(arguments)
     if arguments.format == _CALLGRIND and (top or arguments.by != UNITS[0]):
         raise InvalidValueError("callgrind's format ranks nothing, so leave out --by and --top")
     console = Console(keeps_going=True)

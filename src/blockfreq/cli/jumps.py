@@ -11,8 +11,6 @@ from blockfreq.cli.inputs import read_inputs
 from blockfreq.cli.output import open_output, output_style
 from blockfreq.report.jumps import FORMATS
 
-_ROWS_FOR_PEOPLE = 20
-
 
 def configure(parser: ArgumentParser) -> None:
     parser.add_argument(
@@ -36,13 +34,7 @@ def configure(parser: ArgumentParser) -> None:
         help="run the program under callgrind with these arguments ('' for none)",
     )
     options.add_functions(parser)
-    parser.add_argument(
-        "-n",
-        "--top",
-        type=options.count_or_all,
-        metavar="N",
-        help=f"how many to list; 0 is all (default: {_ROWS_FOR_PEOPLE} as text, or else all)",
-    )
+    options.add_top_rows(parser)
     options.add_compiler_options(parser)
     options.add_output_options(parser, FORMATS)
     parser.set_defaults(machine=True, build=None, workload=[], jobs=1, scheduler=None)
@@ -51,9 +43,7 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> int:
-    top = arguments.top
-    if top is None and arguments.format == "text":
-        top = _ROWS_FOR_PEOPLE
+    top = options.top_rows(arguments)
     inputs = read_inputs(arguments)
     with open_output(arguments.output) as out:
         taken = jumps(inputs, top=top, functions=arguments.function)

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import os
-from argparse import ArgumentParser, ArgumentTypeError, BooleanOptionalAction
+from argparse import ArgumentParser, ArgumentTypeError, BooleanOptionalAction, Namespace
 from collections.abc import Collection
 
 from blockfreq.analysis.options import INFERENCES, SOLVERS
+
+_ROWS_FOR_PEOPLE = 20
 
 
 def add_inputs(parser: ArgumentParser) -> None:
@@ -135,6 +137,22 @@ def add_source_folders(parser: ArgumentParser) -> None:
         metavar="DIR",
         help="look here for source files that have moved since the build; may be repeated",
     )
+
+
+def add_top_rows(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "-n",
+        "--top",
+        type=count_or_all,
+        metavar="N",
+        help=f"how many to list; 0 is all (default: {_ROWS_FOR_PEOPLE} as text, or else all)",
+    )
+
+
+def top_rows(arguments: Namespace) -> int | None:
+    """Return how many rows of a ranking to list. None and 0 mean all."""
+    top: int | None = arguments.top
+    return _ROWS_FOR_PEOPLE if top is None and arguments.format == "text" else top
 
 
 def add_roots(parser: ArgumentParser) -> None:

@@ -47,6 +47,11 @@ class Location(NamedTuple):
         return f"<Location {self}>"
 
 
+def location_text(location: Location | None) -> str | None:
+    """Return a location as JSON reports spell it, which is `file:line` or None."""
+    return None if location is None else str(location)
+
+
 def inline_frames(location: Location | None) -> Iterator[Location]:
     """Yield a location, and then each call that it was inlined through, innermost first."""
     while location is not None:

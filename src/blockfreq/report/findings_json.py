@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from blockfreq.audit.finding import Finding, Findings, Unjudged
 from blockfreq.audit.gate.anchors import anchor_of, fingerprints
+from blockfreq.ir.debug import location_text
 from blockfreq.report.json import dump_json, finite
 from blockfreq.report.ledger import ledger_fields
 from blockfreq.report.terminal import Style
@@ -38,7 +39,7 @@ def finding_fields(finding: Finding) -> dict[str, object]:
         "code": finding.code,
         "function": finding.function,
         "block": finding.block,
-        "location": None if finding.location is None else str(finding.location),
+        "location": location_text(finding.location),
         "message": finding.message,
         "cost": finite(finding.cost),
         "pass": finding.pass_name,

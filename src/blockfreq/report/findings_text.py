@@ -10,7 +10,7 @@ from blockfreq.report.excerpt import excerpt_at, excerpt_lines
 from blockfreq.report.ledger import group_lines, ledger_lines
 from blockfreq.report.terminal import DIM, YELLOW, Style
 from blockfreq.source.files import SourceFiles
-from blockfreq.support.formatting import format_amount, plural, printable
+from blockfreq.support.formatting import format_amount, format_names, plural, printable
 
 _MAX_NAMES = 3  # of the functions that share a cause for not being judged
 
@@ -96,6 +96,5 @@ def coverage_lines(judged: int, not_judged: list[Unjudged]) -> list[str]:
     for function, cause in not_judged:
         names_by_cause[cause].append(function_name(function))
     for cause, names in names_by_cause.items():
-        more = f" and {len(names) - _MAX_NAMES:,} more" if len(names) > _MAX_NAMES else ""
-        lines.append(f"    {cause}: {', '.join(names[:_MAX_NAMES])}{more}")
+        lines.append(f"    {cause}: {format_names(names, _MAX_NAMES)}")
     return lines

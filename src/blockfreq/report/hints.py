@@ -9,7 +9,7 @@ from blockfreq.audit.coverage import MISFIT
 from blockfreq.audit.finding import Findings
 from blockfreq.audit.hints.findings import EXACT_COUNTS
 from blockfreq.audit.hints.records import Condition, Counts, Hint, HintKind, Hints, Verdict, Written
-from blockfreq.ir.debug import Location
+from blockfreq.ir.debug import Location, location_text
 from blockfreq.report import findings_text, sarif
 from blockfreq.report.findings_json import report_fields
 from blockfreq.report.json import dump_json
@@ -155,10 +155,10 @@ def _hint_fields(hint: Hint) -> dict[str, object]:
         "probability": hint.probability,
         "macro": hint.written.macro,
         "cause": hint.lost or hint.uncertainty or None,
-        "merged_with": [_name(other.location) for other in hint.merged_with],
+        "merged_with": [location_text(other.location) for other in hint.merged_with],
         "function": hint.function or None,
         "block": hint.ir.block,
-        "uses": [{**use._asdict(), "location": _name(use.location)} for use in hint.uses],
+        "uses": [{**use._asdict(), "location": location_text(use.location)} for use in hint.uses],
         "workloads": _workload_fields(hint.workloads, "hits"),
         "disagreeing": hint.disagreeing,
     }
@@ -180,12 +180,8 @@ def _condition_fields(condition: Condition) -> dict[str, object]:
 def _written_fields(written: Written) -> dict[str, object]:
     at = written.location
     column = None if at is None else at.column
-    return {"location": _name(at), "column": column, "condition": written.condition or None}
+    return {"location": location_text(at), "column": column, "condition": written.condition or None}
 
 
 def _workload_fields(workloads: dict[str, Counts], hits: str) -> list[dict[str, object]]:
     return [{"name": name, "runs": each.runs, hits: each.hits} for name, each in workloads.items()]
-
-
-def _name(location: Location | None) -> str | None:
-    return None if location is None else str(location)

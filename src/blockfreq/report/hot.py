@@ -6,7 +6,7 @@ import posixpath
 from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 
-from blockfreq.ir.debug import Location
+from blockfreq.ir.debug import Location, location_text
 from blockfreq.ir.demangle import demangle, short_name
 from blockfreq.program.hot import HotSpots, Spot
 from blockfreq.report.hot_time import TIME_COLUMNS, time_fields, time_notes
@@ -106,7 +106,7 @@ def _json(spots: HotSpots, style: Style) -> bytes:
             "function": spot.function,
             "demangled": spot.demangled,
             "block": spot.block,
-            "location": None if spot.location is None else str(spot.location),
+            "location": location_text(spot.location),
             "runs": _number(spot.runs),
             "trips": spot.trips,
             "instructions": _number(spot.instructions),

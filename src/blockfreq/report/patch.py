@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from blockfreq.audit.patch.records import Action, Change, Edit, Patch, Trial, WorkloadTrial
 from blockfreq.report.json import dump_json
 from blockfreq.report.terminal import align, shorten
-from blockfreq.support.formatting import plural, printable
+from blockfreq.support.formatting import format_names, plural, printable
 
 _MAX_TEXT = 50  # cells, of a condition
 _MAX_NAMED = 5  # skipped places, and outputs
@@ -41,8 +41,9 @@ def summarize_patch(patch: Patch, trial: Trial | None) -> Iterator[str]:
         yield f"skipped {len(patch.skipped) - _MAX_NAMED:,} more, which --format json lists"
     for workload in trial.workloads if trial else ():
         if workload.changed_outputs:
+            outputs = format_names(workload.changed_outputs, _MAX_NAMED)
             yield (
-                f"warning: the patch changes {_named(workload.changed_outputs)}. No hint can, so "
+                f"warning: the patch changes {outputs}. No hint can, so "
                 "the program depends on its timing, on addresses or on undefined behaviour"
             )
     if not patch.edits:
@@ -87,16 +88,12 @@ def _verdicts(workload: WorkloadTrial) -> Iterator[str]:
     side = "within" if abs(seconds.share) <= seconds.noise else "beyond"
     yield f"The time is the mean of {workload.timed_runs} runs; its change is {side} the noise."
     if workload.changed_outputs:
-        yield f"The patch changes {_named(workload.changed_outputs)}."
+        yield f"The patch changes {format_names(workload.changed_outputs, _MAX_NAMED)}."
     if workload.varying_outputs:
-        yield f"Not compared, as it varies from run to run: {_named(workload.varying_outputs)}."
+        outputs = format_names(workload.varying_outputs, _MAX_NAMED)
+        yield f"Not compared, as it varies from run to run: {outputs}."
     if not workload.changed_outputs and not workload.varying_outputs:
         yield "The output is the same."
-
-
-def _named(outputs: list[str]) -> str:
-    more = len(outputs) - _MAX_NAMED
-    return ", ".join(outputs[:_MAX_NAMED]) + (f" and {more:,} more" if more > 0 else "")
 
 
 def _fields(patch: Patch, trial: Trial | None) -> dict[str, object]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from blockfreq.analysis.vector import VectorBlock, VectorLoop
 from blockfreq.analysis.views import Analysis
+from blockfreq.ir.debug import location_text
 from blockfreq.ir.demangle import demangle
 from blockfreq.report.terminal import BOLD, PLAIN, Style, align
 from blockfreq.support.formatting import format_probability, printable
@@ -51,7 +52,7 @@ def loop_fields(analysis: Analysis, loop: VectorLoop) -> dict[str, object]:
         "blocks": [
             {
                 "name": str(row.block.name),
-                "location": None if row.block.location is None else str(row.block.location),
+                "location": location_text(row.block.location),
                 "probability": row.probability,
                 "numerator": row.numerator,
                 "divisor": row.divisor,

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 
 
 def printable(text: str) -> str:
@@ -50,3 +51,9 @@ def format_share(share: float) -> str:
 
 def plural(count: int, noun: str, ending: str = "s") -> str:
     return f"{count:,} {noun}" if count == 1 else f"{count:,} {noun}{ending}"
+
+
+def format_names(names: Sequence[str], limit: int) -> str:
+    """Return the first `limit` names and the number of the others, as in "a, b and 3 more"."""
+    others = len(names) - limit
+    return ", ".join(names[:limit]) + (f" and {others:,} more" if others > 0 else "")

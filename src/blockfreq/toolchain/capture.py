@@ -8,7 +8,6 @@ from __future__ import annotations
 import os
 from collections.abc import Iterator, Sequence
 from functools import partial
-from tempfile import TemporaryDirectory
 
 from blockfreq.ir.containers import Part
 from blockfreq.ir.origin import Origin
@@ -87,7 +86,8 @@ def _dump(build: Build, unit: Unit, command: list[str]) -> bytes:
         unstable = rust.small_function_flags(command)
         command += unstable
         environment = rust.UNSTABLE_OPTIONS if unstable else None
-    with TemporaryDirectory(prefix="blockfreq-") as scratch:
+    with scratch_folder() as folder:
+        scratch = str(folder)
         if build.stage.counts_hints:
             command = with_hint_counters(unit, command, os.path.join(scratch, "counted.ll"))
         options = llvm_options(unit, *dump_options(build.stage, version, scratch))

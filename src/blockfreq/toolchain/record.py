@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 from collections.abc import Sequence
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
 from blockfreq.ir.load import read_part
@@ -13,7 +12,7 @@ from blockfreq.profile.instrumented.profile import InstrumentedProfile
 from blockfreq.profile.load import read_profiles
 from blockfreq.profile.measurement import Profile
 from blockfreq.support.errors import InputError, InvalidValueError, ToolError
-from blockfreq.support.files import STANDARD_STREAM
+from blockfreq.support.files import STANDARD_STREAM, scratch_folder
 from blockfreq.toolchain.binaries import is_program
 from blockfreq.toolchain.process import describe_exit, run_workload
 from blockfreq.toolchain.program import build_program, dumped_parts
@@ -48,8 +47,7 @@ def record_profile(
     """
     _check_paths(sources, output)
     units = list_units(sources)
-    with TemporaryDirectory(prefix="blockfreq-") as folder:
-        scratch = Path(folder)
+    with scratch_folder() as scratch:
         (dumps := scratch / "ir").mkdir()
         program = build_program(units, build, scratch, dumps if notes_placements else None)
         status = _run(program, workload, scratch)

@@ -16,6 +16,7 @@ from blockfreq.ir.module import Function
 from blockfreq.numeric.digits import U64_MAX
 from blockfreq.predict.metadata import parse_branch_weights
 from blockfreq.profile.cursor import name_hash
+from blockfreq.profile.names import static_names
 from blockfreq.source.locations import nearest_location, own_location
 from blockfreq.support.formatting import format_amount
 
@@ -139,8 +140,8 @@ def _profile_hash(function: Function) -> int:
     if recorded and isinstance(recorded[0], str):
         return name_hash(recorded[0])
     assert function.module is not None
-    prefix = f"{function.module.source_filename};" if function.is_local else ""
-    return name_hash(prefix + function.name)
+    static_name, _ = static_names(function.module.source_filename, function.name)
+    return name_hash(static_name if function.is_local else function.name)
 
 
 def _names_by_hash(effects: FunctionEffects) -> dict[int, str]:

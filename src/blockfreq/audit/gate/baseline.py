@@ -16,6 +16,7 @@ from typing import Any, NamedTuple
 from blockfreq.audit.codes import DIFF_CODES
 from blockfreq.audit.finding import Finding
 from blockfreq.audit.gate.anchors import Anchor, anchor_of, source_lines
+from blockfreq.ir.debug import location_text
 from blockfreq.ir.demangle import short_name
 from blockfreq.source.files import SourceFiles
 from blockfreq.support.errors import InputError
@@ -125,7 +126,7 @@ def _is_renamed(was: str, now: str, finding: Finding, files: SourceFiles) -> boo
 
 
 def _entry_of(finding: Finding, files: SourceFiles) -> Entry:
-    location = None if finding.location is None else str(finding.location)
+    location = location_text(finding.location)
     kind = finding.code, finding.pass_name
     return Entry(kind, finding.function, location, anchor_of(finding, files))
 

@@ -59,11 +59,11 @@ class Occurrence(NamedTuple):
     use: Location | None
     ir: IrPlace
     lost: str
-    probability: float | None
     readings: list[Reading]
-    is_compiled: bool  # the front end made code of it
-    is_unguarded: bool  # it is a cold call that no test decides on
-    estimated_runs: float  # if it is lost
+    probability: float | None = None
+    is_compiled: bool = False  # the front end made code of it
+    is_unguarded: bool = False  # it is a cold call that no test decides on
+    estimated_runs: float = 1  # if it is lost
 
 
 class Host(NamedTuple):
@@ -155,19 +155,7 @@ class _Counter:
         if site is None:
             ir = IrPlace(placed.function, None, self._module.path, None)
             readings = [Reading(None, placed.use, ir, None, uncertainty)] if uncertainty else []
-            return Occurrence(
-                key,
-                placed.kind,
-                placed.written,
-                placed.use,
-                ir,
-                lost,
-                None,
-                readings,
-                False,
-                False,
-                1,
-            )
+            return Occurrence(key, placed.kind, placed.written, placed.use, ir, lost, readings)
         copies = self._copies.of(site)
         if not lost and placed.kind and _is_dropped(site, copies):
             lost = _DROPPED
@@ -182,11 +170,11 @@ class _Counter:
             placed.use,
             ir,
             "" if uncertainty == CHANGED else lost,
-            site.probability,
             readings,
-            True,
-            site.form is Form.COLD_CALL and not site.tests,
-            self._estimate_runs(site) if lost else 0.0,
+            probability=site.probability,
+            is_compiled=True,
+            is_unguarded=site.form is Form.COLD_CALL and not site.tests,
+            estimated_runs=self._estimate_runs(site) if lost else 0.0,
         )
 
     def _readings(

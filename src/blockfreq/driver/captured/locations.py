@@ -10,10 +10,11 @@ import os
 import re
 
 from blockfreq.driver.captured.index import CapturedUnit
+from blockfreq.ir.block_graph import as_text
+from blockfreq.ir.text.source import unquote
+from blockfreq.ir.text.splice import escape
 
-_FILE = re.compile(rb'!DIFile\(filename: "([^"]*)", directory: "([^"]*)"')
-_ESCAPE = re.compile(rb"\\([0-9A-Fa-f]{2}|\\)")
-_SPECIAL = re.compile(rb'[^ -~]|["\\]')
+_FILE = re.compile(rb'!DIFile\(filename: ("[^"]*"), directory: ("[^"]*")')
 
 
 def project_files(ir: bytes, directory: str, project: str) -> set[str]:
@@ -36,7 +37,7 @@ def relocated(ir: bytes, unit: CapturedUnit, root: str, here: str) -> bytes:
     def respell(match: re.Match[bytes]) -> bytes:
         path = _absolute(match, directory)
         if not _is_below(path, project):  # clang may have moved its first folders to `directory`
-            name = os.path.join(_unescaped(match[2]), _unescaped(match[1]))
+            name = os.path.join(_unquoted(match[2]), _unquoted(match[1]))
             return _file(name, "") if os.path.isabs(name) else match[0]
         moved = os.path.normpath(os.path.join(root, os.path.relpath(path, unit.home)))
         if _is_below(path, unit.home) or os.path.exists(moved):
@@ -52,18 +53,16 @@ def _file(name: str, directory: str) -> bytes:
 
 def _absolute(match: re.Match[bytes], directory: str) -> str:
     """The recorded directory is itself relative after `-ffile-prefix-map=$PWD=.`."""
-    return os.path.realpath(os.path.join(directory, _unescaped(match[2]), _unescaped(match[1])))
+    return os.path.realpath(os.path.join(directory, _unquoted(match[2]), _unquoted(match[1])))
 
 
 def _is_below(path: str, folder: str) -> bool:
     return path.startswith(os.path.join(folder, ""))
 
 
-def _unescaped(text: bytes) -> str:
-    return os.fsdecode(
-        _ESCAPE.sub(lambda found: b"\\" if found[1] == b"\\" else bytes([int(found[1], 16)]), text)
-    )
+def _unquoted(string: bytes) -> str:
+    return os.fsdecode(unquote(string, 0, len(string)))
 
 
 def _escaped(path: str) -> bytes:
-    return _SPECIAL.sub(lambda found: b"\\%02X" % found[0][0], os.fsencode(path))
+    return escape(as_text(os.fsencode(path))).encode()

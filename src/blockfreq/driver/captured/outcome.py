@@ -9,7 +9,7 @@ from typing import NamedTuple
 from blockfreq.driver.captured.index import DEFAULT_WORKLOAD, CapturedUnit, Index
 from blockfreq.driver.captured.pruning import Freshness
 from blockfreq.driver.captured.store import Store
-from blockfreq.support.formatting import plural
+from blockfreq.support.formatting import format_names, plural
 
 _MAX_NAMES = 5
 
@@ -23,8 +23,8 @@ class Outcome(NamedTuple):
 
 
 def listed(names: Sequence[str]) -> str:
-    rest = len(names) - _MAX_NAMES
-    return ", ".join(names[:_MAX_NAMES]) + (f" and {rest:,} more" if rest > 0 else "")
+    """Return the first few names for a message, and how many others there are."""
+    return format_names(names, _MAX_NAMES)
 
 
 def uncaptured_warnings(store: Store, current: Index) -> Iterator[str]:
