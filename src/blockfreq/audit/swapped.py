@@ -20,6 +20,8 @@ _HINTED = (Reason.HINT, Reason.METADATA, Reason.COLD)
 
 
 class SwappedCounts(NamedTuple):
+    """A successor whose count disagrees with that of the function that it calls."""
+
     block: int  # that ends in the hinted branch
     successor: int
     claimed: int  # the count that the profile gives to that successor

@@ -15,13 +15,14 @@ def add_command(parser: ArgumentParser) -> None:
 
 
 def command_of(arguments: Namespace) -> list[str]:
-    """A command without options may do without the `--`."""
+    """Return the user's command. Without options of ours, it needs no `--` before it."""
     if arguments.command_words and arguments.passed_on:
         raise InvalidValueError("put `--` before the whole command")
     return list(arguments.command_words or arguments.passed_on)
 
 
 def report_outcome(outcome: Outcome) -> int:
+    """Print an outcome's warnings and summary, and return its exit status."""
     for warning in outcome.warnings:
         say(f"warning: {warning}")
     say(outcome.summary)

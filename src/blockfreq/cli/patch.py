@@ -18,7 +18,7 @@ _GATE_OPTIONS = ("baseline", "ignore", "min_cost", "min_judged")
 
 
 def run(arguments: Namespace) -> int:
-    """A patch is no finding, so the status is 0 whatever it holds."""
+    """Print the patch, or measure it. A patch is no finding, so the status is 0."""
     _check_options(arguments)
     given_input = _peek_input() if arguments.tries else b""
     patch = hint_patch(

@@ -18,6 +18,7 @@ from blockfreq.report.callgrind import write_callgrind
 
 
 def export_callgrind(context: Context, roots: Sequence[str]) -> str:
+    """Return a program's lines, calls and jumps in callgrind's format."""
     context.require_counts("hot --format callgrind")
     modules = context.summarize(_lines_task)
     summaries = [summary for summary, _ in modules]

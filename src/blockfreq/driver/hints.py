@@ -27,7 +27,10 @@ def hints_task(context: ModuleContext) -> ModuleHints:
 
 
 def module_hints(context: ModuleContext, lists_all: bool = True) -> ModuleHints:
-    """Unless it `lists_all` hints, it passes over a module in which none can have a finding."""
+    """Return a module's hints and conditions with their counts.
+
+    Unless it `lists_all` hints, it passes over a module in which none can have a finding.
+    """
     module = context.module
     if not lists_all and context.options.profile is None and not may_have_lost_hints(module):
         return ModuleHints(summarize_module(module, ()), [], 0)

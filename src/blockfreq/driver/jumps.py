@@ -15,6 +15,7 @@ from blockfreq.support.errors import InputError, InvalidValueError
 
 
 def find_taken_jumps(context: Context, top: int | None) -> TakenJumps:
+    """Return the `top` jumps by the context's profile, which must be callgrind's."""
     profile = context.options.profile
     if profile is None:
         raise InvalidValueError(

@@ -32,7 +32,7 @@ SPOT_COLUMNS = {
 
 _SPOTS_IN_REPR = 10
 _ROOTS_NAMED = 3
-_LONGEST_SIGNATURE = 80  # a template's can fill a screen, and every row is padded to it
+_MAX_SIGNATURE_LENGTH = 80  # a template's can fill a screen, and every row is padded to it
 _NOTES = {
     "recursive": "recursive: its recursion would never end by these guesses, so it was bounded",
     "capped": "capped: a loop that seems endless, or a vast number of calls, was cut short",
@@ -196,7 +196,7 @@ def _names(shown: Sequence[Spot]) -> dict[str, str]:
     short = {spot.function: short_name(spot.function) for spot in shown}
     uses = Counter(short.values())
     return {
-        symbol: name if uses[name] == 1 else shorten(demangle(symbol), _LONGEST_SIGNATURE)
+        symbol: name if uses[name] == 1 else shorten(demangle(symbol), _MAX_SIGNATURE_LENGTH)
         for symbol, name in short.items()
     }
 

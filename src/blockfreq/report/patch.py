@@ -22,7 +22,10 @@ _DONE = {
 
 
 def render_patch(patch: Patch, trial: Trial | None, format: str, is_terminal: bool) -> bytes:
-    """A trial's figures stand above the diff, where `patch` and `git apply` pass over them."""
+    """Return a patch as a diff or as JSON.
+
+    A trial's figures stand above the diff, where `patch` and `git apply` pass over them.
+    """
     if format == "json":
         return dump_json(**_fields(patch, trial))
     diff = patch.diff

@@ -17,25 +17,27 @@ _SCOPES = ("struct", "class", "union", "namespace")
 _ENDS = (";", "{", "}", "")
 
 
-class Declared(NamedTuple):
+class Declaration(NamedTuple):
+    """What the tokens of a function's declaration say of which function it is."""
+
     name: str
     scope: str  # the innermost class or namespace, or ""
     parameters: int  # how many. Overloads that agree in this too are taken for one function
 
 
-def declared_at(code: Statements, index: int) -> Declared | None:
+def declared_at(code: Statements, index: int) -> Declaration | None:
     """Return the function whose declaration holds a token."""
     index = start = _start_of_declaration(code, index)
     while (word := code.word(index)) not in _ENDS:
         if code.word(index + 1) == "(" and word.isidentifier() and word not in _NO_DECLARATOR:
             is_qualified = code.word(index - 1) == "::"
             scope = _qualifier(code, index - 2) if is_qualified else _scope_around(code, start)
-            return Declared(word, scope, _count_parameters(code, index + 1))
+            return Declaration(word, scope, _count_parameters(code, index + 1))
         index = max(index, code.partners[index]) + 1
     return None
 
 
-def declaration_of(symbol: str, candidates: Iterable[Declared]) -> Declared | None:
+def declaration_of(symbol: str, candidates: Iterable[Declaration]) -> Declaration | None:
     """Return the candidate of a symbol's name that agrees with it best."""
     scope, _, name = short_name(symbol).rpartition("::")
     scope = "" if scope.endswith(")") else scope.rpartition("::")[2]  # an anonymous namespace

@@ -45,6 +45,7 @@ class Stretch(NamedTuple):
 
 
 def stretches(output: str) -> Iterator[Stretch]:
+    """Cut the preprocessor's output at its line markers."""
     _, *parts = _LINE_MARKER.split(output)
     for line, path, flags, text in zip(*[iter(parts)] * 4, strict=True):
         is_own = _SYSTEM_HEADER not in flags and not path.startswith("<")

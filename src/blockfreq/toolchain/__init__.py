@@ -1,1 +1,1 @@
-"""Running the user's own clang, rustc and opt."""
+"""Running the user's own compilers and programs, LLVM's tools, perf and Valgrind."""

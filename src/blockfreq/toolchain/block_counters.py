@@ -56,7 +56,7 @@ _CONDITION = re.compile(
 _CASE = re.compile(rb"^    i\d+ ([-\w]+), ", re.MULTILINE)
 
 
-class Counted(NamedTuple):
+class CountedFunction(NamedTuple):
     """A function with counters: one for each block, and then one for each condition, if any."""
 
     definition: bytes
@@ -76,7 +76,7 @@ class CounterFile:
         path = "".join(f"\\{byte:03o}" for byte in os.fsencode(self._path))
         return (_RUNTIME % (MAX_BLOCK_COUNTERS, path)).encode()
 
-    def instrument(self, definition: bytes, with_conditions: bool) -> Counted:
+    def instrument(self, definition: bytes, with_conditions: bool) -> CountedFunction:
         """Add counters to a function from `Printout.definition`.
 
         `with_conditions` also counts, in file order, how often each two-way `br` and each `select`
@@ -91,7 +91,7 @@ class CounterFile:
             raise InvalidValueError(
                 f"measuring this takes over {MAX_BLOCK_COUNTERS:,} counters; give fewer files"
             )
-        return Counted(definition, range(first, end))
+        return CountedFunction(definition, range(first, end))
 
     def reset(self) -> None:
         """Set every counter to 0."""

@@ -67,6 +67,7 @@ _PRECOMPILED_SUFFIXES = (".pch", ".gch")
 
 
 def kept_by_clang(options: Iterable[Option]) -> Iterator[Option]:
+    """Yield those of a build's options that clang is given again, with a few respelled."""
     rest = iter(options)
     for option in rest:
         inner = option[-1] if option[0] == "-Xclang" else ""

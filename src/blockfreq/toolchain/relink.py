@@ -12,7 +12,7 @@ from typing import NamedTuple
 from blockfreq.support.signals import uninterrupted
 from blockfreq.support.threads import map_in_threads
 from blockfreq.toolchain.process import run_tool
-from blockfreq.toolchain.replay import Replay, Result, replay_all
+from blockfreq.toolchain.replay import Replay, ReplayResult, replay_all
 
 _MAX_COMPILERS = 4
 # The code generator's optimisations make a build about this many times as long, and a run as short.
@@ -43,7 +43,7 @@ class Relinker:
         self._runtime = folder / "runtime.o"
         run_tool([*_compiler(links[0]), "-xc", "-", "-o", str(self._runtime)], input=runtime)
 
-    def run(self, modules: Sequence[bytes], seconds: float) -> Result:
+    def run(self, modules: Sequence[bytes], seconds: float) -> ReplayResult:
         """Build from each unit's IR, and give the workloads at most `seconds` on the result."""
         start = time.monotonic()
         changed = [(unit, ir) for unit, ir in enumerate(modules) if self._compiled.get(unit) != ir]

@@ -31,7 +31,7 @@ class Replay(NamedTuple):
     environment: Mapping[str, str] = {}  # added to ours
 
 
-class Result(NamedTuple):
+class ReplayResult(NamedTuple):
     """What one round of the workloads did."""
 
     failure: str  # such as "exited with status 1", or empty
@@ -46,7 +46,7 @@ class Result(NamedTuple):
         return ToolError(f"{sentence}\n{self.messages}".rstrip())
 
 
-def replay_all(replays: Sequence[Replay], seconds: float, echo: bool = False) -> Result:
+def replay_all(replays: Sequence[Replay], seconds: float, echo: bool = False) -> ReplayResult:
     """Run each command until one fails. With `echo`, copy their output to standard error."""
     start = time.monotonic()
     failure = ""
@@ -58,14 +58,16 @@ def replay_all(replays: Sequence[Replay], seconds: float, echo: bool = False) ->
                 failure = f"did not end within {seconds:.3g} seconds"
             if failure:
                 messages.seek(max(0, messages.seek(0, os.SEEK_END) - _MAX_MESSAGE_BYTES))
-                return Result(failure, b"", messages.read().decode("utf-8", "replace"), seconds)
+                return ReplayResult(
+                    failure, b"", messages.read().decode("utf-8", "replace"), seconds
+                )
         elapsed = time.monotonic() - start
         for stream in (output, messages) if echo else ():
             stream.seek(0)
             with open(sys.__stderr__.fileno(), "wb", closefd=False) as errors:  # type: ignore[union-attr]
                 shutil.copyfileobj(stream, errors)
         output.seek(0)
-        return Result("", hashlib.file_digest(output, "sha256").digest(), "", elapsed)
+        return ReplayResult("", hashlib.file_digest(output, "sha256").digest(), "", elapsed)
 
 
 def _run(replay: Replay, output: IO[bytes], messages: IO[bytes], deadline: float) -> str:

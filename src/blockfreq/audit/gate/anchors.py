@@ -24,6 +24,8 @@ _NUMBER_OR_LABEL = re.compile(r"\d[\d,.]*(e[-+]?\d+)?|%[-\w.$]+")
 
 
 class Anchor(NamedTuple):
+    """What identifies a finding when its line moves."""
+
     file: str  # its name alone, since checkouts lie in different folders
     scope: str  # the function that it is written in, without parameters or template arguments
     text: str  # the tokens of its condition or line, a space between each two; "" without source
@@ -39,6 +41,7 @@ def source_lines(finding: Finding, files: SourceFiles) -> list[str]:
 
 
 def anchor_of(finding: Finding, files: SourceFiles) -> Anchor:
+    """Return a finding's anchor, from its source line or else from its message."""
     at = finding.location
     subprogram = None if at is None else at.subprogram
     symbol = finding.function if subprogram is None else subprogram.linkage_name or subprogram.name

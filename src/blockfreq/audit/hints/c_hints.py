@@ -12,14 +12,14 @@ from blockfreq.audit.hints.flow import belief_of
 from blockfreq.audit.hints.front_end import FrontEnd, heaviest, targets
 from blockfreq.audit.hints.marks import BUILTINS, Mark, evaluation_order, find_marks
 from blockfreq.audit.hints.operands import operands_of
-from blockfreq.audit.hints.placed import Placed, place_without_source
+from blockfreq.audit.hints.placed import PlacedSite, place_without_source
 from blockfreq.audit.hints.records import HintKind
 from blockfreq.audit.hints.sites import Form, Site, Sites
 from blockfreq.audit.hints.spelling import describe, location_of
 from blockfreq.ir.debug import Location, start_of
 from blockfreq.ir.demangle import short_name
 from blockfreq.ir.instructions import Op
-from blockfreq.source.declarations import Declared, declaration_of
+from blockfreq.source.declarations import Declaration, declaration_of
 from blockfreq.source.locations import own_location
 from blockfreq.source.macros import file_token
 from blockfreq.source.statements import Statements, written_condition
@@ -34,7 +34,10 @@ _Position = tuple[TokenFile | None, int, int]
 
 
 class CHints:
-    """`file_of` gives the file of a location in the IR, if that is the user's."""
+    """Joins the hints and conditions in a unit's tokens to their sites in the IR.
+
+    `file_of` gives the file of a location in the IR, if that is the user's.
+    """
 
     def __init__(
         self, sites: Sites, unit: TranslationUnit, file_of: Callable[[Location], TokenFile | None]
@@ -49,7 +52,7 @@ class CHints:
                 self._by_form[site.form].append(site)
         self._placed: set[int] = set()  # the marks that need no further word
 
-    def place(self) -> Iterator[Placed]:
+    def place(self) -> Iterator[PlacedSite]:
         weighed = [s for s in self._by_form[Form.WEIGHTS] if _opcode(s) != Op.SWITCH]
         if not self._sites.is_front_end and weighed and not self._by_form[Form.EXPECT]:
             yield from self._lowered(self._by_form[Form.WEIGHTS])
@@ -62,7 +65,7 @@ class CHints:
             if index not in self._placed:
                 yield from self._without_site(mark)
 
-    def _without_site(self, mark: Mark) -> Iterator[Placed]:
+    def _without_site(self, mark: Mark) -> Iterator[PlacedSite]:
         """Yield a hint that clang made nothing of. Unless that is for -O0, no run tested it."""
         token = self._unit.outermost[mark.position]
         compiled = () if mark.kind is HintKind.COLD else self._compiled_lines.get(token.file, ())
@@ -85,7 +88,7 @@ class CHints:
                 lines[self._file_of(start_of(source))].append((front, range(source.line, last + 1)))
         return lines
 
-    def _calls(self) -> Iterator[Placed]:
+    def _calls(self) -> Iterator[PlacedSite]:
         """Only an attribute gives an `llvm.expect` of one bit, and its statement stands for it."""
         calls = [s for s in self._by_form[Form.EXPECT] if _operand_bits(s) > 1]
         calls += [s for s in self._by_form[Form.WRAPPED] if self._is_spelled(s)]
@@ -107,7 +110,7 @@ class CHints:
             else:
                 yield from self._call(self._marks[found[0]], site)
 
-    def _call(self, mark: Mark, site: Site) -> Iterator[Placed]:
+    def _call(self, mark: Mark, site: Site) -> Iterator[PlacedSite]:
         name, wrappers = site.front.function.name, self._sites.wrappers
         if self._sites.is_called_wrapper(site) and wrappers[name].is_spelling:
             self._placed.add(mark.position)
@@ -122,7 +125,7 @@ class CHints:
             )
         yield from self._hint(mark._replace(lost=site.lost), site)
 
-    def _statements(self) -> Iterator[Placed]:
+    def _statements(self) -> Iterator[PlacedSite]:
         code, attributes = self._code, defaultdict(list)
         for mark in self._marks.values():
             if mark.statement is not None:
@@ -162,10 +165,10 @@ class CHints:
             is_own = self._sites.is_front_end and not keyword.file.is_library
             if site.hinted and is_bare and is_own and (condition := written_condition(keyword)):
                 for written, part in operands_of(code, code.by_keyword[found[0]], site):
-                    yield Placed(None, written, part, _use(keyword))
-                yield Placed(None, describe(keyword, condition), site, _use(keyword))
+                    yield PlacedSite(None, written, part, _use(keyword))
+                yield PlacedSite(None, describe(keyword, condition), site, _use(keyword))
 
-    def _ternaries(self) -> Iterator[Placed]:
+    def _ternaries(self) -> Iterator[PlacedSite]:
         """Yield the conditions of `?:` that have no hint."""
         code = self._code
         sites = [site for site in self._by_form[Form.STATEMENT] if _fits(site, "cond")]
@@ -179,9 +182,9 @@ class CHints:
             word, condition = code.tokens[found[0]], written_ternary_condition(code, found[0])
             is_bare = self._marks.keys().isdisjoint(conditions[found[0]])
             if condition and is_bare and not word.file.is_library:
-                yield Placed(None, describe(word, condition), site)
+                yield PlacedSite(None, describe(word, condition), site)
 
-    def _lowered(self, sites: list[Site]) -> Iterator[Placed]:
+    def _lowered(self, sites: list[Site]) -> Iterator[PlacedSite]:
         """In IR that passes have been over, a hint is only the weights of its statement's test."""
         spans = [(i, range(i, i + 1)) for i, m in self._marks.items() if m.kind is HintKind.EXPECT]
         for keyword in self._code.by_keyword:
@@ -200,9 +203,9 @@ class CHints:
             else:
                 yield from self._ambiguous(found)
 
-    def _cold_functions(self) -> Iterator[Placed]:
+    def _cold_functions(self) -> Iterator[PlacedSite]:
         """A function's first declaration stands for the others."""
-        first: dict[Declared, Mark] = {}
+        first: dict[Declaration, Mark] = {}
         for mark in self._marks.values():
             if mark.declared is not None and first.setdefault(mark.declared, mark) is not mark:
                 self._placed.add(mark.position)
@@ -213,12 +216,12 @@ class CHints:
                 for placed in self._hint(first[declared], site):
                     yield placed._replace(use=own_location(site.location))
 
-    def _hint(self, mark: Mark, site: Site | None, uncertainty: str = "") -> Iterator[Placed]:
+    def _hint(self, mark: Mark, site: Site | None, uncertainty: str = "") -> Iterator[PlacedSite]:
         self._placed.add(mark.position)
         if not mark.word.file.is_library:
-            yield Placed(mark.kind, mark.written, site, _use(mark.word), mark.lost, uncertainty)
+            yield PlacedSite(mark.kind, mark.written, site, _use(mark.word), mark.lost, uncertainty)
 
-    def _ambiguous(self, indices: Iterable[int]) -> Iterator[Placed]:
+    def _ambiguous(self, indices: Iterable[int]) -> Iterator[PlacedSite]:
         for index in indices:
             yield from self._hint(self._marks[index], None, AMBIGUOUS)
 

@@ -11,17 +11,17 @@ from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
-from blockfreq.audit.hints.descent import (
-    Ancestry,
-    Descent,
+from blockfreq.audit.hints.front_end import FrontEnd, heaviest, hint_weights, targets, tests_of
+from blockfreq.audit.hints.provenance import (
     Position,
+    Provenance,
+    ProvenanceIndex,
     condition_leaves,
     is_inverted,
     is_range_check,
     position_of,
 )
-from blockfreq.audit.hints.front_end import FrontEnd, heaviest, hint_weights, targets, tests_of
-from blockfreq.audit.hints.runs import ByWorkload, Measured
+from blockfreq.audit.hints.runs import ByWorkload, MeasuredFunction
 from blockfreq.audit.hints.shortcuts import may_be_bypassed
 from blockfreq.audit.hints.sites import Form, Site, Sites
 from blockfreq.graph.adjacency import NONE
@@ -41,7 +41,9 @@ _SMALL_FUNCTION_BLOCKS = 8  # which may fold away whole when it is inlined
 
 
 class Copy(NamedTuple):
-    host: Measured
+    """What passes have left of a front end's test in one counted function."""
+
+    host: MeasuredFunction
     inlined_at: Location | None
     block: int
     counts: ByWorkload | None  # by slot of the site's own last test
@@ -55,27 +57,27 @@ class Copy(NamedTuple):
 class Copies:
     """The tests of the counted functions, by the front end's test that each descends from."""
 
-    def __init__(self, sites: Sites, counted: Mapping[str, Measured]) -> None:
+    def __init__(self, sites: Sites, counted: Mapping[str, MeasuredFunction]) -> None:
         fronts = sites.fronts
         self._fronts, self._counted, self._is_front_end = fronts, counted, sites.is_front_end
-        self._ancestry, self._wrappers = Ancestry(fronts), sites.wrappers
+        self._provenance, self._wrappers = ProvenanceIndex(fronts), sites.wrappers
         self._same = {n for n, f in counted.items() if n in fronts and _is_same(fronts[n], f)}
-        self._of_test: dict[tuple[FrontEnd, int], list[tuple[str, int, Descent]]]
+        self._of_test: dict[tuple[FrontEnd, int], list[tuple[str, int, Provenance]]]
         self._of_test = defaultdict(list)
         for name, place in counted.items():
             for test in () if name in self._same else tests_of(place.body):
-                if (descent := self._ancestry.descent(name, place.body, test)) is not None:
-                    for ancestor in descent.tests:
-                        self._of_test[descent.front, ancestor].append((name, test, descent))
+                if (provenance := self._provenance.find(name, place.body, test)) is not None:
+                    for ancestor in provenance.tests:
+                        self._of_test[provenance.front, ancestor].append((name, test, provenance))
 
     def of(self, site: Site) -> list[Copy]:
         name = site.front.function.name
         if not site.tests:
             return list(self._calls(site))
-        groups: dict[tuple[str, Location | None], dict[int, Descent]] = defaultdict(dict)
+        groups: dict[tuple[str, Location | None], dict[int, Provenance]] = defaultdict(dict)
         for ancestor in site.tests:
-            for function, test, descent in self._of_test.get((site.front, ancestor), ()):
-                groups[function, descent.inlined_at][test] = descent
+            for function, test, provenance in self._of_test.get((site.front, ancestor), ()):
+                groups[function, provenance.inlined_at][test] = provenance
         copies = [self._copy(site, self._counted[key[0]], group) for key, group in groups.items()]
         if name in self._same:
             place, block = self._counted[name], site.front.body.block_of(site.tests[-1])
@@ -122,7 +124,7 @@ class Copies:
             for block in range(body.cfg.block_count):
                 has_run = any(place.block_counts(block).values())
                 for location in set(map(body.location, body.instructions(block))):
-                    for front, inlined_at in self._ancestry.owners(name, location):
+                    for front, inlined_at in self._provenance.owners(name, location):
                         depth = len(position_of(inlined_at))
                         own = position_of(location)[-depth - 1 :][:1]
                         left.add(own)
@@ -136,18 +138,18 @@ class Copies:
                     ran[inner][name, at] = {}
         return ran
 
-    def _copy(self, site: Site, place: Measured, group: dict[int, Descent]) -> Copy:
+    def _copy(self, site: Site, place: MeasuredFunction, group: dict[int, Provenance]) -> Copy:
         body, tests = place.body, sorted(group)
-        last, descent = tests[-1], group[tests[-1]]
+        last, provenance = tests[-1], group[tests[-1]]
         weights = [hint_weights(place.function, body, test) for test in tests]
         is_weighed = any(weights) or (None if body.opcode[last] == Op.SELECT else False)
         partners = frozenset(t for found in group.values() for t in found.tests) - set(site.tests)
         copy = Copy(
-            place, descent.inlined_at, body.block_of(last), None, "", partners, is_weighed, tests
+            place, provenance.inlined_at, body.block_of(last), None, "", partners, is_weighed, tests
         )
         order = _slot_order(site, place, last)
         counts = place.condition_counts(tests)
-        if order is None or counts is None or site.tests[-1] not in descent.tests:
+        if order is None or counts is None or site.tests[-1] not in provenance.tests:
             return copy._replace(uncertainty=MERGED if partners - {NONE} else RESHAPED)
         by_slot = {name: [slots[slot] for slot in order] for name, slots in counts.items()}
         written = site.front.weights(site.tests[-1])
@@ -173,7 +175,7 @@ class Copies:
                 yield Copy(place, None, block, counts)
 
     @cached_property
-    def _calls_of(self) -> dict[str, list[tuple[Measured, int, Location | None]]]:
+    def _calls_of(self) -> dict[str, list[tuple[MeasuredFunction, int, Location | None]]]:
         """By cold function, each block that calls it."""
         calls = defaultdict(list)
         for place in self._counted.values():
@@ -202,7 +204,7 @@ def _may_have_run(body: Body, block: int, has_run: Mapping[Position, bool]) -> b
     return True
 
 
-def _is_same(front: FrontEnd, place: Measured) -> bool:
+def _is_same(front: FrontEnd, place: MeasuredFunction) -> bool:
     """Tell whether nothing but the lowering of hints lies between two bodies."""
     before, after = front.body, place.body
     if before is after:
@@ -222,12 +224,12 @@ def _looks_merged(site: Site) -> bool:
     return not is_plain and (len(condition_leaves(body, test)) > 1 or is_range_check(body, test))
 
 
-def _same_test(front: FrontEnd, place: Measured, test: int) -> int:
+def _same_test(front: FrontEnd, place: MeasuredFunction, test: int) -> int:
     is_lowered = len(place.body.opcode) != len(front.body.opcode)
     return test - is_lowered * sum(call < test for call in front.flow.expects)
 
 
-def _slot_order(site: Site, place: Measured, copy: int) -> list[int] | None:
+def _slot_order(site: Site, place: MeasuredFunction, copy: int) -> list[int] | None:
     """Return, by slot of the site's last test, the slot of its copy; or None if we cannot tell."""
     front, test, body = site.front.body, site.tests[-1], place.body
     if Op.SWITCH in (front.opcode[test], body.opcode[copy]):

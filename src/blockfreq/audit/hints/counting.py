@@ -17,9 +17,9 @@ from blockfreq.analysis.selection import matching_patterns
 from blockfreq.audit.hints.copies import FOLDED, MERGED, Copies, Copy
 from blockfreq.audit.hints.counters import count_site, record_name
 from blockfreq.audit.hints.front_end import FrontEnd, is_two_way_branch
-from blockfreq.audit.hints.placed import Placed
+from blockfreq.audit.hints.placed import PlacedSite
 from blockfreq.audit.hints.records import Counts, Guess, HintKind, IrPlace, Written, add_counts
-from blockfreq.audit.hints.runs import Measured
+from blockfreq.audit.hints.runs import MeasuredFunction
 from blockfreq.audit.hints.sites import Form, Site, Sites
 from blockfreq.audit.hints.sources import Preprocess, Sources
 from blockfreq.ir.debug import Location, inline_frames
@@ -37,7 +37,7 @@ _DROPPED = (
 )
 
 
-class Reading(NamedTuple):
+class CopyCounts(NamedTuple):
     """The counts of one copy of a test."""
 
     host: str | None  # the function whose record has them; None for the module's own counters
@@ -59,21 +59,25 @@ class Occurrence(NamedTuple):
     use: Location | None
     ir: IrPlace
     lost: str
-    readings: list[Reading]
+    readings: list[CopyCounts]
     probability: float | None = None
     is_compiled: bool = False  # the front end made code of it
     is_unguarded: bool = False  # it is a cold call that no test decides on
     estimated_runs: float = 1  # if it is lost
 
 
-class Host(NamedTuple):
+class HostFunction(NamedTuple):
+    """A function whose record in the profile holds the counts of copies."""
+
     name: str
     linkage: str
     calls: int | None
 
 
 class ModuleHints(NamedTuple):
-    hosts: ModuleSummary[Host]
+    """The hints and conditions of one module, with their counts."""
+
+    hosts: ModuleSummary[HostFunction]
     occurrences: list[Occurrence]
     max_count: int  # of any block
     changed: Sequence[str] = ()  # source files
@@ -95,7 +99,9 @@ def count_hints(module: Module, options: Options, preprocess: Preprocess) -> Mod
     changed = sources.changed if module.origin is not None else []
     occurrences = [counter.occurrence(each, CHANGED if changed else "") for each in placed]
     counted = counter.counted.values()
-    hosts = (Host(each.function.name, each.function.linkage, each.calls) for each in counted)
+    hosts = (
+        HostFunction(each.function.name, each.function.linkage, each.calls) for each in counted
+    )
     max_count = max((each.max_count for each in counted), default=0)
     return ModuleHints(summarize_module(module, hosts), occurrences, max_count, changed)
 
@@ -118,7 +124,7 @@ def _front_end_of(module: Module) -> Module:
     return TextModule(module.origin.front_end, module.path)
 
 
-def _is_chosen(placed: Placed, patterns: Sequence[str]) -> bool:
+def _is_chosen(placed: PlacedSite, patterns: Sequence[str]) -> bool:
     if not patterns:
         return True
     name = placed.function if placed.site is None else placed.site.front.function.name
@@ -127,18 +133,22 @@ def _is_chosen(placed: Placed, patterns: Sequence[str]) -> bool:
 
 class _Counter:
     def __init__(
-        self, module: Module, sites: Sites, placed: list[Placed], bindings: Mapping[str, Binding]
+        self,
+        module: Module,
+        sites: Sites,
+        placed: list[PlacedSite],
+        bindings: Mapping[str, Binding],
     ) -> None:
         self._module, self._has_profile = module, bool(bindings)
         record = record_name((module.origin and module.origin.front_end) or b"")
         self._counters = {
             name: binding.counters(record) for name, binding in bindings.items() if record
         }
-        self.counted: dict[str, Measured] = {}
+        self.counted: dict[str, MeasuredFunction] = {}
         for function in module if placed else ():
             front = None if sites.is_front_end else sites.fronts.get(function.name)
             body = function.read_body() if front is None else front.body
-            self.counted[function.name] = Measured(function, body, bindings)
+            self.counted[function.name] = MeasuredFunction(function, body, bindings)
         self._real_path = cache(_real_path)
         self._copies = Copies(sites, self.counted)
         self._written: dict[tuple[FrontEnd, int], Written] = {}
@@ -147,14 +157,14 @@ class _Counter:
                 assert each.site is not None
                 self._written[each.site.front, test] = each.written
 
-    def occurrence(self, placed: Placed, uncertainty: str) -> Occurrence:
+    def occurrence(self, placed: PlacedSite, uncertainty: str) -> Occurrence:
         site, lost, at = placed.site, placed.lost, placed.written.location
         place = None if at is None else self._real_path(at.directory, at.file)
         key = placed.kind is None, place, at and at.line, at and at.column, placed.ordinal
         uncertainty = uncertainty or placed.uncertainty
         if site is None:
             ir = IrPlace(placed.function, None, self._module.path, None)
-            readings = [Reading(None, placed.use, ir, None, uncertainty)] if uncertainty else []
+            readings = [CopyCounts(None, placed.use, ir, None, uncertainty)] if uncertainty else []
             return Occurrence(key, placed.kind, placed.written, placed.use, ir, lost, readings)
         copies = self._copies.of(site)
         if not lost and placed.kind and _is_dropped(site, copies):
@@ -178,8 +188,8 @@ class _Counter:
         )
 
     def _readings(
-        self, placed: Placed, site: Site, copies: list[Copy], ir: IrPlace
-    ) -> Iterator[Reading]:
+        self, placed: PlacedSite, site: Site, copies: list[Copy], ir: IrPlace
+    ) -> Iterator[CopyCounts]:
         readings = [self._reading(placed, site, copy, ir) for copy in copies]
         exact = self._count_exactly(site)
         if exact is None:
@@ -191,14 +201,14 @@ class _Counter:
         else:
             guessed = max(readings, key=_runs, default=None)
             guess, is_branch = guessed and guessed.guess, any(e.is_branch for e in readings)
-            yield Reading(None, placed.use, ir, exact, guess=guess, is_branch=is_branch)
+            yield CopyCounts(None, placed.use, ir, exact, guess=guess, is_branch=is_branch)
 
     def _count_exactly(self, site: Site) -> dict[str, Counts] | None:
         counts = {name: count_site(site, counters) for name, counters in self._counters.items()}
         found = {name: each for name, each in counts.items() if each is not None}
         return found if found and len(found) == len(counts) else None
 
-    def _reading(self, placed: Placed, site: Site, copy: Copy, ir: IrPlace) -> Reading:
+    def _reading(self, placed: PlacedSite, site: Site, copy: Copy, ir: IrPlace) -> CopyCounts:
         host = copy.host
         name = host.function.name
         if copy.tests:
@@ -213,19 +223,19 @@ class _Counter:
             is_wanted = placed.lost if placed.kind else host.measurements
             guess = host.guess(copy.tests, copy.slots[min(site.hinted)]) if is_wanted else None
         if host.why_unmeasured or not self._has_profile:
-            return Reading(name, use, ir, None, host.why_unmeasured, guess=guess)
+            return CopyCounts(name, use, ir, None, host.why_unmeasured, guess=guess)
         by_test = (host.block_counts(host.body.block_of(test)) for test in copy.tests)
         if copy.tests and not any(any(counts.values()) for counts in by_test):
             if copy.uncertainty == FOLDED and host.measurements:  # all its runs may have gone past
-                return Reading(name, use, ir, None, FOLDED, guess=guess)
-            return Reading(name, use, ir, {}, guess=guess)
+                return CopyCounts(name, use, ir, None, FOLDED, guess=guess)
+            return CopyCounts(name, use, ir, {}, guess=guess)
         counts = (
             None if copy.counts is None else {w: site.counts(s) for w, s in copy.counts.items()}
         )
         others = (self._written.get((site.front, test)) for test in sorted(copy.partners))
         merged_with = tuple(dict.fromkeys(each for each in others if each is not None))
         is_branch = bool(copy.tests) and is_two_way_branch(host.body, copy.tests[-1])
-        return Reading(name, use, ir, counts, copy.uncertainty, merged_with, guess, is_branch)
+        return CopyCounts(name, use, ir, counts, copy.uncertainty, merged_with, guess, is_branch)
 
     def _estimate_runs(self, site: Site) -> float:
         """Return the runs of a site's line, or else those per call that LLVM would guess."""
@@ -251,7 +261,7 @@ def _is_dropped(site: Site, copies: Sequence[Copy]) -> bool:
     return bool(is_weighed and copies) and all(copy.is_weighed is False for copy in copies)
 
 
-def _add_up_to(readings: Sequence[Reading], exact: Mapping[str, Counts]) -> bool:
+def _add_up_to(readings: Sequence[CopyCounts], exact: Mapping[str, Counts]) -> bool:
     """Tell whether the copies account for every run, so that each can stand for one use."""
     for name, counts in exact.items():
         total = add_counts((reading.workloads or {}).get(name, Counts()) for reading in readings)
@@ -260,7 +270,7 @@ def _add_up_to(readings: Sequence[Reading], exact: Mapping[str, Counts]) -> bool
     return all(reading.workloads is not None for reading in readings)
 
 
-def _runs(reading: Reading) -> int:
+def _runs(reading: CopyCounts) -> int:
     return add_counts((reading.workloads or {}).values()).runs
 
 

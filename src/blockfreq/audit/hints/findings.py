@@ -33,6 +33,7 @@ def hint_findings(hints: Sequence[Hint], min_count: float) -> Findings:
 
 
 def finding_for(code: str, written: Written, ir: IrPlace, message: str, cost: float) -> Finding:
+    """Return a finding that stands where a hint or a test is written."""
     at = written.location
     if at is not None and at.subprogram is None and written.macro is None:
         at = at._replace(subprogram=ir.source)  # by which a baseline knows it
@@ -41,6 +42,7 @@ def finding_for(code: str, written: Written, ir: IrPlace, message: str, cost: fl
 
 
 def quote(text: str) -> str:
+    """Return the user's text in backticks, cut short if it is long."""
     return f"`{text}`" if len(text) <= _MAX_QUOTE else f"`{text[: _MAX_QUOTE - 3]}...`"
 
 

@@ -144,7 +144,10 @@ class ValueFlow:
 
 
 def belief_of(expect: Instruction) -> Belief:
-    """A hint with a probability under a half names the value that it does not expect."""
+    """Return the value that a call of `llvm.expect` favours, and the probability that it states.
+
+    A hint with a probability under a half names the value that it does not expect.
+    """
     if len(expect.operands) < 2 or expect.operands[1].kind != Kind.INTEGER:
         return Belief(None)
     _, value, *stated = expect.operands

@@ -76,6 +76,7 @@ class FrontEnd:
 
 
 def tests_of(body: Body) -> list[int]:
+    """Return each two-way `br`, `switch` and scalar `select` of a body."""
     opcodes = body.opcode
     return [
         index
@@ -131,5 +132,6 @@ def hint_weights(function: Function, body: Body, test: int) -> Sequence[int]:
 
 
 def heaviest(weights: Sequence[int]) -> frozenset[int]:
+    """Return the slots that have the largest weight."""
     most = max(weights)
     return frozenset(slot for slot, weight in enumerate(weights) if weight == most)

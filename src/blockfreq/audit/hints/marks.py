@@ -13,7 +13,7 @@ from blockfreq.audit.hints.spelling import (
     outermost_spelling,
 )
 from blockfreq.graph.adjacency import NONE
-from blockfreq.source.declarations import Declared, declared_at
+from blockfreq.source.declarations import Declaration, declared_at
 from blockfreq.source.statements import Statement, Statements, written_condition
 from blockfreq.source.tokens import Token, enclosing_bracket, split_list
 
@@ -40,7 +40,7 @@ class Mark(NamedTuple):
     statement: Statement | None = None  # that an attribute is meant for
     case: int | None = None  # which of that `switch`'s cases, from 1; 0 is the default
     lost: str = ""
-    declared: Declared | None = None  # the function that is cold
+    declared: Declaration | None = None  # the function that is cold
 
 
 def find_marks(code: Statements, wrappers: Collection[str]) -> Iterator[Mark]:

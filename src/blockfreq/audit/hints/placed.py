@@ -16,7 +16,9 @@ from blockfreq.source.locations import own_location
 from blockfreq.source.ownership import is_library
 
 
-class Placed(NamedTuple):
+class PlacedSite(NamedTuple):
+    """A hint or a condition as it is written, with its site in the IR if it has one."""
+
     kind: HintKind | None  # None for a condition that has no hint
     written: Written
     site: Site | None = None  # None if the front end made nothing of it, or we cannot tell what
@@ -27,7 +29,7 @@ class Placed(NamedTuple):
     function: str = ""  # that it stands in, if it has no site
 
 
-def place_without_source(sites: Sites, unplaced: Iterable[Site]) -> Iterator[Placed]:
+def place_without_source(sites: Sites, unplaced: Iterable[Site]) -> Iterator[PlacedSite]:
     """Yield the hints among these sites, each at the location that the IR gives it."""
     ordinals = _Ordinals()
     for site in unplaced:
@@ -41,13 +43,15 @@ def place_without_source(sites: Sites, unplaced: Iterable[Site]) -> Iterator[Pla
             declared = location if source is None else start_of(source)
             if "noreturn" not in callee.attributes and not (declared and is_library(declared)):
                 written = Written(declared, "cold", short_name(site.callee))
-                yield Placed(HintKind.COLD, written, site, location, ordinal=site.callee)
+                yield PlacedSite(HintKind.COLD, written, site, location, ordinal=site.callee)
         elif not sites.is_called_wrapper(site):
             written = Written(location, short_name(site.callee), successor=_name_successor(site))
-            yield Placed(HintKind.EXPECT, written, site, None, site.lost, "", ordinals.next(site))
+            yield PlacedSite(
+                HintKind.EXPECT, written, site, None, site.lost, "", ordinals.next(site)
+            )
 
 
-def branches_without_source(sites: Sites) -> Iterator[Placed]:
+def branches_without_source(sites: Sites) -> Iterator[PlacedSite]:
     """Yield each two-way branch of the user's that has no hint, as a condition without text."""
     ordinals = _Ordinals()
     hints = (site for site in sites.all if site.form is not Form.STATEMENT)
@@ -60,7 +64,7 @@ def branches_without_source(sites: Sites) -> Iterator[Placed]:
             site = Site(Form.STATEMENT, front, test, (test,), frozenset([int(second < first)]))
             if not is_made_by_compiler(front, test) and not _is_in_library(site):
                 written = Written(own_location(site.location), successor=_name_successor(site))
-                yield Placed(None, written, site, ordinal=ordinals.next(site))
+                yield PlacedSite(None, written, site, ordinal=ordinals.next(site))
 
 
 class _Ordinals:

@@ -24,7 +24,7 @@ ByWorkload = dict[str, list[int]]  # a count for each slot of a test
 NO_BELIEF = (Reason.UNCONDITIONAL, Reason.UNIFORM, Reason.TIE, Reason.DEAD)
 
 
-class Measured:
+class MeasuredFunction:
     """One function, with the measurement of each workload in which it ran."""
 
     def __init__(self, function: Function, body: Body, bindings: Mapping[str, Binding]) -> None:

@@ -11,7 +11,6 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 
 from blockfreq.audit.hints.copies import FOLDED
-from blockfreq.audit.hints.descent import Position, position_of
 from blockfreq.audit.hints.front_end import (
     FrontEnd,
     heaviest,
@@ -19,7 +18,8 @@ from blockfreq.audit.hints.front_end import (
     shortcut_slot,
     targets,
 )
-from blockfreq.audit.hints.placed import Placed
+from blockfreq.audit.hints.placed import PlacedSite
+from blockfreq.audit.hints.provenance import Position, position_of
 from blockfreq.audit.hints.records import HintKind, Written
 from blockfreq.audit.hints.sites import Form, Site, Sites
 from blockfreq.audit.hints.spelling import describe, first_argument
@@ -43,6 +43,8 @@ _Place = tuple[RustFile, int]  # a token
 
 
 class RustHints:
+    """Joins the hints in a crate's files to their sites in the IR."""
+
     def __init__(
         self,
         sites: Sites,
@@ -62,7 +64,7 @@ class RustHints:
         for front in sites.fronts.values():
             self._index(front)
 
-    def place(self) -> Iterator[Placed]:
+    def place(self) -> Iterator[PlacedSite]:
         for file in self._files.values():
             for index, token in enumerate(file.tokens):
                 is_call = file.word(index + 1) == "(" and file.word(index - 1) not in ("fn", ".")
@@ -75,7 +77,7 @@ class RustHints:
                     yield from self._condition(file, index)
         yield from self._cold_functions()
 
-    def _condition(self, file: RustFile, keyword: int) -> Iterator[Placed]:
+    def _condition(self, file: RustFile, keyword: int) -> Iterator[PlacedSite]:
         """Yield the sites of an `if` or a `while`, unless a hint weighs them."""
         block = file.block_after(keyword)
         header = range(keyword, block.start)
@@ -91,7 +93,7 @@ class RustHints:
             )
             if is_two_way_branch(front.body, site.instruction) and not is_hinted:
                 site = site._replace(form=Form.STATEMENT, hinted=slots - site.hinted)
-                yield Placed(None, written, site, uncertainty=_doubt(site))
+                yield PlacedSite(None, written, site, uncertainty=_doubt(site))
 
     def _index(self, front: FrontEnd) -> None:
         body = front.body
@@ -119,7 +121,7 @@ class RustHints:
                 yield self._files[file], self._files[file].at(location.line, location.column)
             location = location.inlined_at
 
-    def _cold_path(self, file: RustFile, index: int) -> Iterator[Placed]:
+    def _cold_path(self, file: RustFile, index: int) -> Iterator[PlacedSite]:
         block = file.block_around(index)
         header = file.header_of(block.start)
         condition = file.condition(header)
@@ -132,7 +134,7 @@ class RustHints:
             weights = site.front.weights(site.instruction)
             is_weighed = weights and heaviest(weights) <= site.hinted
             lost = "" if is_weighed else _NO_BRANCH
-            yield Placed(HintKind.COLD_PATH, written, site, None, lost, _doubt(site))
+            yield PlacedSite(HintKind.COLD_PATH, written, site, None, lost, _doubt(site))
         if not sites:
             yield self._without_site(HintKind.COLD_PATH, written, file, index, _NO_BRANCH)
 
@@ -192,7 +194,7 @@ class RustHints:
                 return position_of(frame.inlined_at)
         return ()
 
-    def _wrapper(self, file: RustFile, index: int) -> Iterator[Placed]:
+    def _wrapper(self, file: RustFile, index: int) -> Iterator[PlacedSite]:
         token = file.tokens[index]
         expected = not any(
             word in token.text.lower() for word in ("unlikely", "false", "rarely", "seldom")
@@ -210,17 +212,17 @@ class RustHints:
         for front, test in found:
             tests = self._chain(front, test, file, argument)
             site = Site(Form.WEIGHTS, front, test, tests, heaviest(front.weights(test)))
-            yield Placed(HintKind.EXPECT, written, site, uncertainty=_doubt(site))
+            yield PlacedSite(HintKind.EXPECT, written, site, uncertainty=_doubt(site))
         lost = _NOT_INLINED.format(token.text)
         for front, call in (call for place in places for call in self._calls.get(place, ())):
             if not found and short_name(front.flow.callees[call]).endswith(token.text):
                 users = tuple(test for test in front.tests if front.body.condition(test) == call)
                 site = Site(Form.WRAPPED, front, call, users[:1], frozenset([0 if expected else 1]))
-                yield Placed(HintKind.EXPECT, written, site, lost=lost)
+                yield PlacedSite(HintKind.EXPECT, written, site, lost=lost)
         if not found:
             yield self._without_site(HintKind.EXPECT, written, file, index, _NO_BRANCH)
 
-    def _cold_functions(self) -> Iterator[Placed]:
+    def _cold_functions(self) -> Iterator[PlacedSite]:
         calls = defaultdict(list)
         for site in self._sites.all:
             if site.form is Form.COLD_CALL and any(self._places(site.location)):
@@ -232,10 +234,12 @@ class RustHints:
                     written = describe(word, None, spelling="#[cold]")._replace(
                         condition=function.name
                     )
-                    yield Placed(HintKind.COLD, written)
+                    yield PlacedSite(HintKind.COLD, written)
                     for site in calls[function.name]:
                         if self._is_defined_at(site, file, function.body):
-                            yield Placed(HintKind.COLD, written, site, own_location(site.location))
+                            yield PlacedSite(
+                                HintKind.COLD, written, site, own_location(site.location)
+                            )
 
     def _is_defined_at(self, call: Site, file: RustFile, body: range) -> bool:
         """Methods share names. Of a function in another codegen unit we know only the name."""
@@ -247,12 +251,12 @@ class RustHints:
 
     def _without_site(
         self, kind: HintKind, written: Written, file: RustFile, index: int, lost: str
-    ) -> Placed:
+    ) -> PlacedSite:
         """It is lost only if its function was compiled."""
         around = file.function_around(index)
         places = () if around is None else ((file, inner) for inner in around.body)
         name = next(filter(None, map(self._compiled.get, places)), "")
-        return Placed(kind, written, lost=lost if name else "", function=name)
+        return PlacedSite(kind, written, lost=lost if name else "", function=name)
 
 
 def _weighed(tests: Iterable[tuple[FrontEnd, int]]) -> list[tuple[FrontEnd, int]]:

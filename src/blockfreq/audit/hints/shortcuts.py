@@ -8,9 +8,9 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 
-from blockfreq.audit.hints.descent import condition_leaves
 from blockfreq.audit.hints.flow import CASTS
 from blockfreq.audit.hints.front_end import FrontEnd
+from blockfreq.audit.hints.provenance import condition_leaves
 from blockfreq.audit.hints.sites import Site
 from blockfreq.ir.body import Body
 from blockfreq.ir.instructions import Instruction, Kind, Op

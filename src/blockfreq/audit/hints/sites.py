@@ -28,6 +28,8 @@ _RETURNED = "LLVM drops a hint that a function returns, before it inlines. Make 
 
 
 class Form(Enum):
+    """How a hint or a condition appears in the front end's IR."""
+
     EXPECT = auto()  # a call of `llvm.expect`
     WRAPPED = auto()  # a call of a function that returns a hint
     WEIGHTS = auto()  # a test whose hint is `!prof` already
@@ -36,6 +38,8 @@ class Form(Enum):
 
 
 class Site(NamedTuple):
+    """A hint or a condition in the front end's IR."""
+
     form: Form
     front: FrontEnd
     instruction: int

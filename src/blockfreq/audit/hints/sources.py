@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from functools import lru_cache
 
 from blockfreq.audit.hints.c_hints import CHints
-from blockfreq.audit.hints.placed import Placed, branches_without_source, place_without_source
+from blockfreq.audit.hints.placed import PlacedSite, branches_without_source, place_without_source
 from blockfreq.audit.hints.rust_hints import RustHints
 from blockfreq.audit.hints.sites import Sites
 from blockfreq.ir.debug import Location, inline_frames, start_of
@@ -35,7 +35,7 @@ class Sources:
         places += [frame for site in sites.all for frame in inline_frames(site.location)]
         self.files = [file for file in dict.fromkeys(map(self.file_of, places)) if file]
 
-    def place(self, preprocess: Preprocess) -> Iterator[Placed]:
+    def place(self, preprocess: Preprocess) -> Iterator[PlacedSite]:
         """Yield each hint and each condition, once for each of its sites."""
         sites, origin = self._sites, self._module.origin
         is_rust = any(file.is_rust for file in self.files)

@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
 from blockfreq.audit.hints.copies import AMBIGUOUS, MERGED, UNCERTAINTIES
-from blockfreq.audit.hints.counting import CHANGED, ModuleHints, Occurrence, Reading
+from blockfreq.audit.hints.counting import CHANGED, CopyCounts, ModuleHints, Occurrence
 from blockfreq.audit.hints.findings import hint_findings, position_key
 from blockfreq.audit.hints.missing import rank_conditions
 from blockfreq.audit.hints.operands import OPERATORS
@@ -188,24 +188,24 @@ def _condition(group: Sequence[Occurrence], workloads: Sequence[str]) -> Conditi
     return Condition(group[0].written, counts, _guess(readings), ir, is_branch)
 
 
-def _readings(group: Iterable[Occurrence]) -> list[Reading]:
+def _readings(group: Iterable[Occurrence]) -> list[CopyCounts]:
     return [reading for occurrence in group for reading in occurrence.readings]
 
 
-def _total(readings: Iterable[Reading]) -> Counts:
+def _total(readings: Iterable[CopyCounts]) -> Counts:
     return add_counts(c for reading in readings for c in (reading.workloads or {}).values())
 
 
-def _by_workload(readings: Sequence[Reading], workloads: Sequence[str]) -> dict[str, Counts]:
+def _by_workload(readings: Sequence[CopyCounts], workloads: Sequence[str]) -> dict[str, Counts]:
     counted = [reading.workloads for reading in readings if reading.workloads]
     return {name: add_counts(each.get(name, Counts()) for each in counted) for name in workloads}
 
 
-def _guess(readings: Sequence[Reading]) -> Guess | None:
+def _guess(readings: Sequence[CopyCounts]) -> Guess | None:
     return max(readings, key=lambda each: _total([each]).runs).guess if readings else None
 
 
-def _busiest(readings: Sequence[Reading], default: IrPlace) -> IrPlace:
+def _busiest(readings: Sequence[CopyCounts], default: IrPlace) -> IrPlace:
     placed = [reading for reading in readings if reading.ir.function]
     return max(placed, key=lambda each: _total([each]).runs).ir if placed else default
 

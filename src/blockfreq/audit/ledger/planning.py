@@ -19,7 +19,7 @@ from itertools import accumulate, pairwise
 from typing import NamedTuple
 
 from blockfreq.audit.ledger.rows import OTHER
-from blockfreq.audit.ledger.states import Error, Interval, State, Timeline
+from blockfreq.audit.ledger.states import CountError, Interval, State, Timeline
 
 # How much a move of believed counts, and a function's mere size, say of the error that it hides.
 _WEIGHT_OF_BELIEF = 0.1
@@ -34,7 +34,7 @@ class Query(NamedTuple):
     uncertainty: float = 0.0  # about how many executed instructions' error that can explain
 
 
-def open_queries(timelines: Iterable[Timeline], final: Error) -> list[Query]:
+def open_queries(timelines: Iterable[Timeline], final: CountError) -> list[Query]:
     """Return a state to count in each interval that is not settled, the least certain first."""
     intervals = (i for timeline in timelines for i in timeline.intervals() if len(i.states) > 2)
     queries = [_bisect(interval, final.ratio) for interval in intervals]

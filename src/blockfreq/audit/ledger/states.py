@@ -11,7 +11,7 @@ from typing import NamedTuple
 from blockfreq.audit.ledger.rows import OTHER
 
 
-class Error(NamedTuple):
+class CountError(NamedTuple):
     """Both figures are in executed instructions. Their ratio is the error."""
 
     wrong: float = 0.0  # the sum of instructions * |believed count - true count|
@@ -21,15 +21,15 @@ class Error(NamedTuple):
     def ratio(self) -> float:
         return self.wrong / self.work if self.work > 0 else 0.0
 
-    def plus(self, other: Error, sign: int = 1) -> Error:
-        return Error(self.wrong + sign * other.wrong, self.work + sign * other.work)
+    def plus(self, other: CountError, sign: int = 1) -> CountError:
+        return CountError(self.wrong + sign * other.wrong, self.work + sign * other.work)
 
 
-def total_error(errors: Iterable[Error]) -> Error:
-    return Error(*map(math.fsum, zip(*errors, strict=True)))
+def total_error(errors: Iterable[CountError]) -> CountError:
+    return CountError(*map(math.fsum, zip(*errors, strict=True)))
 
 
-class Code(NamedTuple):
+class FunctionVersion(NamedTuple):
     """One version of a function. The default stands for a function that does not exist."""
 
     definition: bytes = b""
@@ -50,7 +50,7 @@ class State:
 
     run: int  # 0 for the start
     pass_name: str
-    code: Code
+    code: FunctionVersion
     entry_count: int
     # For each time that it has inlined or removed calls, the functions that then ran less.
     absorbed: tuple[frozenset[str], ...] = ()
@@ -70,10 +70,10 @@ class State:
         return self.counts is not None or not self.code.sizes
 
     @property
-    def error(self) -> Error:
+    def error(self) -> CountError:
         """The state must be measured."""
         blocks = zip(self.code.sizes, self.believed, self.counts or (), strict=True)
-        return total_error(Error(n * abs(count - true), n * true) for n, count, true in blocks)
+        return total_error(CountError(n * abs(count - true), n * true) for n, count, true in blocks)
 
 
 @dataclass(eq=False)
@@ -114,7 +114,7 @@ class Interval(NamedTuple):
     states: list[State]
 
     @property
-    def change(self) -> Error:
+    def change(self) -> CountError:
         return self.states[-1].error.plus(self.states[0].error, -1)
 
     @property

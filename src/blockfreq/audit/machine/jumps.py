@@ -92,7 +92,10 @@ class TakenJumps(list[TakenJump]):
 
 
 def explain_jumps(analysis: Analysis, had_profile: bool) -> FunctionJumps:
-    """`analysis` has callgrind's counts, and `had_profile` is about the build."""
+    """Return a function's taken jumps with their causes, and how many a better layout would save.
+
+    `analysis` has callgrind's counts, and `had_profile` is about the build.
+    """
     function = _Function(analysis, had_profile)
     return FunctionJumps(function.jumps(), function.saved)
 

@@ -30,6 +30,8 @@ _HINT = re.compile(
 
 
 class HintMacro(NamedTuple):
+    """A macro of the project's that only spells a hint, such as `unlikely`."""
+
     name: str
     expected: bool
     gives_truth: bool  # its value is 0 or 1, and not that of its argument
@@ -110,8 +112,9 @@ class Definitions:
 def scope_at(
     units: Sequence[Definitions], path: str, line: int, in_macro: bool, uses: dict[str, int]
 ) -> Scope:
-    """`uses` counts the project's hints by spelling. The most usual macro is preferred.
+    """Return the hint macros that every unit has at a line, the most usual first.
 
+    `uses` counts the project's hints by spelling.
     The names in a macro's body are looked up where it is used, so they may be defined below it.
     """
     places = [(unit, position) for unit in units for position in unit.positions(path, line)]

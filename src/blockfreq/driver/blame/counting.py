@@ -9,13 +9,18 @@ from pathlib import Path
 from typing import NamedTuple
 
 from blockfreq.audit.ledger.planning import Plan, Planner, Query, open_queries
-from blockfreq.audit.ledger.states import Error, State, Timeline, total_error
+from blockfreq.audit.ledger.states import CountError, State, Timeline, total_error
 from blockfreq.driver.blame.history import History
 from blockfreq.support.errors import ToolError
-from blockfreq.toolchain.block_counters import CONCURRENCY, DECLARATION, Counted, CounterFile
+from blockfreq.toolchain.block_counters import (
+    CONCURRENCY,
+    DECLARATION,
+    CountedFunction,
+    CounterFile,
+)
 from blockfreq.toolchain.printed import join_module
 from blockfreq.toolchain.relink import Link, Relinker
-from blockfreq.toolchain.replay import Replay, Result
+from blockfreq.toolchain.replay import Replay, ReplayResult
 
 # Measuring stops once the uncertainty that is left is below this share of the final error.
 # Each snapshot tells less than the one before, so after many of them a larger share will do.
@@ -52,7 +57,7 @@ class SnapshotCounter:
         is_atomic = any(CONCURRENCY.search(history.opt.start) for history in histories)
         self._counters = CounterFile(folder / "counters", is_atomic)
         self._relinker = Relinker(links, replays, self._counters.runtime_source(), folder)
-        self._counted: dict[tuple[State, bool], Counted] = {}
+        self._counted: dict[tuple[State, bool], CountedFunction] = {}
         self._detailed: set[State] = set()
         self._seconds = limits.timeout
         self._output: bytes | None = None  # what the workloads print, if that repeats
@@ -94,7 +99,7 @@ class SnapshotCounter:
         self._seconds = min(self._seconds, _LATER_SECONDS + _SLOWER * first.seconds)
         self._output = first.output if first.output == second.output else None
         self.noise = total_error(
-            Error(size * abs(was - now), size * was)
+            CountError(size * abs(was - now), size * was)
             for timeline, *counts in zip(self.timelines, old, new, strict=True)
             for size, was, now in zip(timeline.states[0].code.sizes, *counts, strict=True)
         ).ratio
@@ -133,7 +138,7 @@ class SnapshotCounter:
         epochs = {unit: self._planner.epoch(unit, runs[unit]) for unit in range(len(ends))}
         return Plan(epochs, states, [Query(t, s) for t, s in states.items() if s.code.sizes])
 
-    def _build(self, plan: Plan) -> Result | None:
+    def _build(self, plan: Plan) -> ReplayResult | None:
         """Build, run and record. Return the result instead, if it is not that of the start."""
         result = self._run(plan)
         if not result.failure and self._output not in (None, result.output):
@@ -143,7 +148,7 @@ class SnapshotCounter:
         self._record(plan)
         return None
 
-    def _run(self, plan: Plan) -> Result:
+    def _run(self, plan: Plan) -> ReplayResult:
         counted = {r.timeline: self._instrument(r.state).definition for r in plan.queries}
         modules = [
             _compose(history, plan.epochs.get(unit, 0), plan.states, counted)
@@ -160,13 +165,13 @@ class SnapshotCounter:
             if state in self._detailed:
                 self.conditions[state] = counts[len(blocks) :]
 
-    def _instrument(self, state: State) -> Counted:
+    def _instrument(self, state: State) -> CountedFunction:
         key = state, state in self._detailed
         if key not in self._counted:
             self._counted[key] = self._counters.instrument(state.code.definition, key[1])
         return self._counted[key]
 
-    def _blame_failure(self, moment: tuple[int, int], trouble: Result) -> ToolError:
+    def _blame_failure(self, moment: tuple[int, int], trouble: ReplayResult) -> ToolError:
         """Return the error that names the first pass after which the workload goes wrong."""
         results = {moment: trouble}
 

@@ -12,7 +12,7 @@ from blockfreq.analysis.analyze import analyze_function
 from blockfreq.analysis.options import Options
 from blockfreq.audit.compare.passes import INLINERS
 from blockfreq.audit.ledger.rows import OTHER
-from blockfreq.audit.ledger.states import Code, State, Timeline
+from blockfreq.audit.ledger.states import FunctionVersion, State, Timeline
 from blockfreq.ir.instructions import Op
 from blockfreq.ir.module import Module
 from blockfreq.toolchain.opt import WHOLE_MODULE, Opt, PassRun, functions_in
@@ -98,7 +98,7 @@ class History:
         self._follow_lost_calls(run, own, before)
         for name, state in before.items():
             if state.code.sizes and name not in module:
-                self._add(name, run, Code(), 0)
+                self._add(name, run, FunctionVersion(), 0)
 
     def _follow_lost_calls(self, run: PassRun, names: list[str], before: dict[str, State]) -> None:
         """Give a new state to each callee that may now run less, though its code is the same."""
@@ -138,28 +138,28 @@ class History:
         if last is None or (last.code, last.entry_count) != (code, entry_count):
             self._add(name, run, code, entry_count)
 
-    def _add(self, name: str, run: PassRun, code: Code, entry_count: int) -> None:
+    def _add(self, name: str, run: PassRun, code: FunctionVersion, entry_count: int) -> None:
         states = self.timelines.setdefault(name, Timeline(name, self._unit)).states
         if not states and run.number:
-            states.append(State(0, OTHER, Code(), 0))
+            states.append(State(0, OTHER, FunctionVersion(), 0))
         absorbed = states[-1].absorbed if states else ()
         states.append(State(run.number, run.name, code, entry_count, absorbed))
 
-    def _read(self, name: str, printout: Printout) -> Code:
+    def _read(self, name: str, printout: Printout) -> FunctionVersion:
         function = printout.module[name]
         analysis = analyze_function(function, Options(solver="exact"))
         if not all(map(math.isfinite, analysis.frequencies.freq)):
             analysis = analyze_function(function, Options())  # LLVM's trips are always finite
         body = analysis.body
         if body.opcode[0] == Op.UNREACHABLE:  # the inliner empties what it is about to delete
-            return Code()
+            return FunctionVersion()
         blocks = range(body.cfg.block_count)
         calls = (
             (body.callee_name(instruction), body.block_of(instruction))
             for instruction, opcode in enumerate(body.opcode)
             if opcode in (Op.CALL, Op.INVOKE)
         )
-        return Code(
+        return FunctionVersion(
             self._intern(printout.definition(name)),
             tuple(map(body.label, blocks)),
             tuple(len(body.instructions(block)) for block in blocks),
@@ -217,11 +217,11 @@ class History:
             )
 
 
-def _count_calls(code: Code) -> Counter[str]:
+def _count_calls(code: FunctionVersion) -> Counter[str]:
     return Counter(callee for callee, _ in code.calls)
 
 
-def _less_called(old: Code, new: Code) -> Iterator[str]:
+def _less_called(old: FunctionVersion, new: FunctionVersion) -> Iterator[str]:
     lost: dict[str, float] = defaultdict(float)
     for code, factor in ((old, 1 - _SAME_CALLS), (new, -1)):
         for callee, block in code.calls:

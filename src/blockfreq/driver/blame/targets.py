@@ -38,6 +38,8 @@ class TargetModule(NamedTuple):
 
 
 class Target(NamedTuple):
+    """The modules whose passes are judged, and how to link and run them."""
+
     modules: list[TargetModule]
     links: Sequence[Link] = ()  # their units are places in `modules`
     replays: Sequence[Replay] = ()  # none if there is nothing to measure

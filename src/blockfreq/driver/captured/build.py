@@ -80,6 +80,7 @@ def capture_build(
 
 
 def refusal_warnings(failures: Sequence[JobRecord]) -> Iterator[str]:
+    """Yield a warning that names the flags of GCC's that made clang fail, if any did."""
     jobs = [job for job in failures if not job.is_rust][-_MAX_DIAGNOSED_FAILURES:]
     flags = list(dict.fromkeys(flag for job in jobs for flag in refused_flags(job.command)))
     if flags:

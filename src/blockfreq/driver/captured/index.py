@@ -57,6 +57,8 @@ class Counts(NamedTuple):
 
 
 class Run(NamedTuple):
+    """One run of a workload, with the counts of each program that it started."""
+
     name: str  # of its workload
     command: Command
     status: int

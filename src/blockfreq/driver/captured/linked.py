@@ -44,7 +44,10 @@ class LinkedFiles:
 
 
 def is_own_crate(library: str) -> bool:
-    """Cargo names the sources of the user's crates by relative paths, and all others' in full."""
+    """Tell whether a Rust library was built from the user's own sources.
+
+    Cargo names those by relative paths, and all others in full.
+    """
     folder, name = os.path.split(library)
     dependencies = Path(folder, name.removeprefix("lib")).with_suffix(".d")
     if name.endswith(".so") or not dependencies.is_file():  # a proc macro is not linked

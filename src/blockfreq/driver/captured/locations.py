@@ -24,7 +24,10 @@ def project_files(ir: bytes, directory: str, project: str) -> set[str]:
 
 
 def project_folder(root: str, source: str) -> str:
-    """The sources of a build that is made in a folder of its own lie beside that, or above."""
+    """Return the folder that holds both a build's root and a source, or else the source's own.
+
+    The sources of a build that is made in a folder of its own lie beside that, or above.
+    """
     shared = os.path.commonpath([root, source])
     return os.path.dirname(source) if shared == os.sep else shared
 

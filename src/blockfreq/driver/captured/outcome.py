@@ -40,6 +40,7 @@ def uncaptured_warnings(store: Store, current: Index) -> Iterator[str]:
 
 
 def unoptimized_warnings(store: Store, units: Sequence[CapturedUnit]) -> Iterator[str]:
+    """Name the sources that were compiled without optimisation, and so without their hints."""
     for is_rust, level, remedy in (
         (False, "-O0, where clang emits no hints", _OPTIMIZING_C),
         (True, "opt-level 0, where rustc emits no hints", "Add --release"),

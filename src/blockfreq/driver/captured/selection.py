@@ -86,6 +86,7 @@ class Selection:
 
 
 def require_workloads(store: Store, names: Sequence[str]) -> None:
+    """Raise `NotFoundError` unless the store has a run of each name."""
     known = list(dict.fromkeys(run.name for run in store.index.runs))
     for name in names:
         if name not in known:

@@ -30,6 +30,8 @@ _INTAKE_SECONDS = 5.0  # each intake reads and writes the whole index
 
 
 class Session:
+    """One `build` or `run` under way, with its folder in the store."""
+
     def __init__(self, store: Store, is_workload: bool) -> None:
         self.store = store
         self.number = time.time_ns()

@@ -178,11 +178,13 @@ class Store:
 
 
 def nearest_store() -> Path | None:
+    """Return the nearest `.blockfreq` at or above the working directory, if there is one."""
     folders = (folder / FOLDER_NAME for folder in (Path.cwd(), *Path.cwd().parents))
     return next(filter(Path.is_dir, folders), None)
 
 
 def digest(content: bytes) -> str:
+    """Return the name under which the store keeps this content."""
     return blake2b(content, digest_size=12).hexdigest()
 
 

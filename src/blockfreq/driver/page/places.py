@@ -14,6 +14,8 @@ from blockfreq.support.formatting import printable
 
 
 class Places:
+    """Finds the function of a catalog that a name or a source location belongs to."""
+
     def __init__(self, catalog: Catalog) -> None:
         self._catalog = catalog
         self._by_name: dict[tuple[str | None, str], int] = {}

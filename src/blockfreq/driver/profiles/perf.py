@@ -25,7 +25,7 @@ from blockfreq.toolchain.binaries import symbolize
 
 
 def read_perf_data(file: str, name: str, programs: Sequence[str], as_time: bool) -> Profile:
-    """`name` is what messages call the file."""
+    """Return the profile in a `perf.data`. `name` is what messages call the file."""
     require_whole(file)
     script = read_script(perf.print_script(file, with_branches=not as_time), name)
     return _profile(script, name, perf.recorded_build_ids(file), programs)

@@ -11,7 +11,7 @@ from tempfile import TemporaryFile, mkdtemp
 from blockfreq.audit.patch.records import Patch
 from blockfreq.driver.captured.index import Command
 from blockfreq.driver.captured.selection import Selection
-from blockfreq.driver.trial.replay import Invocation, Replay
+from blockfreq.driver.trial.replay import Replay, WorkloadCommand
 from blockfreq.driver.trial.replica import Replica
 from blockfreq.support.errors import ToolError
 from blockfreq.toolchain.binaries import is_program
@@ -24,6 +24,8 @@ _REMEDY = "The commands must work in a copy of the tree, and with this shell's v
 
 
 class CapturedReplay(Replay):
+    """The commands of a captured build and of its runs, in a copy of the tree."""
+
     def __init__(self, selection: Selection, patch: Patch, scratch: Path) -> None:
         self._store = store = selection.store
         self._index, self._patch, self._scratch = selection.index, patch, scratch
@@ -52,7 +54,7 @@ class CapturedReplay(Replay):
         """
         self._write({**self._patch.originals, **contents})
         self._remove(self._programs)
-        useful: list[Invocation] = []
+        useful: list[WorkloadCommand] = []
         failure = ""
         for step in self._steps:
             if useful and not self._missing():
@@ -78,9 +80,9 @@ class CapturedReplay(Replay):
     def shown(self, path: str) -> str:
         return os.path.relpath(self._tree.original(path))
 
-    def _located(self, command: Command) -> Invocation:
+    def _located(self, command: Command) -> WorkloadCommand:
         words = [os.fsdecode(self._tree.respell(os.fsencode(word))) for word in command.words]
-        return Invocation(words, self._tree.locate(self._store.absolute(command.directory)))
+        return WorkloadCommand(words, self._tree.locate(self._store.absolute(command.directory)))
 
     def _write(self, contents: Mapping[str, bytes]) -> None:
         """The objects of a changed file are removed, since a makefile may not know its headers."""
@@ -108,7 +110,7 @@ class CapturedReplay(Replay):
     def _missing(self) -> list[str]:
         return [path for path in self._programs if not os.path.exists(self._tree.locate(path))]
 
-    def _run(self, step: Invocation) -> str:
+    def _run(self, step: WorkloadCommand) -> str:
         """Run a step with clang in place of GCC again. Return the end of its log if it fails."""
         root, index = self._tree.locate(self._store.root), self._index
         settings = Settings(root, "", index.compiler, index.dropped_flags, has_counters=False)

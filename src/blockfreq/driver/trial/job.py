@@ -25,7 +25,7 @@ Costs = Mapping[str, Cost]  # by workload
 
 
 def run_trial(patch: Patch, bench: Bench, say: Callable[[str], None]) -> Trial:
-    """`say` hears of each step."""
+    """Measure a patch, and drop the edits that do not pay. `say` hears of each step."""
     say("building and counting without the patch")
     plain = bench.build({})
     for workload in bench.workloads:  # a workload that cannot be repeated fails here, and soon

@@ -12,7 +12,7 @@ from pathlib import Path
 from tempfile import TemporaryFile
 from typing import NamedTuple
 
-from blockfreq.driver.trial.replay import Invocation, Replay
+from blockfreq.driver.trial.replay import Replay, WorkloadCommand
 from blockfreq.support.errors import ToolError
 from blockfreq.toolchain.callgrind import run_callgrind, strip_debug_info
 from blockfreq.toolchain.process import describe_exit, run_workload
@@ -38,7 +38,10 @@ class Timing(NamedTuple):
 
 
 class Bench:
-    """All versions run from the same paths, since a path's length alone changes the counts."""
+    """Builds, counts and times the versions of one program.
+
+    All versions run from the same paths, since a path's length alone changes the counts.
+    """
 
     def __init__(self, replay: Replay, input: bytes, scratch: Path) -> None:
         self.workloads = list(replay.workloads)
@@ -128,7 +131,7 @@ class Bench:
             )
 
 
-def _variables(invocation: Invocation) -> dict[str, str]:
+def _variables(invocation: WorkloadCommand) -> dict[str, str]:
     return {} if invocation.directory is None else {"PWD": invocation.directory}
 
 

@@ -17,14 +17,16 @@ from blockfreq.toolchain.program import program_name
 from blockfreq.toolchain.sources import Build, Unit
 
 
-class Invocation(NamedTuple):
+class WorkloadCommand(NamedTuple):
     words: list[str]
     directory: str | None = None
     status: int | None = None  # with which it is known to end
 
 
 class Replay(ABC):
-    workloads: dict[str, list[Invocation]]
+    """A program that can be built again with other content in its files, and its workloads."""
+
+    workloads: dict[str, list[WorkloadCommand]]
 
     @abstractmethod
     def build(self, contents: Mapping[str, bytes]) -> list[str]:
@@ -53,7 +55,7 @@ class SourceReplay(Replay):
         self._units, self._build, self._patch, self._scratch = units, build, patch, scratch
         self._compiled: dict[Unit, dict[str, bytes]] = {}  # the edited files that its object has
         program = scratch / "bin" / program_name(units)
-        self.workloads = {DEFAULT_WORKLOAD: [Invocation([str(program), *arguments])]}
+        self.workloads = {DEFAULT_WORKLOAD: [WorkloadCommand([str(program), *arguments])]}
 
     def build(self, contents: Mapping[str, bytes]) -> list[str]:
         def compile_to(unit: Unit, output: Path) -> None:

@@ -47,6 +47,8 @@ class MappedBlock(NamedTuple):
 
 
 class FunctionMap(NamedTuple):
+    """One function's entry in a block address map."""
+
     features: Feature
     ranges: list[range]
     blocks: list[MappedBlock]  # the entry is the first

@@ -49,6 +49,7 @@ class _Entry(NamedTuple):
 
 
 def read_image(data: bytes, path: str) -> Image:
+    """Return the maps, the code ranges and the symbols of an ELF file."""
     from elftools.elf.elffile import ELFFile
 
     try:

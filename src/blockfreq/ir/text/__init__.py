@@ -1,1 +1,1 @@
-"""The reader for textual IR, as LLVM 3.7 to 22 write it."""
+"""The reader for textual IR, as LLVM 3.7 to 23 write it."""

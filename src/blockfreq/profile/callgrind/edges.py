@@ -37,7 +37,10 @@ def count_edges(
     runs: Mapping[int, int],
     transfers: Sequence[Sequence[tuple[Transfer, int]]],
 ) -> MachineCounts:
-    """`transfers` are by block. Those that lead to no successor, such as calls, are passed over."""
+    """Return the counts of a machine function's blocks and edges, from those by address.
+
+    `transfers` are by block. Those that lead to no successor, such as calls, are passed over.
+    """
     result = MachineCounts()
     result.flags = [block.flags for block in blocks]
     edge_counts = [0] * cfg.edge_count

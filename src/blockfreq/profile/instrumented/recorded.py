@@ -58,6 +58,9 @@ def key_of(record: Record) -> Key:
 
 
 def checksum_of(placement: Placement) -> int:
-    """The edges' targets say which edge each new node has split. Stored profiles depend on this."""
+    """Return a checksum of where a function's counters lie. Stored profiles depend on it.
+
+    It covers the edges' targets, since they say which edge each new node has split.
+    """
     nodes = [*placement.counter_nodes, *placement.graph.target]
     return zlib.crc32(struct.pack(f"<{len(nodes)}q", *nodes))

@@ -35,6 +35,7 @@ class PlacedTime(NamedTuple):
 
 
 def place_time(body: Body, periods: Mapping[Location | None, int]) -> PlacedTime:
+    """Return each block's time. Blocks that share a location divide it by LLVM's guess."""
     blocks_at = _index(body)
     times = [0.0] * body.cfg.block_count
     placed = stray = 0

@@ -72,6 +72,7 @@ class Script:
 
 
 def read_script(data: bytes, path: str) -> Script:
+    """Return the mappings in the text of `perf script`, and its branch stacks or its samples."""
     text = data.removeprefix(BOM_UTF8).decode("utf-8", "surrogateescape")
     *lines, rest = text.split("\n")
     if rest.strip() and not _FRAME.search(rest.rstrip()):

@@ -18,6 +18,8 @@ _TONES = {Verdict.WRONG: "bad", Verdict.LOST: "bad", Verdict.WEAK: "", Verdict.R
 
 
 class Remark(NamedTuple):
+    """What an audit says of one place."""
+
     kind: Literal["finding", "hint", "use", "jump", "blame"]  # a "use" is of a hint's macro
     title: str
     message: str

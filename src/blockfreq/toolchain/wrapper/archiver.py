@@ -10,6 +10,7 @@ _CHANGING_OPERATIONS = frozenset("qr")
 
 
 def wrap_archiver(session: Session, command: list[str]) -> int:
+    """Run `ar`, and leave a job if the archive then holds objects with counters."""
     operation = next((word for word in command[1:] if not word.startswith("--")), "")
     archive = next((word for word in command[2:] if word.endswith(".a")), None)
     if not session.has_counters or archive is None or _CHANGING_OPERATIONS.isdisjoint(operation):

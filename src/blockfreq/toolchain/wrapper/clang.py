@@ -4,7 +4,7 @@ import os
 
 from blockfreq.toolchain.arguments import expand_flag_files
 from blockfreq.toolchain.wrapper.gcc import stand_in_flags
-from blockfreq.toolchain.wrapper.invocation import Input, Invocation
+from blockfreq.toolchain.wrapper.invocation import CompilerInvocation, Input
 from blockfreq.toolchain.wrapper.markers import marked_units_of, marker_flags
 from blockfreq.toolchain.wrapper.session import TOOK_CLANG_FOR_GCC, Job, Session, become, run
 
@@ -14,15 +14,18 @@ _MAX_COMMAND_BYTES = 100_000  # well under what the kernel takes
 
 
 def wrap_clang(session: Session, compiler: list[str], given: list[str], is_for_gcc: bool) -> int:
-    """A build `is_for_gcc` if it asks for GCC, and not for a clang."""
+    """Do the work of a command for clang or GCC, and return its exit status.
+
+    A build `is_for_gcc` if it asks for GCC, and not for a clang.
+    """
     words = [word for word in expand_flag_files(given, ".") if word not in session.dropped_flags]
-    call = Invocation(words)
+    call = CompilerInvocation(words)
     if is_for_gcc and call.identifies_compiler():
         session.note(TOOK_CLANG_FOR_GCC)
     stands_in = is_for_gcc or compiler[0] in session.default_compilers  # which replace `cc`
     if stands_in:
         words += stand_in_flags(call)
-        call = Invocation(words)
+        call = CompilerInvocation(words)
     # A probe that links one of the project's libraries needs the runtime as any program does.
     links_library = call.values("-L") or any(each.path.endswith(".a") for each in call.inputs)
     is_probe = call.is_probe() and not (call.links and links_library)
@@ -34,7 +37,7 @@ def wrap_clang(session: Session, compiler: list[str], given: list[str], is_for_g
     return max(statuses)
 
 
-def _compile(session: Session, compiler: list[str], call: Invocation, file: Input) -> int:
+def _compile(session: Session, compiler: list[str], call: CompilerInvocation, file: Input) -> int:
     stem = os.path.splitext(os.path.basename(file.path))[0]
     output = call.output or (f"{file.path}.gch" if file.is_header else f"{stem}.o")
     command = [*compiler, *call.flags, "-c", *file.words, "-o", output]
@@ -48,7 +51,7 @@ def _compile(session: Session, compiler: list[str], call: Invocation, file: Inpu
 
 
 def _compile_unit(
-    session: Session, call: Invocation, command: list[str], file: Input, output: str
+    session: Session, call: CompilerInvocation, command: list[str], file: Input, output: str
 ) -> int:
     """Run a command that compiles one source, with counters and dumps added.
 
@@ -67,7 +70,7 @@ def _compile_unit(
 
 
 def _compile_with_hint_counters(
-    job: Job, call: Invocation, command: list[str], file: Input, ours: list[str], name: str
+    job: Job, call: CompilerInvocation, command: list[str], file: Input, ours: list[str], name: str
 ) -> int:
     """Run a command that ends in `-c FILE -o OBJECT` in two steps, with counters put in between."""
     from blockfreq.toolchain.hint_counters import FRONT_END_FLAGS, PASS_FLAGS, put_counters
@@ -83,7 +86,7 @@ def _compile_with_hint_counters(
     return job.run(_shortened(passes, job))
 
 
-def _debug_flags(call: Invocation) -> list[str]:
+def _debug_flags(call: CompilerInvocation) -> list[str]:
     """Ask for line tables, unless that would lower the build's own level of debug information."""
     has_lines = False
     for name, *_ in call.options:
@@ -92,7 +95,7 @@ def _debug_flags(call: Invocation) -> list[str]:
     return [] if has_lines else ["-gline-tables-only"]
 
 
-def _compile_and_link(session: Session, compiler: list[str], call: Invocation) -> int:
+def _compile_and_link(session: Session, compiler: list[str], call: CompilerInvocation) -> int:
     output = call.output or "a.out"
     scratch = os.path.join(session.folder, f"objects-{os.getpid()}")
     objects: dict[Input, str] = {}
@@ -109,7 +112,7 @@ def _compile_and_link(session: Session, compiler: list[str], call: Invocation) -
             os.unlink(path)
 
 
-def _dependency_flags(call: Invocation, file: Input) -> list[str]:
+def _dependency_flags(call: CompilerInvocation, file: Input) -> list[str]:
     """Keep a dependency file from taking its name and its target from our temporary object."""
     if not call.has("-MD", "-MMD"):
         return []
@@ -119,7 +122,11 @@ def _dependency_flags(call: Invocation, file: Input) -> list[str]:
 
 
 def _link(
-    session: Session, compiler: list[str], call: Invocation, objects: dict[Input, str], output: str
+    session: Session,
+    compiler: list[str],
+    call: CompilerInvocation,
+    objects: dict[Input, str],
+    output: str,
 ) -> int:
     command = [*compiler, "-Qunused-arguments"]
     for part in call.parts:
@@ -141,7 +148,7 @@ def _link(
     return job.finish(status, units=[] if status else marked_units_of(output))
 
 
-def _libraries(call: Invocation) -> list[str]:
+def _libraries(call: CompilerInvocation) -> list[str]:
     """Return the files that `-l` means, of those in the folders that the command names."""
     found = []
     for name in call.values("-l"):

@@ -66,7 +66,10 @@ def wrapped_environment(folder: Path, settings: Settings) -> Iterator[dict[str, 
 
 
 def wrapped_command(words: Sequence[str]) -> list[str]:
-    """The hook is not in our own process, so a command that is itself a compiler needs this."""
+    """Return a command that goes through the wrapper even if it is itself a compiler.
+
+    The hook is not in our own process, so it cannot catch that one.
+    """
     return [sys.executable, "-IS", _START, *words] if tool_of(words[0]) else list(words)
 
 

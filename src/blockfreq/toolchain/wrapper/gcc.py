@@ -1,13 +1,13 @@
 """What clang needs in order to get through a build that was written for GCC."""
 
-from blockfreq.toolchain.wrapper.invocation import Invocation
+from blockfreq.toolchain.wrapper.invocation import CompilerInvocation
 
 # Code that GCC takes under `-Werror` may draw other warnings from clang.
 _LENIENT = ("-Wno-error", "-Wno-unknown-warning-option", "-Qunused-arguments")
 _SIGNS_OF_LLVM_LTO = ("whole-program-vtables", "sanitize=cfi", "virtual-function-elim", "thinlto")
 
 
-def stand_in_flags(call: Invocation) -> list[str]:
+def stand_in_flags(call: CompilerInvocation) -> list[str]:
     """Return the flags to add at the end. A probe gets none, since it needs the true answer.
 
     GCC's archiver and linker cannot read bitcode, and LTO moves no counter, so it is turned off.

@@ -34,7 +34,7 @@ class Input:
             self.is_header = language.endswith("-header")
 
 
-class Invocation:
+class CompilerInvocation:
     """`parts` has the flags and inputs in order, as a link needs, less `-c`, `-o` and `-x`."""
 
     def __init__(self, words: list[str]) -> None:

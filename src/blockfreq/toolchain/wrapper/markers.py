@@ -13,6 +13,7 @@ _PREFIX = "blockfreq-unit:"
 
 
 def marker_flags(unit_id: str) -> list[str]:
+    """Return the flags that make clang put a unit's id into its object."""
     return ["-Xclang", "-record-command-line", "-Xclang", _PREFIX + unit_id]
 
 

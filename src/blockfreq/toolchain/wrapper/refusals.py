@@ -8,7 +8,7 @@ from collections.abc import Sequence
 
 from blockfreq.support.errors import ToolError
 from blockfreq.toolchain.process import run_tool
-from blockfreq.toolchain.wrapper.invocation import Invocation
+from blockfreq.toolchain.wrapper.invocation import CompilerInvocation
 
 _REFUSAL = re.compile(
     r"error: (?:unknown argument:?|unknown warning option|unsupported option|optimization flag) "
@@ -21,7 +21,7 @@ def refused_flags(command: Sequence[str]) -> list[str]:
     """Return the flags of a command that clang refuses, by trying them on an empty file."""
     flags = [
         option[0]
-        for option in Invocation(list(command[1:])).options
+        for option in CompilerInvocation(list(command[1:])).options
         if len(option) == 1 and option[0].startswith(("-f", "-m", "-W", "-g", "-O", "--", "-std"))
     ]
     flags = [flag for flag in flags if not flag.startswith("-Wp,")]  # which may write a file

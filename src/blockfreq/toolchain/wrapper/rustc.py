@@ -19,6 +19,7 @@ _LEFT_OUT = (CARGO_FLAG, "-Cincremental", "-Cprofile-generate", "-Cprofile-use",
 
 
 def wrap_rustc(session: Session, rustc: str, words: list[str]) -> int:
+    """Do the work of a command for rustc, and return its exit status."""
     options = [word for word in rust_options(words, ".") if not word.startswith(_LEFT_OUT)]
     source = next((word for word in options if word == "-" or not word.startswith("-")), None)
     kinds = ["bin"] if "--test" in options else _values(options, "--crate-type=") or ["bin"]

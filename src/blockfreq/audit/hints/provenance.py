@@ -26,13 +26,15 @@ _RESULT_NAME = re.compile(r"%(\S+) = ")
 _LOGIC = (Op.AND, Op.OR, Op.XOR, Op.SELECT)
 
 
-class Descent(NamedTuple):
+class Provenance(NamedTuple):
+    """The front end's tests that one later test descends from."""
+
     front: FrontEnd
     inlined_at: Location | None  # the call that a pass has inlined this copy at
     tests: frozenset[int]  # NONE stands for a part of the condition that we cannot place
 
 
-class _Landmarks:
+class _TestIndex:
     """What the tests of one function can be known by."""
 
     def __init__(self, front: FrontEnd) -> None:
@@ -49,30 +51,32 @@ class _Landmarks:
         self.named.pop("", None)
 
 
-class Ancestry:
+class ProvenanceIndex:
+    """Finds the provenance of a test among the front end's functions."""
+
     def __init__(self, fronts: Mapping[str, FrontEnd]) -> None:
         self._fronts = fronts
-        self._landmarks: dict[FrontEnd, _Landmarks] = {}
+        self._indexes: dict[FrontEnd, _TestIndex] = {}
         # Line tables may not tell a template's instances apart, and then the first stands for all.
         self._by_source: dict[Subprogram | None, FrontEnd] = {}
         for front in fronts.values():
             self._by_source.setdefault(front.function.read_subprogram(), front)
 
-    def descent(self, symbol: str, body: Body, test: int) -> Descent | None:
+    def find(self, symbol: str, body: Body, test: int) -> Provenance | None:
         """Return the tests that went into one test of the later function `symbol`."""
         leaves = condition_leaves(body, test)
         for instruction in (test, *leaves):
             for front, inlined_at in self.owners(symbol, body.location(instruction)):
-                if front not in self._landmarks:
-                    self._landmarks[front] = _Landmarks(front)
-                marks, depth = self._landmarks[front], len(position_of(inlined_at))
+                if front not in self._indexes:
+                    self._indexes[front] = _TestIndex(front)
+                marks, depth = self._indexes[front], len(position_of(inlined_at))
                 found = {_of_leaf(marks, body, leaf, inlined_at) for leaf in leaves}
                 own = position_of(body.location(test))
                 here = marks.at_branch.get(own[: len(own) - depth], set())
                 if len(leaves) < 2 and here:
                     found = {_single_out(front, here, found, body, test)}
                 if found - {NONE}:
-                    return Descent(front, inlined_at, frozenset(found))
+                    return Provenance(front, inlined_at, frozenset(found))
         return None
 
     def owners(
@@ -88,6 +92,7 @@ class Ancestry:
 
 
 def position_of(location: Location | None) -> Position:
+    """Return a location's file, line and column, and those of each call that it is inlined at."""
     places = []
     while location is not None:
         places.append((location.file, location.line, location.column))
@@ -109,7 +114,7 @@ def condition_leaves(body: Body, test: int) -> list[int]:
 
 
 def is_range_check(body: Body, test: int) -> bool:
-    """Two tests of one value may have become one comparison, which keeps the name of their `or`."""
+    """Tell whether two tests of one value became one comparison, which is named as their `or`."""
     return any(_name(body, leaf).startswith("or.cond") for leaf in condition_leaves(body, test))
 
 
@@ -136,7 +141,7 @@ def _code_marks(body: Body, block: int) -> set[object]:
     return {place for position in places for place in position if place[1]}
 
 
-def _of_leaf(marks: _Landmarks, body: Body, leaf: int, inlined_at: Location | None) -> int:
+def _of_leaf(marks: _TestIndex, body: Body, leaf: int, inlined_at: Location | None) -> int:
     """A leaf may come from a function that the condition calls, so we try each level outward."""
     own = position_of(body.location(leaf))
     position = own[: len(own) - len(position_of(inlined_at))]
