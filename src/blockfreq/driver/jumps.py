@@ -31,7 +31,10 @@ def find_taken_jumps(context: Context, top: int | None) -> TakenJumps:
 
 
 def _jumps_task(context: ModuleContext) -> Iterator[FunctionJumps]:
-    """Only what ran is disassembled, which in a large program is little."""
+    """Yield the taken jumps of each chosen function that ran.
+
+    Only what ran is disassembled, which in a large program is little.
+    """
     module, options = context.module, context.options
     assert options.profile is not None
     binding = options.profile.bind(module, options.inference)

@@ -111,7 +111,10 @@ def _task(context: ModuleContext) -> tuple[ModuleHints, _Compilation | None]:
 
 
 def _all_captured(inputs: CapturedInputs) -> Iterator[_Compilation]:
-    """A header must go on compiling in the programs that no workload ran, too."""
+    """Yield the compilation of every unit of a captured build.
+
+    A header must go on compiling in the programs that no workload ran, too.
+    """
     store = inputs.selection.store
     for unit in inputs.selection.index.units:
         source, (words, directory) = store.absolute(unit.source), unit.command

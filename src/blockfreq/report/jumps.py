@@ -62,7 +62,10 @@ def _row(jump: TakenJump, total: int) -> tuple[str, ...]:
 
 
 def _place(location: Location | None) -> str:
-    """Debug information gives whole paths, and the function's name says enough of the folder."""
+    """Return `file:line` without the file's folder.
+
+    Debug information gives whole paths, and the function's name says enough of the folder.
+    """
     return "" if location is None else printable(posixpath.basename(str(location)))
 
 

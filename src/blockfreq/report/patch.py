@@ -63,7 +63,10 @@ def summarize_patch(patch: Patch, trial: Trial | None) -> Iterator[str]:
 
 
 def _trial_lines(trial: Trial) -> Iterator[str]:
-    """No line may start with a user's text or a number, which `patch` could take for its own."""
+    """Yield the figures of a trial, which stand above its diff.
+
+    No line may start with a user's text or a number, which `patch` could take for its own.
+    """
     for workload in trial.workloads:
         rows = [[printable(f"workload {workload.name}"), "before", "after", "change", "noise"]]
         rows.append(_figures("taken jumps", workload.taken_jumps, "{:,.0f}"))

@@ -34,7 +34,7 @@ class TranslationUnit(NamedTuple):
     is_exact: bool  # or else it may hold code that an `#if` left out
 
 
-class Stretch(NamedTuple):
+class OutputChunk(NamedTuple):
     """The preprocessor's output from one line marker to the next."""
 
     path: str
@@ -44,19 +44,19 @@ class Stretch(NamedTuple):
     text: str
 
 
-def stretches(output: str) -> Iterator[Stretch]:
+def split_at_markers(output: str) -> Iterator[OutputChunk]:
     """Cut the preprocessor's output at its line markers."""
     _, *parts = _LINE_MARKER.split(output)
     for line, path, flags, text in zip(*[iter(parts)] * 4, strict=True):
         is_own = _SYSTEM_HEADER not in flags and not path.startswith("<")
-        yield Stretch(_unescape(path), int(line), is_own, "1" in flags, text)
+        yield OutputChunk(_unescape(path), int(line), is_own, "1" in flags, text)
 
 
 def replay_preprocessor(output: str, open_file: OpenFile) -> TranslationUnit:
     """Return the unit that gave this output of `clang -E -dD`."""
     expander, files = Expander(), set()
     last_fed: Sequence[Token] = ()
-    for path, first, is_own, is_entered, text in stretches(output):
+    for path, first, is_own, is_entered, text in split_at_markers(output):
         file = open_file(path) if is_own else None
         if is_entered:  # a header may be entered twice in a row, with other macros
             last_fed = ()
@@ -122,7 +122,10 @@ def library_macro(definition: str) -> Macro:
 
 
 def _unescape(path: str) -> str:
-    """A line marker spells bytes outside ASCII in octal."""
+    """Return the path that a line marker names.
+
+    A line marker spells bytes outside ASCII in octal.
+    """
 
     def byte(escape: re.Match[bytes]) -> bytes:
         if len(escape[1]) == 3:

@@ -166,7 +166,10 @@ def _source_of(precompiled: str, headers: dict[str, str]) -> str | None:
 
 
 def _header_behind(path: str, directory: str, headers: dict[str, str]) -> str:
-    """GCC takes `-include a.h` from an `a.h.gch`, even if the header itself lies elsewhere."""
+    """Return the header that an `-include` means.
+
+    GCC takes `-include a.h` from an `a.h.gch`, even if the header itself lies elsewhere.
+    """
     tails = tuple(os.sep + os.path.normpath(path) + suffix for suffix in _PRECOMPILED_SUFFIXES)
     sources = {source for output, source in headers.items() if output.endswith(tails)}
     is_found = os.path.isfile(os.path.join(directory, path))

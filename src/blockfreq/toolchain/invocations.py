@@ -100,7 +100,10 @@ def _simple_commands(words: list[str]) -> list[list[str]]:
 
 
 def _program_position(command: list[str]) -> int:
-    """Whatever stands before a compiler's name launches it, as libtool and `cmake -E env` do."""
+    """Return the index of the word that names a command's program.
+
+    Whatever stands before a compiler's name launches it, as libtool and `cmake -E env` do.
+    """
     plain = [
         position
         for position, word in enumerate(command)

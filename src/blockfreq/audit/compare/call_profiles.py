@@ -43,7 +43,10 @@ def call_profile_findings(
 
 
 def _count_findings(comparison: Comparison, tolerance: float, subject: str) -> Iterator[Finding]:
-    """The counts of a call's copies keep their sum, unless they are scaled with the entry count."""
+    """Yield the calls whose counts were lost or changed.
+
+    The counts of a call's copies keep their sum, unless they are scaled with the entry count.
+    """
     old, new = comparison.old, comparison.new
     scale = (new.entry_count or 0) / old.entry_count if old.entry_count else 1.0
     for match in comparison.matches:
@@ -69,7 +72,10 @@ def _count_findings(comparison: Comparison, tolerance: float, subject: str) -> I
 
 
 def _target_findings(comparison: Comparison, subject: str) -> Iterator[Finding]:
-    """A target is called as often as its value profile said, also once it is called directly."""
+    """Yield a finding if the targets of indirect calls no longer run as often as they did.
+
+    A target is called as often as its value profile said, also once it is called directly.
+    """
     old, new = comparison.old, comparison.new
     was, now = ({s.prof for s in side.sites if _value_profile(s.prof)} for side in (old, new))
     if not was or was == now or any(site.is_in_callee for site in comparison.sites[0]):

@@ -153,7 +153,10 @@ def _read_entry(fields: Any) -> Entry | None:
 
 
 def _likely_writer(entries: Sequence[Entry]) -> str | None:
-    """The first release did not name the command, but the findings tell."""
+    """Return the command that wrote a report which does not say, if that can be told.
+
+    The first release did not name the command, but the findings tell.
+    """
     for code, pass_name in (entry.kind for entry in entries):
         return "blame" if pass_name else "diff" if code in DIFF_CODES else "check"
     return None

@@ -114,7 +114,10 @@ def _read_counters(
 
 
 def _is_wanted(site: Site) -> bool:
-    """Each case of a `switch` costs a comparison at every run, so only a hint earns them."""
+    """Tell whether a site gets counters.
+
+    Each case of a `switch` costs a comparison at every run, so only a hint earns them.
+    """
     if site.form is Form.STATEMENT and not site.hinted and not site.front.weights(site.instruction):
         return False
     return site.location is None or not is_library(site.location)

@@ -38,16 +38,16 @@ def operands_of(
     if keyword.text != "if" or len(site.tests) < 2 or file.tokens[opening].text != "(":
         return
     operands = _split(file, range(opening + 1, file.partners[opening]), 0)
-    stretches = _expanded(code, statement, [each.operator for each in operands])
-    sizes = [1 + sum(token.text in (*OPERATORS, "?") for token in each) for each in stretches]
+    pieces = _expanded(code, statement, [each.operator for each in operands])
+    sizes = [1 + sum(token.text in (*OPERATORS, "?") for token in each) for each in pieces]
     if len(operands) < 2 or len(sizes) != len(operands) or sum(sizes) != len(site.tests):
         return
     parameters = () if keyword.expansion is None else keyword.expansion.parameters
-    for operand, stretch in zip(operands, stretches, strict=True):
+    for operand, piece in zip(operands, pieces, strict=True):
         own = file.tokens[operand.tokens.start : operand.tokens.stop]
         # Without the groups that it starts or ends, but with the brackets that macros bring.
         offsets = range(own[0].offset, own[-1].offset + 1) if own else ()
-        made = [t for t in stretch if not _is_beside(t, keyword) or t.offset in offsets]
+        made = [t for t in piece if not _is_beside(t, keyword) or t.offset in offsets]
         if not own or _LOOSER & {*outer_words(made)} or {*parameters} & {*outer_words(own)}:
             return
     tests = list(site.tests)
@@ -97,13 +97,13 @@ def _expanded(
     """Cut a statement's expanded condition at the copies of these tokens of its file."""
     keyword = code.tokens[statement.keyword]
     cuts = {keyword.file.tokens[index].offset for index in operators if index is not None}
-    stretches: list[list[Token]] = [[]]
+    pieces: list[list[Token]] = [[]]
     for token in code.tokens[statement.opening + 1 : statement.closing]:
         if _is_beside(token, keyword) and token.offset in cuts:
-            stretches.append([])
+            pieces.append([])
         else:
-            stretches[-1].append(token)
-    return stretches
+            pieces[-1].append(token)
+    return pieces
 
 
 def _is_beside(token: Token, keyword: Token) -> bool:

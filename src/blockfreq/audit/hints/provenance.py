@@ -142,7 +142,10 @@ def _code_marks(body: Body, block: int) -> set[object]:
 
 
 def _of_leaf(marks: _TestIndex, body: Body, leaf: int, inlined_at: Location | None) -> int:
-    """A leaf may come from a function that the condition calls, so we try each level outward."""
+    """Return the front end's test that a leaf of a condition comes from, or NONE.
+
+    A leaf may come from a function that the condition calls, so we try each level outward.
+    """
     own = position_of(body.location(leaf))
     position = own[: len(own) - len(position_of(inlined_at))]
     named = marks.named.get(_name(body, leaf), set())
@@ -153,7 +156,10 @@ def _of_leaf(marks: _TestIndex, body: Body, leaf: int, inlined_at: Location | No
 
 
 def _single_out(front: FrontEnd, tests: set[int], by_leaf: set[int], body: Body, copy: int) -> int:
-    """All the tests of a macro have one position."""
+    """Return the one of several tests at a position that a copy comes from, or NONE.
+
+    All the tests of a macro have one position.
+    """
     if len(tests) == 1:
         return _only(tests)
     if body.opcode[copy] != Op.SELECT:

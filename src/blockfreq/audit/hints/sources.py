@@ -113,5 +113,8 @@ class Sources:
 
 @lru_cache(maxsize=1024)
 def _token_file(path: str, text: str) -> TokenFile:
-    """Units share their headers, which are so cut into tokens only once."""
+    """Return the one `TokenFile` of a file with this text.
+
+    Units share their headers, which are so cut into tokens only once.
+    """
     return TokenFile(path, text.split("\n"))

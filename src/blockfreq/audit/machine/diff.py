@@ -127,7 +127,10 @@ def _edges(analysis: Analysis) -> dict[tuple[str, str], int]:
 def _changed_branches(
     old: Analysis, new: Analysis, was: dict[tuple[str, str], int], tolerance: float
 ) -> Iterator[Finding]:
-    """A branch is told by the edge that has lost or gained most, and not what follows from it."""
+    """Yield a finding for each branch whose probabilities have changed.
+
+    A branch is told by the edge that has lost or gained most, and not what follows from it.
+    """
     graph, cfg = new.graph, new.graph.cfg
     for block in range(cfg.block_count):
         label, edges = graph.label(block), cfg.out_edges(block)

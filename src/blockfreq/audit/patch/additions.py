@@ -74,6 +74,9 @@ def _is_boolean(file: EditedFile, scope: Scope, tokens: range) -> bool:
 
 
 def _may_declare(words: list[str]) -> bool:
-    """An assignment to a plain name or a member is the one form that cannot be a declaration."""
+    """Tell whether a condition that has a `=` or a `{` may declare a variable.
+
+    An assignment to a plain name or a member is the one form that cannot be a declaration.
+    """
     target = words[: min(words.index(word) for word in ("=", "{") if word in words)]
     return any(word not in (".", "->") for word in target[1::2]) or len(target) % 2 == 0

@@ -41,7 +41,10 @@ def unified_diff(old: Mapping[str, bytes], new: Mapping[str, bytes], directory: 
 
 
 def _quoted(name: bytes) -> bytes:
-    """A tab marks the end of a name that has spaces."""
+    """Return a file's name as the heading of a diff spells it.
+
+    A tab marks the end of a name that has spaces.
+    """
     if _NEEDS_QUOTES.search(name):
         return b'"%s"' % _NEEDS_QUOTES.sub(lambda found: b"\\%03o" % found[0][0], name)
     return name + b"\t" if b" " in name else name

@@ -17,7 +17,7 @@ from typing import NamedTuple
 from blockfreq.source.locations import is_wrapper_name
 from blockfreq.source.macros import Expander
 from blockfreq.source.tokens import TokenFile
-from blockfreq.source.translation_unit import MACRO_DIRECTIVE, library_macro, stretches
+from blockfreq.source.translation_unit import MACRO_DIRECTIVE, library_macro, split_at_markers
 
 _ARGUMENT = "__blockfreq_condition"
 _BOOL = r"(?:bool|_Bool)"
@@ -63,7 +63,7 @@ class Definitions:
         self._own: set[str] = set()
         real_path = cache(lambda path: os.path.realpath(os.path.join(directory or "", path)))
         self.end = 0
-        for path, first, is_own, _, text in stretches(output):
+        for path, first, is_own, _, text in split_at_markers(output):
             lines = text.split("\n")
             if is_own:
                 self._lines[real_path(path)].append((range(first, first + len(lines)), self.end))

@@ -42,7 +42,10 @@ def clean_tree(store: Store) -> str:
 
 
 def _cargo_files(store: Store) -> Iterator[str]:
-    """Cargo gives a finished file a second name, beside it or one folder up."""
+    """Yield every name of the files that rustc has made under Cargo.
+
+    Cargo gives a finished file a second name, beside it or one folder up.
+    """
     for unit in store.index.units:
         for output in map(Path, map(store.absolute, unit.outputs if unit.is_rust else [])):
             if output.parent.name in ("deps", "examples") and output.is_file():

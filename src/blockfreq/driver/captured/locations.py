@@ -55,7 +55,10 @@ def _file(name: str, directory: str) -> bytes:
 
 
 def _absolute(match: re.Match[bytes], directory: str) -> str:
-    """The recorded directory is itself relative after `-ffile-prefix-map=$PWD=.`."""
+    """Return the real path of a `!DIFile` that was compiled in `directory`.
+
+    The recorded directory is itself relative after `-ffile-prefix-map=$PWD=.`.
+    """
     return os.path.realpath(os.path.join(directory, _unquoted(match[2]), _unquoted(match[1])))
 
 

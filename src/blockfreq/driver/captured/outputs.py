@@ -85,7 +85,10 @@ def _date_back(path: str, found: int) -> bool:
 
 
 def _is_same(first: int, second: int) -> bool:
-    """An archive or another file system may have dropped the fraction of a second."""
+    """Tell whether two times of a file agree.
+
+    An archive or another file system may have dropped the fraction of a second.
+    """
     return first == second or first == second - second % _SECOND
 
 

@@ -91,7 +91,10 @@ def _lasting(earlier: Run, new: list[Counts], current: Index) -> list[Counts]:
 
 
 def _gather(session: Session, current: Index) -> Iterator[Counts]:
-    """A program that is gone by now, such as a doctest, still counts for its libraries."""
+    """Store and yield the counts of each program that ran in a session.
+
+    A program that is gone by now, such as a doctest, still counts for its libraries.
+    """
     store = session.store
     keys = {unit.id: unit.key for unit in store.index.units}
     kept_keys = {unit.key for unit in current.units}

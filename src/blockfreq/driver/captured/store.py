@@ -189,7 +189,10 @@ def digest(content: bytes) -> str:
 
 
 def _is_consistent(index: Index) -> bool:
-    """gzip's checksum finds accidents, so this is only for an index that was edited."""
+    """Tell whether the units have distinct ids, and the programs name only those.
+
+    gzip's checksum finds accidents, so this is only for an index that was edited.
+    """
     ids = {unit.id for unit in index.units if unit.outputs}
     linked = {unit for program in index.programs for unit in program.units}
     return isinstance(index.root, str) and len(ids) == len(index.units) and linked <= ids

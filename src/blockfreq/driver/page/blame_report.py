@@ -64,7 +64,10 @@ def _block_remark(pass_name: str, block: dict[str, Any]) -> Remark:
 
 
 def _remark(fields: dict[str, Any], title: str, message: str) -> Remark:
-    """Its block is left out, since passes have renamed those of the IR that the page shows."""
+    """Return the remark for a finding or a block of the report.
+
+    Its block is left out, since passes have renamed those of the IR that the page shows.
+    """
     location = None
     if fields["location"] is not None:
         file, _, line = fields["location"].rpartition(":")

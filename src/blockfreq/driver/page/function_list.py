@@ -54,7 +54,10 @@ def _identity(catalog: Catalog, number: int) -> Identity:
 
 
 def _row(catalog: Catalog, number: int, name: ShortName) -> Json:
-    """Keys with nothing to say are left out, to keep the page of a large program small."""
+    """Return a function's row in the page's list.
+
+    Keys with nothing to say are left out, to keep the page of a large program small.
+    """
     function, entry = catalog.functions[number], catalog.entries[number]
     demangled, source = demangle(function.name), entry.source
     undivided = catalog.calls.undivided

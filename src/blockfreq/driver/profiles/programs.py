@@ -113,7 +113,10 @@ def describe_other_program(binary: Binary, files: Sequence[str], ids: Mapping[st
 
 
 def _is_file(name: str) -> bool:
-    """perf also has names for the kernel, for anonymous memory and for a JIT's symbols."""
+    """Tell whether perf's name for a mapping is the path of a file.
+
+    perf also has names for the kernel, for anonymous memory and for a JIT's symbols.
+    """
     return name.startswith("/") and not name.startswith(("//", "/memfd:", "/tmp/perf-"))
 
 

@@ -68,7 +68,10 @@ def run_trial(patch: Patch, bench: Bench, say: Callable[[str], None]) -> Trial:
 
 
 def _least_instructions(patch: Patch) -> float:
-    """Each run of a test takes an instruction or more, unless vectors do many at once."""
+    """Return the fewest instructions in which the counted workloads can have run.
+
+    Each run of a test takes an instruction or more, unless vectors do many at once.
+    """
     return max((edit.counts.runs for edit in patch.edits), default=0) / 8
 
 
@@ -97,7 +100,10 @@ def _pays(without: Costs, having: Costs, margins: Mapping[str, float], is_needed
 def _in_turns(
     bench: Bench, workload: str, plain: Version, patched: Version
 ) -> tuple[list[Timing], list[Timing]]:
-    """Each goes first in every other round, so that drift and warm caches favour neither."""
+    """Return the timed runs of the plain version and of the patched one.
+
+    Each goes first in every other round, so that drift and warm caches favour neither.
+    """
     old: list[Timing] = []
     new: list[Timing] = []
     turns = [(old, plain), (new, patched)]
@@ -112,7 +118,10 @@ def _in_turns(
 def _compare(
     workload: str, before: Cost, after: Cost, again: Cost, old: list[Timing], new: list[Timing]
 ) -> WorkloadTrial:
-    """`again` is a second count without the patch. `old` and `new` are the timed runs."""
+    """Return what the patch does to one workload.
+
+    `again` is a second count without the patch. `old` and `new` are the timed runs.
+    """
     jumps, instructions = (
         Change(first, patched, abs(first - second) / (first or 1))
         for first, patched, second in zip(before[:2], after[:2], again[:2], strict=True)
@@ -122,7 +131,10 @@ def _compare(
 
 
 def _time(old: Sequence[Timing], new: Sequence[Timing]) -> Change:
-    """The noise is the 95% confidence interval of the mean difference between a round's runs."""
+    """Return the mean CPU time without the patch and with it.
+
+    The noise is the 95% confidence interval of the mean difference between a round's runs.
+    """
     before, after = (statistics.fmean(each.seconds for each in side) for side in (old, new))
     differences = [second.seconds - first.seconds for first, second in zip(old, new, strict=True)]
     student = 1.96 + 3.3 / (len(differences) - 1)  # at or just above Student's t, from 5 rounds on

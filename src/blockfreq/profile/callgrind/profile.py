@@ -154,7 +154,10 @@ class CallgrindBinding(Binding):
 
 
 def _may_jump(blocks: list[MappedBlock], block: MappedBlock, target: int) -> bool:
-    """Inline assembly jumps within a block, and callgrind can take a return for a jump."""
+    """Tell whether the map allows for a jump from a block to this address.
+
+    Inline assembly jumps within a block, and callgrind can take a return for a jump.
+    """
     return (
         target in block.extent
         or bool(block.flags & (BlockFlag.RETURNS | BlockFlag.TAIL_CALLS))

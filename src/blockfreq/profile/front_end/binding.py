@@ -106,6 +106,9 @@ def _measure(body: Body, counted: Body, increments: Increments, values: list[int
 
 
 def _weights(counts: list[int]) -> list[int]:
-    """clang adds 1 to each count, by Laplace's rule of succession."""
+    """Return the branch weights that clang makes of these counts.
+
+    clang adds 1 to each count, by Laplace's rule of succession.
+    """
     scale = count_scale(max(counts))
     return [count // scale + 1 for count in counts]

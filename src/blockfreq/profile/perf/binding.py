@@ -81,7 +81,10 @@ class TimeBinding(Binding):
 
 
 def _line_shares(periods: Counter[Location | None]) -> dict[tuple[str, int], float]:
-    """Inlined code counts at its own line, and again at each call on the way out."""
+    """Return each line's share of the time, by its file's base name and its number.
+
+    Inlined code counts at its own line, and again at each call on the way out.
+    """
     by_line = Counter[tuple[str, int]]()
     for location, period in periods.items():
         for line in {(os.path.basename(at.file), at.line) for at in inline_frames(location)}:

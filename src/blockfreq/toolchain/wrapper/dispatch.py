@@ -90,7 +90,7 @@ def _is_installed(program: str) -> bool:
 
 
 def _is_native_gcc(session: Session, program: str) -> bool:
-    """Neither a cross compiler is, nor a program called `cc` that the project itself builds."""
+    """Tell whether a program is GCC for this machine, and not a `cc` that the project builds."""
     *prefix, _ = _name_parts(program)
     if prefix:
         return prefix[0] == os.uname().machine and "linux" in prefix

@@ -69,7 +69,10 @@ def wrap_rustc(session: Session, rustc: str, words: list[str]) -> int:
 
 
 def _is_own_code(options: list[str], kinds: list[str]) -> bool:
-    """Cargo caps the lints of every crate that is not the user's own."""
+    """Tell whether a command compiles a crate of the user's into code.
+
+    Cargo caps the lints of every crate that is not the user's own.
+    """
     if any(word.startswith(("--print", "--version", "-V", "-vV")) for word in options):
         return False
     if _is_cargo() and _last(options, "--cap-lints="):
