@@ -133,6 +133,8 @@ def test_diff_compares_two_workloads():
     process = blockfreq("diff", "--workload=before", "--new-workload=after", check=False)
     assert process.returncode == 1
     assert b"fork" in process.stdout
+    assert b"The two runs differ at the branch at line" in process.stdout
+    assert b"weights" not in process.stdout
 
 
 def test_sources_are_built_and_run_in_one_step():

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from blockfreq.audit.compare.changes import Comparison
 from blockfreq.audit.compare.effects import FunctionEffects
+from blockfreq.audit.compare.messages import describe_callee
 from blockfreq.audit.compare.sites import CALL, Site
 from blockfreq.audit.finding import Finding
 from blockfreq.ir.body import Metadata
@@ -60,7 +61,9 @@ def _count_findings(comparison: Comparison, tolerance: float, subject: str) -> I
             abs(after - expected) > max(tolerance * expected, _NOISE_CALLS)
             for expected in (before, before * scale)
         ):
-            callee = f"@{match.new[0].name}" if match.new[0].name else "an unknown target"
+            callee = (
+                describe_callee(match.new[0].name) if match.new[0].name else "an unknown target"
+            )
             result = "none" if set(now) == {None} else f"{after:,}"
             message = (
                 f"{subject} changes the count of the call to {callee} from {before:,} to {result}. "
@@ -94,10 +97,10 @@ def _target_findings(comparison: Comparison, subject: str) -> Iterator[Finding]:
         excess, target = max(wrong, key=lambda pair: (round(pair[0], 9), before.runs[pair[1]]))
         site = after.sites.get(target) or max(after.unprofiled, key=lambda site: site.runs)
         name = _names_by_hash(old).get(target)
+        callee = f"the one with hash {target}" if name is None else describe_callee(name)
         figures = before.runs[target], after.runs.get(target, 0.0)
         message = (
-            f"{subject} changes the targets of an indirect call: "
-            f"{f'the one with hash {target}' if name is None else f'@{name}'} goes from "
+            f"{subject} changes the targets of an indirect call: {callee} goes from "
             f"{format_amount(figures[0])} to {format_amount(figures[1])} calls per entry. "
             "The value profile should be kept, or become the weights of the direct calls."
         )

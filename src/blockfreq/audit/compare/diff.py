@@ -14,6 +14,7 @@ from blockfreq.audit.compare.messages import (
     costliest_first,
     describe_branches,
     describe_changes,
+    describe_place,
     make_finding,
     missing_weights_code,
 )
@@ -66,7 +67,8 @@ def diff_functions(old: Version, new: Version, names: Sequence[str], tolerance: 
         if not causes[name] and not _is_unchanged(old, new, name):
             comparison = compare(old, new, name, tolerance)
             if _are_related(comparison):
-                findings += _findings(comparison)
+                are_runs = old.profile is not None and new.profile is not None
+                findings += _findings(comparison, are_runs)
                 if _is_same_run(old, new, name):
                     findings += call_profile_findings(comparison, tolerance, _SUBJECT)
             else:
@@ -183,7 +185,7 @@ def _test(site: Site) -> Hashable:
     return site.fingerprint if site.kind == BRANCH else None
 
 
-def _findings(comparison: Comparison) -> Iterator[Finding]:
+def _findings(comparison: Comparison, are_runs: bool) -> Iterator[Finding]:
     """Yield one finding for the changes that begin at one place and go in one direction."""
     groups: dict[Hashable, list[Change]] = defaultdict(list)
     explained: set[int] = set()
@@ -193,7 +195,7 @@ def _findings(comparison: Comparison) -> Iterator[Finding]:
     for change in filter(_is_reported, comparison.branch_changes()):
         if explained.isdisjoint(site.instruction for site in change.suspects):
             groups[change.origin].append(change)
-    return (_finding(comparison, costliest_first(changes)) for changes in groups.values())
+    return (_finding(comparison, costliest_first(each), are_runs) for each in groups.values())
 
 
 def _is_reported(change: Change) -> bool:
@@ -203,13 +205,16 @@ def _is_reported(change: Change) -> bool:
     return bool(change.suspects) or not change.site.is_movable
 
 
-def _finding(comparison: Comparison, changes: list[Change]) -> Finding:
+def _finding(comparison: Comparison, changes: list[Change], are_runs: bool) -> Finding:
+    """If the versions `are_runs`, both were measured, so no weight is to be mended."""
     first, new = changes[0], comparison.new
     effects = describe_changes(changes, new)
     suspects = sorted(first.suspects, key=lambda site: -site.runs)
     unweighted = [site for site in suspects if branch_of(site).is_guess and site.runs]
     code = "hotter" if first.after > first.before else "colder"
-    if unweighted:
+    if are_runs and suspects and not unweighted:
+        advice = f"The two runs differ at {describe_place(suspects[0], new)}"
+    elif unweighted:
         code = missing_weights_code(unweighted)
         advice = f"Restore the weights of {describe_branches(unweighted, new)}"
     elif first.threaded is not None:

@@ -10,6 +10,7 @@ from blockfreq.audit.compare.effects import FunctionEffects
 from blockfreq.audit.compare.sites import BRANCH, CALL, DIVISION, LOAD, STORE, Site, branch_of
 from blockfreq.audit.finding import Finding
 from blockfreq.ir.debug import Location
+from blockfreq.ir.demangle import short_name
 from blockfreq.ir.instructions import OPCODE_NAMES
 from blockfreq.source.locations import nearest_location, own_location
 from blockfreq.support.formatting import format_amount
@@ -67,6 +68,19 @@ def describe_branches(sites: Sequence[Site], new: FunctionEffects) -> str:
     return text + (f" and {len(sites) - 1:,} more" if len(sites) > 1 else "")
 
 
+def describe_callee(symbol: str) -> str:
+    name = short_name(symbol)
+    return f"@{symbol}" if name == symbol else name
+
+
+def describe_place(site: Site, new: FunctionEffects) -> str:
+    """Return a phrase such as "the branch at line 9", or one that names the block."""
+    location = _with_line(site.location)
+    if location is None:
+        return describe_branches([site], new)
+    return f"the {_opcode(site, new)} at line {location.line}"
+
+
 def missing_weights_code(unweighted: Sequence[Site]) -> str:
     """Return the code for branches without weights, which a pass may have left so on purpose."""
     is_deliberate = all(branch_of(site).is_unknown for site in unweighted)
@@ -78,7 +92,7 @@ def _subject(change: Change, new: FunctionEffects) -> str:
     if site.kind == BRANCH:
         return _edge(site, change.outcome, new)
     if site.kind == CALL:
-        text = f"the call to @{site.name}" if site.name else "the indirect call"
+        text = f"the call to {describe_callee(site.name)}" if site.name else "the indirect call"
     elif site.kind == STORE:
         text = f"the store to {site.name}" if site.name else "the store"
     elif site.kind == LOAD:
