@@ -37,8 +37,17 @@ def split_dumps(dumps: bytes, path: str) -> list[Part]:
     source = os.path.abspath(path)
     return [
         Part(path, text, Origin(source, early.get(_module_id(text)), counted.get(_module_id(text))))
-        for text in late
+        for text in map(_without_hint_counters, late)
     ]
+
+
+def _without_hint_counters(text: bytes) -> bytes:
+    """They are read from the front end's IR, and would pass here for the program's own work."""
+    if b"@__profn_blockfreq." not in text:
+        return text
+    from blockfreq.audit.hints.counters import without_counters
+
+    return without_counters(text)
 
 
 def _module_id(text: bytes) -> bytes:

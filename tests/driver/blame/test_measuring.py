@@ -101,6 +101,20 @@ def test_a_captured_build_is_measured_and_left_as_it_was(tmp_path, monkeypatch):
     assert before == {path.name: path.read_bytes() for path in tmp_path.iterdir() if path.is_file()}
 
 
+def test_the_counters_of_hints_are_no_part_of_the_program(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    program(tmp_path, "if (__builtin_expect(c > 1, 0)) puts(*v); work(1000);")
+    executed = []
+    for hints in (False, True):
+        bf.build("cc -O2 main.c -o main", hints=hints)
+        bf.run("./main")
+        executed.append([row.instructions for row in bf.hot(bf.load_build())])
+    assert executed[0] == executed[1]
+    findings = bf.blame(passes="instcombine")
+    assert findings.ledger.error == pytest.approx(0, abs=1e-3)
+    assert sum("without --hints" in text for text in findings.warnings) == 1
+
+
 def test_a_workload_that_does_not_repeat_itself(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     body = (

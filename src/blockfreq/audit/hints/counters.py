@@ -14,6 +14,7 @@ from __future__ import annotations
 import hashlib
 import os
 import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from blockfreq.audit.hints.flow import belief_of
@@ -28,6 +29,11 @@ from blockfreq.source.ownership import is_library
 
 _NAME = re.compile(rb"^@__profn_(blockfreq\.hints\.\w+) = ", re.MULTILINE)
 _INCREMENT = "llvm.instrprof.increment.step"
+_OWN_LINE = re.compile(rb"^(?:  .*call void .*)?@__profn_blockfreq\.hints\..*\n", re.MULTILINE)
+# These list each use of a value, and so do not survive the loss of one. Blocks lose none.
+_VALUE_USE_ORDER = re.compile(rb"^ *uselistorder (?!label ).*\n", re.MULTILINE)
+_STEP_NAME = re.compile(rb"%blockfreq\.[\w.]+")
+_STEP_LINE = re.compile(rb"^  (%blockfreq\.[\w.]+) = (?:icmp|zext|xor) .*\n", re.MULTILINE)
 _OPERAND = re.compile(r'[ (](i\d+) (?:noundef )?(%"[^"]*"|[-%\w$.]+)')
 
 
@@ -73,6 +79,21 @@ def add_counters(text: bytes, unit: str) -> bytes:
     ends = [position for position, _ in edits[1:]] + [len(text)]
     pieces = [new.encode() + text[start:end] for (start, new), end in zip(edits, ends, strict=True)]
     return b"".join([text[: edits[0][0]], *pieces])
+
+
+def without_counters(text: bytes) -> bytes:
+    """Return IR with the same blocks and none of these counters, also after passes have run."""
+    text = _VALUE_USE_ORDER.sub(b"", _OWN_LINE.sub(b"", text))
+    if text.count(_INCREMENT.encode()) == 1:
+        text = re.sub(rb"\ndeclare void @%s\(.*" % re.escape(_INCREMENT).encode(), b"", text)
+    return b"\ndefine ".join(map(_without_unused_steps, text.split(b"\ndefine ")))
+
+
+def _without_unused_steps(function: bytes) -> bytes:
+    """A pass may have made the program's own code use a step, which then has to stay."""
+    mentions = Counter(_STEP_NAME.findall(function))
+    kept = _STEP_LINE.sub(lambda line: line[0] if mentions[line[1]] > 1 else b"", function)
+    return kept if len(kept) == len(function) else _without_unused_steps(kept)
 
 
 def record_name(text: bytes) -> str | None:

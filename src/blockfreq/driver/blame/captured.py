@@ -15,6 +15,11 @@ from blockfreq.toolchain.pipeline import pipeline_of
 from blockfreq.toolchain.relink import Link
 from blockfreq.toolchain.replay import Replay
 
+_COUNTS_HINTS = (
+    "this build has counters for hints, which held back its first passes, so the later ones see "
+    "other code than in your release. To judge that, run `blockfreq build` without --hints"
+)
+
 
 def target_of_build(
     inputs: CapturedInputs, options: BlameOptions, is_static: bool, folder: Path
@@ -27,6 +32,8 @@ def target_of_build(
     parts = [(part, own.get(getattr(part, "name", ""))) for part in inputs.parts()]
     target = prepare(parts, options._replace(profile=inputs.profile), folder)
     warnings = [*selection.warnings(), *target.warnings]
+    if selection.index.counts_hints:
+        warnings.append(_COUNTS_HINTS)
     if is_static or options.profile is not None:
         return target._replace(warnings=warnings)
     ran = {counts.program for counts in selection.counts}
