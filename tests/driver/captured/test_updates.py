@@ -27,7 +27,7 @@ def built(tmp_path_factory):
 @pytest.fixture
 def project(built, tmp_path):
     """A copy, with its times. So each test here also shows that the store moves with the tree."""
-    with inside(shutil.copytree(built, tmp_path / "moved")) as folder:
+    with inside(shutil.copytree(built, tmp_path / "é" / "moved")) as folder:
         yield folder
 
 

@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from blockfreq.driver.captured import outputs
 from blockfreq.driver.captured.index import CapturedUnit, Command, Program
 from blockfreq.driver.captured.linked import LinkedFiles, is_own_crate
-from blockfreq.driver.captured.locations import project_files, project_folder
+from blockfreq.driver.captured.locations import escaped_path, project_files, project_folder
 from blockfreq.driver.captured.store import Store, digest
 from blockfreq.ir.containers import Part
 from blockfreq.support.errors import ToolError
@@ -51,7 +51,7 @@ class Intake:
             return None
         texts = [_texts(part, job.id) for part in parts]
         root = self._store.root
-        code = [digest(module["ir"].replace(os.fsencode(root), b"")) for module in texts]
+        code = [digest(module["ir"].replace(escaped_path(root), b"")) for module in texts]
         unit = self._units[job.id] = CapturedUnit(
             id=job.id,
             key=digest(os.fsencode(" ".join([made[0], job.source, *code]))),

@@ -51,7 +51,10 @@ def relocated(ir: bytes, unit: CapturedUnit, root: str, here: str) -> bytes:
 
 
 def _file(name: str, directory: str) -> bytes:
-    return b'!DIFile(filename: "%s", directory: "%s"' % (_escaped(name), _escaped(directory))
+    return b'!DIFile(filename: "%s", directory: "%s"' % (
+        escaped_path(name),
+        escaped_path(directory),
+    )
 
 
 def _absolute(match: re.Match[bytes], directory: str) -> str:
@@ -70,5 +73,6 @@ def _unquoted(string: bytes) -> str:
     return os.fsdecode(unquote(string, 0, len(string)))
 
 
-def _escaped(path: str) -> bytes:
+def escaped_path(path: str) -> bytes:
+    """Return a path as it stands in a string of the IR."""
     return escape(as_text(os.fsencode(path))).encode()
