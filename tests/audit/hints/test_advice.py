@@ -43,6 +43,33 @@ def test_a_lost_hint_needs_no_run(source, lines):
     assert places(bf.check(module)) == [(f"{source}:{line}", "hint-lost") for line in lines]
 
 
+def test_a_misplaced_attribute_is_not_taken_for_the_loop_around_it():
+    Path("m.cpp").write_text(
+        """void f(); bool g();
+        void a() { while (g()) { f(); [[unlikely]] if (g()) f(); } }
+        void b() { while (g()) { do [[likely]] { f(); } while (g()); } }
+        void c() { while (g()) { f(); [[unlikely]] f(); } }"""
+    )
+    found = bf.check(bf.load("m.cpp", flags="-std=c++20 -O2"))
+    before_if, on_do, in_braces = (f.message for f in sorted(found, key=lambda f: f.location.line))
+    assert "only on the body of an `if`" in before_if
+    assert "on a `do` loop" in on_do
+    assert "inside the braces" in in_braces
+
+
+def test_no_hint_is_advised_that_would_be_weak():
+    Path("g.c").write_text(
+        """volatile int a, b; int *volatile slots[100];
+        int main(void) {
+          for (int i = 0; i < 25; i++) slots[i] = (int *)&a;
+          for (int i = 0; i < 1000; i++) if (slots[i % 100]) a++; else b = i;
+          for (int i = 0; i < 1000; i++) if (slots[24 + i % 50]) a++; else b = i;
+        }"""
+    )
+    advised = {f.location.line: "mark it unlikely" in f.message for f in check_recorded("g.c")}
+    assert advised == {4: False, 5: True}
+
+
 def test_check_names_all_the_tests_that_were_merged():
     [finding] = check_recorded("merged-returns.c")
     assert "`x < 0` (merged-returns.c:4) and `y > 9` (merged-returns.c:5)" in finding.message

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 
 from blockfreq.audit.finding import Finding
 from blockfreq.audit.hints.findings import finding_for, quote
-from blockfreq.audit.hints.records import MIN_GAP, Condition, Guess, Hints
+from blockfreq.audit.hints.records import MIN_GAP, MIN_RIGHT_SHARE, Condition, Guess, Hints
 from blockfreq.audit.hints.runs import NO_BELIEF
 from blockfreq.graph.reason import Reason
 from blockfreq.support.formatting import format_share
@@ -48,7 +48,7 @@ def _describe(condition: Condition, guess: Guess) -> str:
         holder = f"LLVM's `{guess.reason}` rule ({guess.reason.explanation})"
         remedy = "Build with the profile"
         shares = {each.share > 0.5 for each in condition.workloads.values() if each.runs}
-        if len(shares) == 1:
+        if len(shares) == 1 and max(counts.share, 1 - counts.share) >= MIN_RIGHT_SHARE:
             side = "likely" if condition.is_usually_true else "unlikely"
             remedy += f", or mark it {side}" if written.condition else ", or add a hint"
     return (

@@ -85,17 +85,19 @@ def _outcome(hint: Hint) -> str:
 
 
 def _wrong(hint: Hint) -> Finding:
-    written, claim, remedy = hint.written, _claim(hint), _remedy(hint)
+    written, ir, claim, remedy = hint.written, hint.ir, _claim(hint), _remedy(hint)
     if hint.kind is HintKind.COLD and (calls := [u for u in hint.uses if u.location and u.runs]):
         worst = max(calls, key=lambda use: (use.runs or 0) - (use.hits or 0))
         claim += "" if worst.location == written.location else f" at {written.location}"
         written = Written(worst.location)
+        if worst.function != ir.function:
+            ir = IrPlace(worst.function, None, ir.file, None)
     if hint.disagreeing:
         remedy = f"It depends on the workload, and fails in {_listed(hint.disagreeing)}. Remove it"
     if hint.lost:
         remedy += ". As written it also reaches no branch, so it has no effect"
     message = _sentence(f"{claim}, but {_outcome(hint)}. {remedy}.")
-    return finding_for("wrong-hint", written, hint.ir, message, hint.counts.misses)
+    return finding_for("wrong-hint", written, ir, message, hint.counts.misses)
 
 
 def _wrong_calls(hint: Hint) -> Iterator[Finding]:
@@ -105,10 +107,15 @@ def _wrong_calls(hint: Hint) -> Iterator[Finding]:
     for use in hint.uses:
         if use.verdict is Verdict.WRONG and use.runs and use.hits is not None:
             calls = use.runs - use.hits
+            remedy = "Mark this path likely, or remove the attribute"
+            if hint.counts.hits - use.hits > hint.counts.misses - calls:
+                remedy = (
+                    "Elsewhere the attribute holds, so mark this path likely, or call a copy "
+                    "without it"
+                )
             message = (
                 f"{_claim(hint)}, but here it was called {format_share(calls / use.runs)} of "
-                f"the time ({calls:,} of {use.runs:,}). Elsewhere the attribute holds, so mark "
-                "this path likely, or call a copy without it."
+                f"the time ({calls:,} of {use.runs:,}). {remedy}."
             )
             ir = IrPlace(use.function, None, hint.ir.file, None)
             yield finding_for("wrong-hint", Written(use.location), ir, message, calls)

@@ -23,6 +23,7 @@ _LIKELIHOODS = {"likely": True, "__likely__": True, "unlikely": False, "__unlike
 _COLD = ("cold", "__cold__")
 _IN_BRACES = "clang ignores an attribute inside the braces. Put it before the `{`"
 _AFTER_LABEL = "clang ignores an attribute after the label. Put it before the `case`"
+_ON_DO = "clang ignores an attribute on a `do` loop. Put `__builtin_expect` around its condition"
 _MISPLACED = (
     "clang heeds this attribute only on the body of an `if`, `else`, `while` or `for`, and on a "
     "`case` label. Move it there"
@@ -94,7 +95,11 @@ def _attribute(code: Statements, index: int, word: Token, specifier: range) -> M
         return _on_label(code, mark, after)
     if code.word(start - 1) == ":" and (label := _label_before(code, start - 1)) != NONE:
         return _on_label(code, mark, label)._replace(lost=_AFTER_LABEL)
-    statement, leads_here = code.bodies.get(start) or code.bodies.get(brace) or (None, False)
+    if code.word(start - 1) == "do":
+        return mark._replace(lost=_ON_DO)
+    # In `[[unlikely]] if (c)`, it is meant for that test, and not for the one around it.
+    around = None if after in code.ends else code.bodies.get(brace)
+    statement, leads_here = code.bodies.get(start) or around or (None, False)
     if statement is None or code.word(statement.keyword) == "switch":
         return mark._replace(lost=_MISPLACED)
     condition: Sequence[Token] | None = written_condition(code.tokens[statement.keyword])
