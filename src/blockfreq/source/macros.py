@@ -8,10 +8,10 @@ but `#` yields an empty string, since nothing reads it. A use that grows past
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from blockfreq.source.tokens import Expansion, Token
+from blockfreq.source.tokens import Expansion, Token, new_token
 from blockfreq.support.limits import MAX_EXPANSION_TOKENS, MAX_NESTING
 
 
@@ -19,27 +19,22 @@ class Macro(NamedTuple):
     parameters: tuple[str, ...] | None  # None if it takes no parentheses
     is_variadic: bool
     body: Sequence[Token]
+    is_plain: bool  # its body has none of `#`, `##` and `__VA_OPT__`
 
 
 def parse_macro(directive: Sequence[Token]) -> Macro:
     """Return the macro of the tokens `# define NAME ...`."""
     name, *rest = directive[2:]
     words = [token.text for token in rest]
+    is_plain = {"#", "##", "__VA_OPT__"}.isdisjoint(words)
     if words[:1] != ["("] or ")" not in words or rest[0].offset != name.offset + len(name.text):
-        return Macro(None, False, rest)
+        return Macro(None, False, rest, is_plain)
     close = words.index(")")
     names = [word for word in words[1:close] if word not in (",", "...")]
     is_variadic = words[close - 1] == "..."
     if is_variadic and words[close - 2] in "(,":
         names.append("__VA_ARGS__")
-    return Macro(tuple(names), is_variadic, rest[close + 1 :])
-
-
-def uses_of(token: Token) -> Iterator[Expansion]:
-    """Yield the uses of macros that a token came through, from the inside out."""
-    while token.expansion is not None:
-        yield token.expansion
-        token = token.expansion.name
+    return Macro(tuple(names), is_variadic, rest[close + 1 :], is_plain)
 
 
 def file_token(token: Token) -> Token:
@@ -65,16 +60,16 @@ class Expander:
     def feed(self, tokens: Sequence[Token]) -> None:
         pending = list(reversed(tokens))
         while pending:
-            first, left = pending[-1], len(pending) - 1
-            made = [first]
+            first = pending[-1]
             if first.text not in self.macros:
-                pending.pop()
-            else:
-                self._budget = MAX_EXPANSION_TOKENS
-                try:
-                    made = self._expand_one(pending, 0)
-                except _TooLarge:
-                    pending = list(reversed(tokens[len(tokens) - left :]))
+                self.tokens.append(pending.pop())
+                self.outermost.append(first)
+                continue
+            self._budget, left = MAX_EXPANSION_TOKENS, len(pending) - 1
+            try:
+                made = self._expand_one(pending, 0)
+            except _TooLarge:
+                made, pending = [first], list(reversed(tokens[len(tokens) - left :]))
             self.tokens += made
             self.outermost += [first] * len(made)
 
@@ -84,15 +79,37 @@ class Expander:
         floor = len(pending) - 1  # below this lie the tokens that follow the use
         while len(pending) > floor:
             name = pending.pop()
-            if name.text in self.macros and all(u.name.text != name.text for u in uses_of(name)):
+            if name.text in self.macros and not _is_in_own_expansion(name):
                 macro = self.macros[name.text]()
                 arguments = _take_arguments(macro, pending)
                 if arguments is not None:
                     floor = min(floor, len(pending))
-                    pending += reversed(self._substitute(name, macro, arguments, depth))
+                    substitute = self._substitute_plain if macro.is_plain else self._substitute
+                    pending += reversed(substitute(name, macro, arguments, depth))
                     continue
             made.append(name)
         return made
+
+    def _substitute_plain(
+        self, name: Token, macro: Macro, arguments: dict[str, list[Token]], depth: int
+    ) -> list[Token]:
+        """Return what `_substitute` would, without looking at each token's neighbours."""
+        use = Expansion(name, macro.parameters or (), macro.body)
+        expanded: dict[str, list[Token]] = {}
+        result: list[Token] = []
+        for word, file, line, column, offset, _ in macro.body:
+            if word not in arguments:
+                result.append(new_token((word, file, line, column, offset, use)))
+                continue
+            if word not in expanded:
+                expanded[word] = self._expand_argument(arguments[word], depth + 1)
+            result += expanded[word]
+            if len(result) > self._budget:
+                break
+        self._budget -= len(result)
+        if self._budget < 0:
+            raise _TooLarge
+        return result
 
     def _substitute(
         self, name: Token, macro: Macro, arguments: dict[str, list[Token]], depth: int
@@ -137,6 +154,13 @@ class Expander:
         return made
 
 
+def _is_in_own_expansion(name: Token) -> bool:
+    use = name.expansion
+    while use is not None and use.name.text != name.text:
+        use = use.name.expansion
+    return use is not None
+
+
 def _take_arguments(macro: Macro, pending: list[Token]) -> dict[str, list[Token]] | None:
     """Take a use's arguments off the stack. Return None, and leave it, if they are not there."""
     if macro.parameters is None:
@@ -147,16 +171,19 @@ def _take_arguments(macro: Macro, pending: list[Token]) -> dict[str, list[Token]
     depth = 0
     for index in range(len(pending) - 2, -1, -1):
         token = pending[index]
-        depth += (token.text == "(") - (token.text == ")")
-        if depth < 0:
+        word = token.text
+        if word == "(":
+            depth += 1
+        elif depth:
+            depth -= word == ")"
+        elif word == ")":
             del pending[index:]
             arguments += [[]] * len(macro.parameters)
             return dict(zip(macro.parameters, arguments, strict=False))
-        is_last = macro.is_variadic and len(arguments) == len(macro.parameters)
-        if token.text == "," and not depth and not is_last:
+        elif word == "," and not (macro.is_variadic and len(arguments) == len(macro.parameters)):
             arguments.append([])
-        else:
-            arguments[-1].append(token)
+            continue
+        arguments[-1].append(token)
     return None
 
 

@@ -9,27 +9,29 @@ from __future__ import annotations
 import re
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from typing import NamedTuple
 
 from blockfreq.graph.adjacency import NONE
 
 _OPERATOR = r"::|->|=>|&&|\|\||<<=|>>=|[!=<>]=|\#\#|\.\.\.|\S"
+# Each matches the blanks and comments before a token, and then the token or the end of a line.
 _C_TOKEN = re.compile(
-    rf"""(?P<gap>//(?:\\\n|.)* | /\*(?s:.*?)(?:\*/|\Z) | \\[ \t]*\n) | \n
-    | (?:u8|[uUL])?R"(?P<fence>[^\s()\\]{{0,16}})\((?s:.*?)(?:\)(?P=fence)"|\Z)
+    rf"""((?:[^\S\n]+ | //(?:\\\n|.)* | /\*(?s:.*?)(?:\*/|\Z) | \\[ \t]*\n)*+)
+    ( [\n(),;] | (?:u8|[uUL])?R"(?P<fence>[^\s()\\]{{0,16}})\((?s:.*?)(?:\)(?P=fence)"|\Z)
     | (?:u8|[uUL])?(?:"(?:\\(?s:.)|[^"\\\n])*+" | '(?:\\.|[^'\\\n])++')
-    | \.?\d(?:[eEpP][+-]|'\w|[\w.])* | [\w$]+ | {_OPERATOR}""",
+    | \.?\d(?:[eEpP][+-]|'\w|[\w.])* | [\w$]+ | {_OPERATOR} | \Z )""",
     re.VERBOSE,
 )
 _RUST_TOKEN = re.compile(
-    rf"""(?P<gap>//.*) | /\* | \n
-    | [bc]?r(?P<fence>\#*)"(?s:.*?)(?:"(?P=fence)|\Z) | [bc]?"(?:\\(?s:.)|[^"\\])*+"
-    | b?'(?:\\.[^'\n]*|[^'\\])' | '?\w+ | {_OPERATOR}""",
+    rf"""((?:[^\S\n]+ | //.*)*+)
+    ( /\* | \n | [bc]?r(?P<fence>\#*)"(?s:.*?)(?:"(?P=fence)|\Z) | [bc]?"(?:\\(?s:.)|[^"\\])*+"
+    | b?'(?:\\.[^'\n]*|[^'\\])' | '?\w+ | {_OPERATOR} | \Z )""",
     re.VERBOSE,
 )
 _COMMENT_MARK = re.compile(r"/\*|\*/")
 _CLOSERS = {"(": ")", "[": "]", "{": "}"}
+_BRACKETS = frozenset("()[]{}")
 
 
 class Token(NamedTuple):
@@ -39,6 +41,10 @@ class Token(NamedTuple):
     column: int
     offset: int  # in the file's text
     expansion: Expansion | None = None  # if it was copied from a macro's body
+
+
+# Makes a `Token` of a tuple of all its fields, in half the time of the constructor.
+new_token = partial(tuple.__new__, Token)
 
 
 class Expansion(NamedTuple):
@@ -87,17 +93,25 @@ class TokenFile:
     @cached_property
     def logical_lines(self) -> list[list[Token]]:
         """The tokens of each line that has any. A backslash or a comment may join lines."""
-        lines: list[list[Token]] = [[]]
-        line, line_start, is_ascii = 1, 0, self.text.isascii()
-        for word, start, is_gap in self._scan():
+        text, is_ascii = self.text, self.text.isascii()
+        lines: list[list[Token]] = []
+        tokens: list[Token] = []
+        line, line_start, start = 1, 0, 0
+        for gap, word, _ in _scan_rust(text) if self.is_rust else _C_TOKEN.findall(text):
+            if gap:
+                if "\n" in gap:
+                    line, line_start = line + gap.count("\n"), start + gap.rindex("\n") + 1
+                start += len(gap)
             if word == "\n":
-                lines.append([])
-            elif not is_gap:
-                before = start - line_start if is_ascii else _bytes(self.text[line_start:start])
-                lines[-1].append(Token(word, self, line, before + 1, start))
-            if "\n" in word:
-                line, line_start = line + word.count("\n"), start + word.rindex("\n") + 1
-        return [tokens for tokens in lines if tokens]
+                lines.append(tokens)
+                tokens, line, line_start = [], line + 1, start + 1
+            elif word:
+                before = start - line_start if is_ascii else _bytes(text[line_start:start])
+                tokens.append(new_token((word, self, line, before + 1, start, None)))
+                if "\n" in word:
+                    line, line_start = line + word.count("\n"), start + word.rindex("\n") + 1
+            start += len(word)
+        return [each for each in (*lines, tokens) if each]
 
     @cached_property
     def tokens(self) -> list[Token]:
@@ -137,26 +151,18 @@ class TokenFile:
         end = start + last.offset + len(last.text) - first.offset
         return Excerpt(text, start, min(end, len(text)))
 
-    def _scan(self) -> Iterator[tuple[str, int, bool]]:
-        """Yield each piece of text, where it starts, and whether it is a comment or the like."""
-        text, pattern = self.text, _RUST_TOKEN if self.is_rust else _C_TOKEN
-        end = 0
-        while match := pattern.search(text, end):
-            is_nested = match[0] == "/*"
-            end = _end_of_nested_comment(text, match.start()) if is_nested else match.end()
-            yield text[match.start() : end], match.start(), is_nested or match["gap"] is not None
-
 
 def match_brackets(tokens: Sequence[Token]) -> list[int]:
     """Return, by token, the index of the bracket that closes or opens it, or NONE."""
     partners = [NONE] * len(tokens)
     waiting: dict[str, list[int]] = {closer: [] for closer in _CLOSERS.values()}
-    for index, token in enumerate(tokens):
-        if token.text in _CLOSERS:
-            waiting[_CLOSERS[token.text]].append(index)
-        elif waiting.get(token.text):
-            partners[index] = waiting[token.text].pop()
-            partners[partners[index]] = index
+    for index in [index for index, token in enumerate(tokens) if token.text in _BRACKETS]:
+        word = tokens[index].text
+        if word in _CLOSERS:
+            waiting[_CLOSERS[word]].append(index)
+        elif waiting[word]:
+            partners[index] = opening = waiting[word].pop()
+            partners[opening] = index
     return partners
 
 
@@ -193,6 +199,18 @@ def enclosing_bracket(partners: Sequence[int], index: int) -> int:
 def _bytes(text: str) -> int:
     """Return a text's length in the file. A byte that is not UTF-8 was read as one U+FFFD."""
     return len(text.replace("\ufffd", "?").encode(errors="replace"))
+
+
+def _scan_rust(text: str) -> Iterator[tuple[str, str, str]]:
+    """Yield what `findall` would, if a pattern could match comments that nest."""
+    end = 0
+    while end < len(text) and (match := _RUST_TOKEN.match(text, end)):
+        if match[2] == "/*":
+            end = _end_of_nested_comment(text, match.start(2))
+            yield text[match.start() : end], "", ""
+        else:
+            end = match.end()
+            yield match[1], match[2], ""
 
 
 def _end_of_nested_comment(text: str, start: int) -> int:

@@ -15,6 +15,7 @@ from functools import cache, lru_cache, partial
 from typing import NamedTuple
 
 from blockfreq.source.macros import Expander, Macro, parse_macro
+from blockfreq.source.pruning import Wanted, prune_blocks
 from blockfreq.source.tokens import Token, TokenFile
 
 _LINE_MARKER = re.compile(r'^# (\d+) "((?:\\.|[^"\\\n])*)"([ \d]*)\r?\n', re.MULTILINE)
@@ -52,8 +53,8 @@ def split_at_markers(output: str) -> Iterator[OutputChunk]:
         yield OutputChunk(_unescape(path), int(line), is_own, "1" in flags, text)
 
 
-def replay_preprocessor(output: str, open_file: OpenFile) -> TranslationUnit:
-    """Return the unit that gave this output of `clang -E -dD`."""
+def replay_preprocessor(output: str, open_file: OpenFile, wanted: Wanted) -> TranslationUnit:
+    """Return the unit that gave this output of `clang -E -dD`, with only the `wanted` blocks."""
     expander, files = Expander(), set()
     last_fed: Sequence[Token] = ()
     for path, first, is_own, is_entered, text in split_at_markers(output):
@@ -73,12 +74,14 @@ def replay_preprocessor(output: str, open_file: OpenFile) -> TranslationUnit:
                 parse = partial(parse_macro, piece) if is_here else partial(library_macro, line)
                 _apply(expander, found, cache(parse))
             elif line.strip() and piece[0].text != "#" and piece is not last_fed:
-                expander.feed(piece)
+                expander.feed(prune_blocks(piece, wanted, expander.macros))
                 last_fed = piece
     return TranslationUnit(expander.tokens, expander.outermost, files, is_exact=True)
 
 
-def follow_includes(roots: Sequence[TokenFile], open_file: OpenFile) -> TranslationUnit:
+def follow_includes(
+    roots: Sequence[TokenFile], open_file: OpenFile, wanted: Wanted
+) -> TranslationUnit:
     """Return the likely unit of these files. Of a macro's definitions, one with a hint stays."""
     expander, files, hinting = Expander(), set(), set()
     stack: list[Iterator[list[Token]]] = []
@@ -105,7 +108,7 @@ def follow_includes(roots: Sequence[TokenFile], open_file: OpenFile) -> Translat
                     if has_hint:
                         hinting.add(name.text)
                 case [first, *_] if first.text != "#":
-                    expander.feed(piece)
+                    expander.feed(prune_blocks(piece, wanted, expander.macros))
     return TranslationUnit(expander.tokens, expander.outermost, files, is_exact=False)
 
 

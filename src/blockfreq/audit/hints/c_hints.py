@@ -10,7 +10,7 @@ from blockfreq.audit.hints.alignment import align
 from blockfreq.audit.hints.copies import AMBIGUOUS
 from blockfreq.audit.hints.flow import belief_of
 from blockfreq.audit.hints.front_end import FrontEnd, heaviest, targets
-from blockfreq.audit.hints.marks import BUILTINS, Mark, evaluation_order, find_marks
+from blockfreq.audit.hints.marks import BUILTINS, HINT_WORDS, Mark, evaluation_order, find_marks
 from blockfreq.audit.hints.operands import operands_of
 from blockfreq.audit.hints.placed import PlacedSite, place_without_source
 from blockfreq.audit.hints.records import HintKind
@@ -22,6 +22,7 @@ from blockfreq.ir.instructions import Op
 from blockfreq.source.declarations import Declaration, declaration_of
 from blockfreq.source.locations import own_location
 from blockfreq.source.macros import file_token
+from blockfreq.source.pruning import Wanted
 from blockfreq.source.statements import Statements, written_condition
 from blockfreq.source.ternaries import ternary_condition, written_ternary_condition
 from blockfreq.source.tokens import Token, TokenFile
@@ -31,6 +32,15 @@ _UNOPTIMIZED = "clang emits no hints at -O0"
 _CONTRADICTED = "clang ignores it, since another attribute contradicts it. Remove one of them"
 
 _Position = tuple[TokenFile | None, int, int]
+
+
+def wanted_code(sites: Sites, file_of: Callable[[Location], TokenFile | None]) -> Wanted:
+    """Return what `CHints` needs of a unit: its hints, and the tests that the front end made."""
+    lines = defaultdict(list)
+    for site in sites.all if sites.is_front_end else ():
+        if (at := site.location) is not None:
+            lines[file_of(at)].append(at.line)
+    return Wanted(HINT_WORDS | _spellings(sites), {f: sorted(own) for f, own in lines.items()})
 
 
 class CHints:
@@ -44,8 +54,7 @@ class CHints:
     ) -> None:
         self._sites, self._unit, self._file_of = sites, unit, file_of
         self._code = Statements(unit.tokens)
-        wrappers = {_last_name(name) for name, found in sites.wrappers.items() if found.is_spelling}
-        self._marks = {mark.position: mark for mark in find_marks(self._code, wrappers)}
+        self._marks = {mark.position: mark for mark in find_marks(self._code, _spellings(sites))}
         self._by_form: dict[Form, list[Site]] = defaultdict(list)
         for site in sorted(sites.all, key=lambda site: site.instruction):
             if site.location is None or file_of(site.location) in unit.files:
@@ -263,6 +272,11 @@ class CHints:
 
     def _word(self, index: int) -> str:
         return self._code.word(index)
+
+
+def _spellings(sites: Sites) -> set[str]:
+    """Return the names of the functions that only spell a hint."""
+    return {_last_name(name) for name, found in sites.wrappers.items() if found.is_spelling}
 
 
 def _with_attribute(mark: Mark, statement: Site) -> tuple[Mark, Site]:

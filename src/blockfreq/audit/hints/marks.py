@@ -21,6 +21,7 @@ BUILTINS = ("__builtin_expect", "__builtin_expect_with_probability")
 
 _LIKELIHOODS = {"likely": True, "__likely__": True, "unlikely": False, "__unlikely__": False}
 _COLD = ("cold", "__cold__")
+HINT_WORDS = frozenset([*BUILTINS, *_LIKELIHOODS, *_COLD])
 _IN_BRACES = "clang ignores an attribute inside the braces. Put it before the `{`"
 _AFTER_LABEL = "clang ignores an attribute after the label. Put it before the `case`"
 _ON_DO = "clang ignores an attribute on a `do` loop. Put `__builtin_expect` around its condition"
@@ -46,7 +47,7 @@ class Mark(NamedTuple):
 
 def find_marks(code: Statements, wrappers: Collection[str]) -> Iterator[Mark]:
     """Yield the hints in file order. `wrappers` name the functions that only spell one."""
-    wanted = {*BUILTINS, *_LIKELIHOODS, *_COLD, *wrappers}
+    wanted = {*HINT_WORDS, *wrappers}
     for index, token in enumerate(code.tokens):
         if token.text not in wanted:
             continue

@@ -6,7 +6,7 @@ import os
 from collections.abc import Callable, Iterator
 from functools import lru_cache
 
-from blockfreq.audit.hints.c_hints import CHints
+from blockfreq.audit.hints.c_hints import CHints, wanted_code
 from blockfreq.audit.hints.placed import PlacedSite, branches_without_source, place_without_source
 from blockfreq.audit.hints.rust_hints import RustHints
 from blockfreq.audit.hints.sites import Sites
@@ -39,16 +39,17 @@ class Sources:
         """Yield each hint and each condition, once for each of its sites."""
         sites, origin = self._sites, self._module.origin
         is_rust = any(file.is_rust for file in self.files)
+        wanted = wanted_code(sites, self.file_of)
         unit, hinted_lines = None, set[tuple[TokenFile | None, int]]()
         if origin is not None and not is_rust and not origin.source.endswith(".rs"):
             output = preprocess()
-            unit = None if output is None else replay_preprocessor(output, self._open)
+            unit = None if output is None else replay_preprocessor(output, self._open, wanted)
         if self.changed or not (self.files or unit):
             yield from place_without_source(sites, sites.all)
         elif is_rust:
             yield from RustHints(sites, self.files, self.file_of).place()
         else:
-            unit = unit or follow_includes(self.files, self._open)
+            unit = unit or follow_includes(self.files, self._open, wanted)
             for placed in CHints(sites, unit, self.file_of).place():
                 yield placed
                 if placed.site is None and (at := placed.use or placed.written.location):
