@@ -141,6 +141,14 @@ int main(int c, char **v) { for (int x = 0; x < 1000; x++) step(x, atoi(v[1])); 
 """
 
 
+def test_the_same_code_built_again_with_hints_keeps_its_runs():
+    Path("p.c").write_text(PROGRAM)
+    bf.build("cc -O2 p.c -o p", hints=True)
+    bf.run("./p 10")
+    assert not bf.build("cc -O2 p.c -o p", hints=True).warnings
+    assert [hint.runs for hint in bf.hints(bf.load_build())] == [1000, 1000]
+
+
 def test_a_captured_build_says_where_workloads_disagree():
     Path("p.c").write_text(PROGRAM)
     assert bf.build("cc -O2 p.c -o p", hints=True).status == 0

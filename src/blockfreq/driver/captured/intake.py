@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Iterable
 
 from blockfreq.driver.captured import outputs
@@ -126,8 +127,10 @@ class Intake:
 def _texts(part: Part, unit_id: str) -> dict[str, bytes]:
     """Return a module's dumps by name. Without the id, equal code gives equal text."""
     fields = {"ir": part.ir, **(part.origin._asdict() if part.origin else {})}
+    # With counters for hints, the module is a file in the job's folder, and is named after that.
+    job_folder = re.compile(rb"\A(; ModuleID = ').*/%s/" % unit_id.encode())
     return {
-        name: text.replace(unit_id.encode(), b"")
+        name: job_folder.sub(rb"\1", text, count=1).replace(unit_id.encode(), b"")
         for name, text in fields.items()
         if isinstance(text, bytes)
     }
