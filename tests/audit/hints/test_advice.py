@@ -70,6 +70,20 @@ def test_no_hint_is_advised_that_would_be_weak():
     assert advised == {4: False, 5: True}
 
 
+@needs("rustc")
+def test_rust_is_advised_the_hint_that_it_has():
+    Path("g.rs").write_text(
+        """use std::hint::black_box;
+        fn main() {
+            for i in 0..1000u32 {
+                if black_box(i / 999) == 0 { black_box(i); } else { black_box(1u8); }
+            }
+        }"""
+    )
+    [finding] = check_recorded("g.rs")
+    assert finding.message.endswith("or call `std::hint::cold_path()` where it is false.")
+
+
 def test_check_names_all_the_tests_that_were_merged():
     [finding] = check_recorded("merged-returns.c")
     assert "`x < 0` (merged-returns.c:4) and `y > 9` (merged-returns.c:5)" in finding.message

@@ -49,9 +49,19 @@ def _describe(condition: Condition, guess: Guess) -> str:
         remedy = "Build with the profile"
         shares = {each.share > 0.5 for each in condition.workloads.values() if each.runs}
         if len(shares) == 1 and max(counts.share, 1 - counts.share) >= MIN_RIGHT_SHARE:
-            side = "likely" if condition.is_usually_true else "unlikely"
-            remedy += f", or mark it {side}" if written.condition else ", or add a hint"
+            remedy += f", or {_how_to_hint(condition)}"
     return (
         f"{holder} expects {claim} {format_share(guess.probability)} of the time, but {outcome} "
         f"{format_share(counts.share)} of the time ({counts.hits:,} of {counts.runs:,}). {remedy}."
     )
+
+
+def _how_to_hint(condition: Condition) -> str:
+    written = condition.written
+    if not written.condition:
+        return "add a hint"
+    if written.location is not None and written.location.file.endswith(".rs"):
+        # Stable Rust has no `likely`, and an `if let` has no condition to put one around.
+        rare = "false" if condition.is_usually_true else "true"
+        return f"call `std::hint::cold_path()` where it is {rare}"
+    return f"mark it {'likely' if condition.is_usually_true else 'unlikely'}"
