@@ -4,7 +4,6 @@ import ast
 import enum
 import inspect
 import pydoc
-import sys
 from pathlib import Path
 
 import pytest
@@ -14,8 +13,8 @@ import blockfreq as bf
 
 def definition(value):
     """The compiled build installs each module's source beside it."""
-    path = Path(sys.modules[value.__module__].__file__)
-    source = path.with_name(path.name.partition(".")[0] + ".py").read_bytes()
+    path = Path(bf.__file__).parent.joinpath(*value.__module__.split(".")[1:])
+    source = path.with_suffix(".py").read_bytes()
     return next(n for n in ast.parse(source).body if getattr(n, "name", "") == value.__name__)
 
 

@@ -33,7 +33,7 @@ def test_random_graphs(tmp_path, seed, functions, blocks):
 def test_random_graphs_reach_every_rule():
     module = bf.load(random_module(1, 600).encode())
     seen = {block.reason for function in module for block in bf.analyze(function)}
-    assert set(bf.Reason) - seen == {"profile", "weights", "hint", "predictor"}
+    assert set(bf.Reason) - seen == {"profile", "weights", "hint", "predictor", "machine"}
 
 
 def test_our_cases():

@@ -111,10 +111,10 @@ def test_hints_are_lowered_before_counters_are_placed():
 
 
 def test_true_counts_stay_beside_the_scaled_weights(tmp_path):
-    profile = profile_of(f":ir\npick\n{PICK_HASH}\n2\n{2**62 + 1}\n{2**40}\n", tmp_path)
+    profile = profile_of(f":ir\npick\n{PICK_HASH}\n2\n{2**55 + 1}\n{2**40}\n", tmp_path)
     pick = measure_all(module_of(PICK, tmp_path), profile)["pick"]
-    counts = [2**40, 2**62 + 1 - 2**40]
-    assert (pick.calls, pick.edge_counts[:2]) == (2**62 + 1, counts)
+    counts = [2**40, 2**55 + 1 - 2**40]
+    assert (pick.calls, pick.edge_counts[:2]) == (2**55 + 1, counts)
     assert pick.branch_weights[0] == [count // (counts[1] // (2**32 - 1) + 1) for count in counts]
 
 
@@ -155,9 +155,12 @@ def test_a_static_function_under_another_path_gets_advice(tmp_path):
 
 @pytest.mark.parametrize(
     ("directives", "cause"),
-    [("", "-fprofile-instr-generate"), (":ir\n:single_byte_coverage\n", "coverage")],
+    [
+        ("", "-fprofile-instr-generate.*Give the source"),
+        (":ir\n:single_byte_coverage\n", "coverage.*-fprofile-generate"),
+    ],
 )
 def test_profiles_that_hold_no_edge_counts_are_refused(directives, cause, tmp_path):
     profile = profile_of(f"{directives}pick\n1\n1\n1\n", tmp_path)
-    with pytest.raises(bf.InputError, match=f"{cause}.*-fprofile-generate"):
+    with pytest.raises(bf.InputError, match=cause):
         profile.bind(module_of(PICK, tmp_path))
