@@ -52,11 +52,15 @@ def describe_changes(changes: Sequence[Change], new: FunctionEffects) -> str:
     low, high = first.allowed
     if not math.isclose(low, high) and math.isfinite(high) and first.site.kind != LOAD:
         text += f" (a merged one must run between {_number(low)} and {_number(high)} times)"
-    for change in others[: _MAX_EFFECTS - 1]:
-        text += f", {_subject(change, new)} from {_number(change.before)}"
-        text += f" to {_number(change.after)}"
-    unnamed = len(changes) - _MAX_EFFECTS
+    # Two stores on one line may change alike, and would read as a stutter.
+    clauses = list(dict.fromkeys(_clause(change, new) for change in changes))[1:_MAX_EFFECTS]
+    text += "".join(f", {clause}" for clause in clauses)
+    unnamed = len(others) - len(clauses)
     return text + (f", and {unnamed:,} more with them" if unnamed > 0 else "")
+
+
+def _clause(change: Change, new: FunctionEffects) -> str:
+    return f"{_subject(change, new)} from {_number(change.before)} to {_number(change.after)}"
 
 
 def describe_branches(sites: Sequence[Site], new: FunctionEffects) -> str:
