@@ -8,6 +8,8 @@ taken in order, each by its language:
     python    Runs as a script of its own.
     sh        Is not run, as it names the reader's own files. Its blockfreq commands must parse.
 
+A `shell-session` is like a `console`, but needs a real project, so scripts/tutorials runs it.
+
 In expected output, `...` stands for any part of a line, or alone on a line for any lines.
 """
 
@@ -24,46 +26,23 @@ import pytest
 
 from blockfreq.cli.main import _attach_flags, _parse
 from support.tools import CASES, ROOT, needs, run
+from support.transcripts import FENCED, fits, run_console
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
-FENCED = re.compile(r"(?ms)^```(\w*)\n(.*?)^```$")
-NOT_RUN = {"sh", "text", "sql", "yaml", "c"}  # tests/report/test_tables.py runs the SQL
-# The pages say `blockfreq` and `opt`, and the one that is meant may have another name on PATH.
-PRELUDE = f"""set -o pipefail
-blockfreq() {{ {shlex.quote(sys.executable)} -m blockfreq "$@"; }}
-opt() {{ opt-22 "$@"; }}
-"""
+NOT_RUN = {
+    "sh",
+    "shell-session",
+    "text",
+    "sql",
+    "yaml",
+    "c",
+}  # tests/report/test_tables.py runs the SQL
 
 every_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 
 
 def text_of(page):
     return page.read_text(encoding="utf-8")
-
-
-def fits(expected, actual):
-    lines = (
-        r"(?:.*\n)*" if line == "..." else ".*".join(map(re.escape, line.split("..."))) + "\n"
-        for line in expected.splitlines()
-    )
-    return re.fullmatch("".join(lines), actual) is not None
-
-
-def run_console(block):
-    before, *steps = re.split(r"(?m)^\$ ((?:.*\\\n)*.*)\n", block)
-    assert steps and not before, f"a console block starts with `$ `:\n{block}"
-    for command, expected in zip(steps[::2], steps[1::2], strict=True):
-        process = subprocess.run(
-            ["bash", "-c", PRELUDE + command],
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT,
-            encoding="utf-8",
-            timeout=300,
-        )
-        transcript = f"$ {command}\n{process.stdout}"
-        assert process.returncode == ("warning:" in process.stdout), transcript  # 1 for findings
-        assert fits(expected, process.stdout), transcript
 
 
 def run_pycon(block, session):
@@ -113,6 +92,8 @@ def blockfreq_commands(script):
 def test_the_commands_that_do_not_run_parse(capsys):
     blocks = [found for page in PAGES for found in FENCED.findall(text_of(page))]
     scripts = [block for language, block in blocks if language == "sh"]
+    sessions = "".join(block for language, block in blocks if language == "shell-session")
+    scripts += re.findall(r"(?m)^\$ (.*)", sessions)
     # A quoted command with a file in it is whole, unlike a mention such as `blockfreq show`.
     for page in PAGES:
         scripts += re.findall(r"`(blockfreq \w+ [^`\n]*\.[^`\n]*)`", text_of(page))
