@@ -29,12 +29,12 @@ def hints_task(context: ModuleContext) -> ModuleHints:
 def module_hints(context: ModuleContext, lists_all: bool = True) -> ModuleHints:
     """Return a module's hints and conditions with their counts.
 
-    Unless it `lists_all` hints, it passes over a module in which none can have a finding.
+    Unless it `lists_all`, it passes over the modules and conditions that can have no finding.
     """
     module = context.module
     if not lists_all and context.options.profile is None and not may_have_lost_hints(module):
         return ModuleHints(summarize_module(module, ()), [], 0)
-    return count_hints(module, context.options, partial(_preprocess, module.origin))
+    return count_hints(module, context.options, partial(_preprocess, module.origin), lists_all)
 
 
 def judge_hints(context: Context, modules: Sequence[ModuleHints], min_count: float) -> Hints:

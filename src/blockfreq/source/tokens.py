@@ -7,6 +7,7 @@ is no program: a quote or a bracket without a partner is a token like any other.
 from __future__ import annotations
 
 import re
+import sys
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from functools import cached_property, partial
@@ -97,7 +98,8 @@ class TokenFile:
         lines: list[list[Token]] = []
         tokens: list[Token] = []
         line, line_start, start = 1, 0, 0
-        for gap, word, _ in _scan_rust(text) if self.is_rust else _C_TOKEN.findall(text):
+        found = _scan_rust(text) if self.is_rust else map(re.Match.groups, _C_TOKEN.finditer(text))
+        for gap, word, _ in found:
             if gap:
                 if "\n" in gap:
                     line, line_start = line + gap.count("\n"), start + gap.rindex("\n") + 1
@@ -107,7 +109,7 @@ class TokenFile:
                 tokens, line, line_start = [], line + 1, start + 1
             elif word:
                 before = start - line_start if is_ascii else _bytes(text[line_start:start])
-                tokens.append(new_token((word, self, line, before + 1, start, None)))
+                tokens.append(new_token((sys.intern(word), self, line, before + 1, start, None)))
                 if "\n" in word:
                     line, line_start = line + word.count("\n"), start + word.rindex("\n") + 1
             start += len(word)
@@ -130,6 +132,11 @@ class TokenFile:
     @cached_property
     def partners(self) -> list[int]:
         return match_brackets(self.tokens)
+
+    def forget_tokens(self) -> None:
+        """Free the tokens now. They point back at the file, so they would wait for the GC."""
+        for name in ("logical_lines", "tokens", "pieces", "partners"):
+            vars(self).pop(name, None)
 
     def index(self, token: Token) -> int:
         """Return where a token, or the original of a copy, stands in `tokens`."""
@@ -202,7 +209,7 @@ def _bytes(text: str) -> int:
 
 
 def _scan_rust(text: str) -> Iterator[tuple[str, str, str]]:
-    """Yield what `findall` would, if a pattern could match comments that nest."""
+    """Yield the groups of each match. A comment, which may nest, is a gap without a token."""
     end = 0
     while end < len(text) and (match := _RUST_TOKEN.match(text, end)):
         if match[2] == "/*":

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Container, Iterable, Iterator
 from functools import cached_property
 
 from blockfreq.audit.hints.alignment import align
@@ -34,11 +34,13 @@ _CONTRADICTED = "clang ignores it, since another attribute contradicts it. Remov
 _Position = tuple[TokenFile | None, int, int]
 
 
-def wanted_code(sites: Sites, file_of: Callable[[Location], TokenFile | None]) -> Wanted:
-    """Return what `CHints` needs of a unit: its hints, and the tests that the front end made."""
+def wanted_code(
+    sites: Sites, fronts: Container[FrontEnd], file_of: Callable[[Location], TokenFile | None]
+) -> Wanted:
+    """Return what `CHints` needs of a unit to place all hints, and the conditions of `fronts`."""
     lines = defaultdict(list)
     for site in sites.all if sites.is_front_end else ():
-        if (at := site.location) is not None:
+        if site.front in fronts and (at := site.location) is not None:
             lines[file_of(at)].append(at.line)
     return Wanted(HINT_WORDS | _spellings(sites), {f: sorted(own) for f, own in lines.items()})
 

@@ -90,6 +90,15 @@ class Copies:
             copies.append(Copy(place, None, block, counts, uncertainty, tests=tests, slots=slots))
         return copies or list(self._inside_wrapper(site))
 
+    def fronts_that_may_have_run(self) -> set[FrontEnd]:
+        """Return all functions but those whose every copy is known never to have run."""
+        hosts = {n for n, host in self._counted.items() if host.measurements or host.why_unmeasured}
+        fronts = {*self._executed, *(self._fronts[name] for name in hosts & self._fronts.keys())}
+        for (front, _), copies in self._of_test.items():
+            if any(name in hosts for name, _, _ in copies):
+                fronts.add(front)
+        return fronts
+
     def _inside_wrapper(self, site: Site) -> Iterator[Copy]:
         """Yield the copies of a branching wrapper's own test that were inlined at this call."""
         inner = self._wrappers[site.callee].site if site.form is Form.WRAPPED else None

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterator, Mapping, Sequence
-from functools import cache
+from functools import cache, cached_property
 from typing import NamedTuple
 
 from blockfreq.analysis.analyze import analyze_function
@@ -83,22 +83,33 @@ class ModuleHints(NamedTuple):
     changed: Sequence[str] = ()  # source files
 
 
-def count_hints(module: Module, options: Options, preprocess: Preprocess) -> ModuleHints:
-    """Return the hints and conditions of a module with their counts. The result pickles."""
+def count_hints(
+    module: Module, options: Options, preprocess: Preprocess, lists_all: bool = True
+) -> ModuleHints:
+    """Return the hints and conditions of a module with their counts. The result pickles.
+
+    Unless it `lists_all` conditions, it leaves out those that cannot bear on a finding.
+    """
     sites = Sites(_front_end_of(module), is_front_end=_has_front_end(module))
     sources = Sources(module, sites)
-    profile = options.profile
+    workloads = {} if options.profile is None else options.profile.workloads
+    bindings = {name: each.bind(module, options.inference) for name, each in workloads.items()}
+    counter = _Counter(module, sites, bindings)
+    fronts = {f for f in sites.fronts.values() if bindings and _is_chosen(f.function.name, options)}
+    if fronts and not lists_all:
+        fronts &= counter.fronts_that_may_have_run()
     placed = [
         each
-        for each in sources.place(preprocess)
-        if (each.kind or profile) and _is_chosen(each, options.patterns)
+        for each in sources.place(preprocess, fronts)
+        if _is_chosen(_function_of(each), options)
     ]
-    workloads = {} if profile is None else profile.workloads
-    bindings = {name: each.bind(module, options.inference) for name, each in workloads.items()}
-    counter = _Counter(module, sites, placed, bindings)
+    counter.note_written(placed)
     changed = sources.changed if module.origin is not None else []
     occurrences = [counter.occurrence(each, CHANGED if changed else "") for each in placed]
-    counted = counter.counted.values()
+    if not lists_all:
+        occurrences = [each for each in occurrences if each.kind or _tells_anything(each)]
+    has_sites = placed or any(_is_chosen(site.front.function.name, options) for site in sites.all)
+    counted = list(counter.counted.values()) if has_sites else []
     hosts = (
         HostFunction(each.function.name, each.function.linkage, each.calls) for each in counted
     )
@@ -124,34 +135,54 @@ def _front_end_of(module: Module) -> Module:
     return TextModule(module.origin.front_end, module.path)
 
 
-def _is_chosen(placed: PlacedSite, patterns: Sequence[str]) -> bool:
-    if not patterns:
-        return True
-    name = placed.function if placed.site is None else placed.site.front.function.name
-    return bool(name and matching_patterns(name, patterns))
+def _function_of(placed: PlacedSite) -> str:
+    return placed.function if placed.site is None else placed.site.front.function.name
+
+
+def _is_chosen(function: str, options: Options) -> bool:
+    return not options.patterns or bool(function and matching_patterns(function, options.patterns))
+
+
+def _tells_anything(condition: Occurrence) -> bool:
+    """Tell whether it ran, or casts doubt on the runs of its other occurrences."""
+    return any(reading.uncertainty or _runs(reading) for reading in condition.readings)
 
 
 class _Counter:
-    def __init__(
-        self,
-        module: Module,
-        sites: Sites,
-        placed: list[PlacedSite],
-        bindings: Mapping[str, Binding],
-    ) -> None:
-        self._module, self._has_profile = module, bool(bindings)
+    def __init__(self, module: Module, sites: Sites, bindings: Mapping[str, Binding]) -> None:
+        self._module, self._sites, self._bindings = module, sites, bindings
+        self._has_profile = bool(bindings)
         record = record_name((module.origin and module.origin.front_end) or b"")
         self._counters = {
             name: binding.counters(record) for name, binding in bindings.items() if record
         }
-        self.counted: dict[str, MeasuredFunction] = {}
-        for function in module if placed else ():
-            front = None if sites.is_front_end else sites.fronts.get(function.name)
-            body = function.read_body() if front is None else front.body
-            self.counted[function.name] = MeasuredFunction(function, body, bindings)
         self._real_path = cache(_real_path)
-        self._copies = Copies(sites, self.counted)
         self._written: dict[tuple[FrontEnd, int], Written] = {}
+
+    @cached_property
+    def counted(self) -> dict[str, MeasuredFunction]:
+        counted = {}
+        for function in self._module:
+            front = None if self._sites.is_front_end else self._sites.fronts.get(function.name)
+            body = function.read_body() if front is None else front.body
+            counted[function.name] = MeasuredFunction(function, body, self._bindings)
+        return counted
+
+    @cached_property
+    def _copies(self) -> Copies:
+        return Copies(self._sites, self.counted)
+
+    def fronts_that_may_have_run(self) -> set[FrontEnd]:
+        fronts = self._copies.fronts_that_may_have_run()
+        for site in self._sites.all if self._counters else ():
+            if site.front not in fronts:
+                exact = self._count_exactly(site) or {}
+                if any(counts.runs for counts in exact.values()):
+                    fronts.add(site.front)
+        return fronts
+
+    def note_written(self, placed: Sequence[PlacedSite]) -> None:
+        """Keep how each test is written, to name it where LLVM has merged it with another."""
         for each in sorted(placed, key=lambda each: each.kind is not None):
             for test in () if each.site is None else each.site.tests:
                 assert each.site is not None

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Container, Iterator
 from functools import lru_cache
 
 from blockfreq.audit.hints.c_hints import CHints, wanted_code
+from blockfreq.audit.hints.front_end import FrontEnd
 from blockfreq.audit.hints.placed import PlacedSite, branches_without_source, place_without_source
 from blockfreq.audit.hints.rust_hints import RustHints
 from blockfreq.audit.hints.sites import Sites
@@ -29,17 +30,25 @@ class Sources:
         self._reader = SourceFiles()
         self._by_name: dict[tuple[str, str], TokenFile | None] = {}
         self._by_real_path: dict[str, TokenFile | None] = {}
+        self._main_file: TokenFile | None = None  # the unit's source, which no other shares
         self.changed: list[str] = []  # paths
         starts = (front.function.read_subprogram() for front in sites.fronts.values())
         places = [start_of(start) for start in starts if start is not None]
         places += [frame for site in sites.all for frame in inline_frames(site.location)]
         self.files = [file for file in dict.fromkeys(map(self.file_of, places)) if file]
 
-    def place(self, preprocess: Preprocess) -> Iterator[PlacedSite]:
-        """Yield each hint and each condition, once for each of its sites."""
+    def place(self, preprocess: Preprocess, fronts: Container[FrontEnd]) -> Iterator[PlacedSite]:
+        """Yield each hint, and each condition of `fronts`, once for each of its sites."""
+        for placed in self._place(preprocess, fronts):
+            if placed.kind or (placed.site is not None and placed.site.front in fronts):
+                yield placed
+        if self._main_file is not None:
+            self._main_file.forget_tokens()
+
+    def _place(self, preprocess: Preprocess, fronts: Container[FrontEnd]) -> Iterator[PlacedSite]:
         sites, origin = self._sites, self._module.origin
         is_rust = any(file.is_rust for file in self.files)
-        wanted = wanted_code(sites, self.file_of)
+        wanted = wanted_code(sites, fronts, self.file_of)
         unit, hinted_lines = None, set[tuple[TokenFile | None, int]]()
         if origin is not None and not is_rust and not origin.source.endswith(".rs"):
             output = preprocess()
@@ -57,7 +66,7 @@ class Sources:
             elsewhere = (s for s in sites.all if self.file_of(s.location) not in unit.files)
             yield from place_without_source(sites, elsewhere)
         if not sites.is_front_end or not self.files:
-            for placed in branches_without_source(sites):
+            for placed in branches_without_source(sites, fronts):
                 at = placed.written.location  # whose hint may not show in the IR, as at -O0
                 if at is None or (self.file_of(at), at.line) not in hinted_lines:
                     yield placed
@@ -108,6 +117,8 @@ class Sources:
             is_shared = origin is None or os.path.realpath(origin.source) != real_path
             tokenize = _token_file if is_shared else _token_file.__wrapped__  # which keeps nothing
             file = tokenize(os.path.normpath(spelling), "\n".join(source.lines))
+            if not is_shared:
+                self._main_file = file
             self._by_real_path[real_path] = None if source.note else file
         return self._by_real_path[real_path]
 
