@@ -1,7 +1,8 @@
 """The tokens of C, C++ and Rust files, each with the position that its compiler gives it.
 
 Columns count bytes, as in the debug information of clang and rustc. Nothing here fails on text that
-is no program: a quote or a bracket without a partner is a token like any other.
+is no program: a quote or a bracket without a partner is a token like any other. The inside of a
+long table of numbers in C is passed over, like a comment.
 """
 
 from __future__ import annotations
@@ -16,9 +17,11 @@ from typing import NamedTuple
 from blockfreq.graph.adjacency import NONE
 
 _OPERATOR = r"::|->|=>|&&|\|\||<<=|>>=|[!=<>]=|\#\#|\.\.\.|\S"
+# Many lines of nothing but numbers, which would be most of a generated parser's tokens.
+_TABLE = r"(?:\n(?:[ \t]*-?\d\w*,)++(?=\n)){16,}+"
 # Each matches the blanks and comments before a token, and then the token or the end of a line.
 _C_TOKEN = re.compile(
-    rf"""((?:[^\S\n]+ | //(?:\\\n|.)* | /\*(?s:.*?)(?:\*/|\Z) | \\[ \t]*\n)*+)
+    rf"""((?:[^\S\n]+ | //(?:\\\n|.)* | /\*(?s:.*?)(?:\*/|\Z) | \\[ \t]*\n | {_TABLE})*+)
     ( [\n(),;] | (?:u8|[uUL])?R"(?P<fence>[^\s()\\]{{0,16}})\((?s:.*?)(?:\)(?P=fence)"|\Z)
     | (?:u8|[uUL])?(?:"(?:\\(?s:.)|[^"\\\n])*+" | '(?:\\.|[^'\\\n])++')
     | \.?\d(?:[eEpP][+-]|'\w|[\w.])* | [\w$]+ | {_OPERATOR} | \Z )""",

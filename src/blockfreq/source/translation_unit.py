@@ -9,7 +9,7 @@ from __future__ import annotations
 
 import os
 import re
-from bisect import bisect_right
+from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterator, Sequence
 from functools import cache, lru_cache, partial
 from typing import NamedTuple
@@ -57,9 +57,12 @@ def replay_preprocessor(output: str, open_file: OpenFile, wanted: Wanted) -> Tra
     """Return the unit that gave this output of `clang -E -dD`, with only the `wanted` blocks."""
     expander, files = Expander(), set()
     last_fed: Sequence[Token] = ()
+    included: set[TokenFile | None] = set()  # any other file is one that `#line` names
     for path, first, is_own, is_entered, text in split_at_markers(output):
         file = open_file(path) if is_own else None
-        if is_entered:  # a header may be entered twice in a row, with other macros
+        if is_entered or not included:
+            included.add(file)
+        if is_entered or file not in included:  # it may come twice in a row, with other macros
             last_fed = ()
         if file is None or not file.tokens:
             for directive in MACRO_DIRECTIVE.finditer(text):
@@ -74,8 +77,10 @@ def replay_preprocessor(output: str, open_file: OpenFile, wanted: Wanted) -> Tra
                 parse = partial(parse_macro, piece) if is_here else partial(library_macro, line)
                 _apply(expander, found, cache(parse))
             elif line.strip() and piece[0].text != "#" and piece is not last_fed:
-                expander.feed(prune_blocks(piece, wanted, expander.macros))
                 last_fed = piece
+                if file not in included:  # a grammar gives one action at a time
+                    piece = _on_lines(piece, number, first + text.count("\n"))
+                expander.feed(prune_blocks(piece, wanted, expander.macros))
     return TranslationUnit(expander.tokens, expander.outermost, files, is_exact=True)
 
 
@@ -110,6 +115,11 @@ def follow_includes(
                 case [first, *_] if first.text != "#":
                     expander.feed(prune_blocks(piece, wanted, expander.macros))
     return TranslationUnit(expander.tokens, expander.outermost, files, is_exact=False)
+
+
+def _on_lines(tokens: list[Token], first: int, stop: int) -> list[Token]:
+    start, end = (bisect_left(tokens, n, key=lambda token: token.line) for n in (first, stop))
+    return tokens[start:end]
 
 
 def _apply(expander: Expander, directive: re.Match[str], parse: Callable[[], Macro]) -> None:

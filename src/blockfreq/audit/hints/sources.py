@@ -30,6 +30,7 @@ class Sources:
         self._reader = SourceFiles()
         self._by_name: dict[tuple[str, str], TokenFile | None] = {}
         self._by_real_path: dict[str, TokenFile | None] = {}
+        self._opened: dict[str, TokenFile | None] = {}
         self._main_file: TokenFile | None = None  # the unit's source, which no other shares
         self.changed: list[str] = []  # paths
         starts = (front.function.read_subprogram() for front in sites.fronts.values())
@@ -84,6 +85,11 @@ class Sources:
 
     def _open(self, path: str) -> TokenFile | None:
         """Return a file by the path that the compiler gave it."""
+        if path not in self._opened:
+            self._opened[path] = self._open_anew(path)
+        return self._opened[path]
+
+    def _open_anew(self, path: str) -> TokenFile | None:
         origin = self._module.origin
         directory = os.path.abspath((origin and origin.directory) or ".")
         full_path = os.path.join(directory, path)

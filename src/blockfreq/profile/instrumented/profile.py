@@ -107,10 +107,15 @@ class InstrumentedProfile(Profile):
         }
 
     def record_shares(self, without: Set[str]) -> dict[str, float]:
-        names = [name for name in self._records.names() if plain_symbol(name) not in without]
+        names = [name for name, symbol in self._symbols.items() if symbol not in without]
         weights = {name: self._weights.get(name, 0) for name in names}
         total = sum(self._weights.values()) if names else 0
         return {name: weight / total for name, weight in weights.items() if weight}
+
+    @cached_property
+    def _symbols(self) -> dict[str, str]:
+        """By a record's name, its plain symbol. Each module of a build asks for them all."""
+        return {name: plain_symbol(name) for name in self._records.names()}
 
     @cached_property
     def _weights(self) -> Counter[str]:
