@@ -5,7 +5,7 @@ import shlex
 import subprocess
 import sys
 
-FENCED = re.compile(r"(?ms)^```(\w*)\n(.*?)^```$")
+FENCED = re.compile(r"(?ms)^```([\w-]*)\n(.*?)^```$")
 # The pages say `blockfreq` and `opt`, and the one that is meant may have another name on PATH.
 PRELUDE = f"""set -o pipefail
 blockfreq() {{ {shlex.quote(sys.executable)} -m blockfreq "$@"; }}
@@ -40,6 +40,7 @@ def run_console(block, timeout=300):
 
 if __name__ == "__main__":  # for scripts/tutorials
     with open(sys.argv[1], encoding="utf-8") as page:
-        for language, block in FENCED.findall(page.read()):
-            if language == "shell-session":
-                run_console(block, timeout=1800)
+        blocks = [text for kind, text in FENCED.findall(page.read()) if kind == "shell-session"]
+    assert blocks, "the page has no step to run"
+    for block in blocks:
+        run_console(block, timeout=1800)
