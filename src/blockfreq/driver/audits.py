@@ -6,10 +6,10 @@ from collections.abc import Sequence
 from functools import partial
 from typing import NamedTuple
 
-from blockfreq.audit.check.audit import FunctionChecks, check_module, merge_checks
+from blockfreq.audit.check.audit import FunctionChecks, check_module, merge_checks, skip_all
 from blockfreq.audit.finding import Finding, Findings
 from blockfreq.audit.gate.accept import finish_audit
-from blockfreq.audit.hints.counting import ModuleHints
+from blockfreq.audit.hints.counting import CHANGED, ModuleHints
 from blockfreq.audit.hints.records import Hints
 from blockfreq.audit.score import FunctionScore, Score, merge_scores, score_function
 from blockfreq.driver.context import Context
@@ -34,7 +34,11 @@ def check_program(context: Context, min_count: float) -> Findings:
 def judge_checks(context: Context, modules: Sequence[ModuleChecks], min_count: float) -> Findings:
     """Return the findings of a program, given what `check_task` made of each module."""
     hints = judge_hints(context, [module.hints for module in modules], min_count)
-    return merge_checks([module.functions for module in modules], hints)
+    functions = [
+        skip_all(module.functions, CHANGED) if module.hints.changed else module.functions
+        for module in modules
+    ]
+    return merge_checks(functions, hints)
 
 
 def hints_of_program(context: Context, min_count: float) -> Hints:

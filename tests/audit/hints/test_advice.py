@@ -187,6 +187,7 @@ def test_a_captured_build_says_where_workloads_disagree():
     edited = bf.hints(bf.load_build(workloads="large"))
     assert {hint.verdict for hint in edited} == {"unmeasured"}
     assert any("has changed" in warning for warning in edited.warnings)
+    assert bf.check(bf.load_build()).judged == 0
 
 
 def test_a_saved_capture_knows_where_its_counters_lay():

@@ -42,6 +42,12 @@ def check_module(
     return summarize_module(module, (_check_function(each, facts) for each in analyses))
 
 
+def skip_all(module: ModuleSummary[FunctionChecks], cause: str) -> ModuleSummary[FunctionChecks]:
+    """Return a module's checks with each function counted as not judged. Findings stay."""
+    skipped = [each._replace(skip_reason=each.skip_reason or cause) for each in module.functions]
+    return module._replace(functions=skipped)
+
+
 def merge_checks(modules: Sequence[ModuleSummary[FunctionChecks]], hints: Hints) -> Findings:
     """Return the findings of a program, in which each inline function counts once."""
     functions = prevailing(modules)
