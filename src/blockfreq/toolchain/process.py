@@ -10,7 +10,7 @@ import os
 import signal
 import time
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from subprocess import PIPE, CompletedProcess, Popen, TimeoutExpired
 from tempfile import TemporaryFile
 from typing import IO
@@ -66,8 +66,10 @@ def run_workload(
     for word in command:  # a file that the user names for the program may be its input
         note_input(os.path.join(directory or "", word))
     options = {"stdout": stdout, "stderr": stderr, "cwd": directory, "env": _added(environment)}
-    with _standard_input(input) as stdin, running(command, stdin=stdin, **options) as process:
+    with _standard_input(input) as stdin, ExitStack() as children:
+        # From before the start, since the program may be serving before we are scheduled again.
         with catching([signal.SIGINT]) as interrupts:
+            process = children.enter_context(running(command, stdin=stdin, **options))
             while process.returncode is None and not interrupts:
                 with suppress(TimeoutExpired):
                     process.wait(_POLL_SECONDS)
