@@ -39,9 +39,7 @@ def configure(parser: ArgumentParser) -> None:
         metavar="FLAGS",
         help="more flags for opt, as in --opt-flags=-unroll-runtime; may be repeated",
     )
-    parser.add_argument(
-        "--machine", action="store_true", help="go on through the back end, by running llc"
-    )
+    options.add_machine(parser, "go on through the back end, by running llc")
     parser.add_argument(
         "--llc-flags",
         action="append",

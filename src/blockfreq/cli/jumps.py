@@ -19,20 +19,8 @@ def configure(parser: ArgumentParser) -> None:
         metavar="FILE",
         help="a program or shared library with a block address map, or a program's sources",
     )
-    parser.add_argument(
-        "-p",
-        "--profile",
-        action="append",
-        default=[],
-        metavar="FILE",
-        help="callgrind's output for a run of it; several are added up",
-    )
-    parser.add_argument(
-        "--run",
-        dest="run_args",
-        metavar="ARGS",
-        help="run the program under callgrind with these arguments ('' for none)",
-    )
+    options.add_profiles(parser, "callgrind's output for a run of it; several are added up")
+    options.add_run(parser, "run the program under callgrind with these arguments ('' for none)")
     options.add_functions(parser)
     options.add_top_rows(parser)
     options.add_compiler_options(parser)

@@ -49,13 +49,20 @@ def add_compiler_options(
     )
 
 
-def add_machine(parser: ArgumentParser) -> None:
-    parser.add_argument(
-        "--machine",
-        action="store_true",
-        help="read machine code: compile sources that far, and prefer a block address map to "
-        "embedded bitcode",
-    )
+def add_machine(
+    parser: ArgumentParser,
+    about: str = "read machine code: compile sources that far, and prefer a block address map to "
+    "embedded bitcode",
+) -> None:
+    parser.add_argument("--machine", action="store_true", help=about)
+
+
+def add_profiles(parser: ArgumentParser, about: str) -> None:
+    parser.add_argument("-p", "--profile", action="append", default=[], metavar="FILE", help=about)
+
+
+def add_run(parser: ArgumentParser, about: str) -> None:
+    parser.add_argument("--run", dest="run_args", metavar="ARGS", help=about)
 
 
 def add_functions(parser: ArgumentParser) -> None:
@@ -72,13 +79,8 @@ def add_functions(parser: ArgumentParser) -> None:
 def add_analysis_options(parser: ArgumentParser, solver: str | None = "llvm") -> None:
     """`solver` is the default, or None for a command that solves nothing."""
     add_functions(parser)
-    parser.add_argument(
-        "-p",
-        "--profile",
-        action="append",
-        default=[],
-        metavar="FILE",
-        help="counters, samples, or the output of perf or callgrind; several are merged",
+    add_profiles(
+        parser, "counters, samples, or the output of perf or callgrind; several are merged"
     )
     parser.add_argument(
         "--program",
@@ -92,12 +94,10 @@ def add_analysis_options(parser: ArgumentParser, solver: str | None = "llvm") ->
         action=BooleanOptionalAction,
         help="fit stale samples to the changed code, as LLVM does (default: only pseudo-probes)",
     )
-    parser.add_argument(
-        "--run",
-        dest="run_args",
-        metavar="ARGS",
-        help="build the sources, run the program with these arguments ('' for none), and use "
-        "that profile",
+    add_run(
+        parser,
+        "build the sources, run the program with these arguments ('' for none), and use that "
+        "profile",
     )
     parser.add_argument(
         "--inference",
