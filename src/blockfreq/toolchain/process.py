@@ -112,18 +112,6 @@ def _added(environment: Mapping[str, str] | None) -> dict[str, str] | None:
     return None if environment is None else {**os.environ, **environment}
 
 
-@contextmanager
-def starting(program: str) -> Iterator[None]:
-    """Wrap the start of a process, so that a program that cannot run is named."""
-    try:
-        yield
-    except OSError as error:
-        culprit = "" if error.filename in (None, program) else f"{error.filename}: "
-        raise ToolError(f"cannot run {program}: {culprit}{error.strerror}") from error
-    except ValueError as error:  # a NUL in an argument, which a JSON file can bring
-        raise ToolError(f"cannot run {program}: {error}") from error
-
-
 def tool_failure(program: str, status: int, message: bytes, doing: str = "") -> ToolError:
     """Return the error for a tool that ended badly, with the start of what it printed."""
     lines = message.decode("utf-8", "replace").strip().splitlines()
