@@ -15,7 +15,10 @@ from blockfreq.ir.containers import Part
 from blockfreq.support.errors import ToolError
 from blockfreq.toolchain.dumps import read_dump_folder, split_dumps
 from blockfreq.toolchain.wrapper.jobs import JobRecord
-from blockfreq.toolchain.wrapper.session import DONE
+from blockfreq.toolchain.wrapper.session import DONE, ID_LENGTH
+
+# With counters for hints, the module is a file in the job's folder, and is named after that.
+_JOB_FOLDER = re.compile(rb"\A(; ModuleID = ').*/jobs/[0-9a-f]{%d}/" % ID_LENGTH)
 
 
 class Intake:
@@ -127,10 +130,8 @@ class Intake:
 def _texts(part: Part, unit_id: str) -> dict[str, bytes]:
     """Return a module's dumps by name. Without the id, equal code gives equal text."""
     fields = {"ir": part.ir, **(part.origin._asdict() if part.origin else {})}
-    # With counters for hints, the module is a file in the job's folder, and is named after that.
-    job_folder = re.compile(rb"\A(; ModuleID = ').*/%s/" % unit_id.encode())
     return {
-        name: job_folder.sub(rb"\1", text, count=1).replace(unit_id.encode(), b"")
+        name: _JOB_FOLDER.sub(rb"\1", text, count=1).replace(unit_id.encode(), b"")
         for name, text in fields.items()
         if isinstance(text, bytes)
     }

@@ -4,7 +4,7 @@ A Makefile may make one straight from sources, and would never notice its outdat
 """
 
 from blockfreq.toolchain.wrapper.markers import marked_units_of
-from blockfreq.toolchain.wrapper.session import Job, Session, become, run
+from blockfreq.toolchain.wrapper.session import Job, Session
 
 _CHANGING_OPERATIONS = frozenset("qr")
 
@@ -14,8 +14,8 @@ def wrap_archiver(session: Session, command: list[str]) -> int:
     operation = next((word for word in command[1:] if not word.startswith("--")), "")
     archive = next((word for word in command[2:] if word.endswith(".a")), None)
     if not session.has_counters or archive is None or _CHANGING_OPERATIONS.isdisjoint(operation):
-        return become(command)
-    status = run(command)
+        return session.become(command)
+    status = session.run(command)
     if not status and marked_units_of(archive):
         Job(session, command=command, outputs=[archive]).finish(status)
     return status

@@ -6,7 +6,7 @@ from blockfreq.toolchain.arguments import expand_flag_files
 from blockfreq.toolchain.wrapper.gcc import stand_in_flags
 from blockfreq.toolchain.wrapper.invocation import CompilerInvocation, Input
 from blockfreq.toolchain.wrapper.markers import marked_units_of, marker_flags
-from blockfreq.toolchain.wrapper.session import TOOK_CLANG_FOR_GCC, Job, Session, become, run
+from blockfreq.toolchain.wrapper.session import TOOK_CLANG_FOR_GCC, Job, Session
 
 _DEBUG_LEVELS = ("-g", "-g1", "-g2", "-g3", "-gmlt", "-gline-tables-only", "-gfull", "-glldb")
 _TARGET_FLAGS = ("-m32", "-mx32", "-target", "--target", "--sysroot")
@@ -30,7 +30,9 @@ def wrap_clang(session: Session, compiler: list[str], given: list[str], is_for_g
     links_library = call.values("-L") or any(each.path.endswith(".a") for each in call.inputs)
     is_probe = call.is_probe() and not (call.links and links_library)
     if not session.has_counters or not call.makes_code() or is_probe:
-        return become([*compiler, *(words if session.dropped_flags or stands_in else given)])
+        return session.become(
+            [*compiler, *(words if session.dropped_flags or stands_in else given)]
+        )
     if call.links and not all(each.is_header for each in call.inputs):
         return _compile_and_link(session, compiler, call)
     statuses = [_compile(session, compiler, call, each) for each in call.inputs]
@@ -44,7 +46,7 @@ def _compile(session: Session, compiler: list[str], call: CompilerInvocation, fi
     if file.is_source:
         return _compile_unit(session, call, command, file, output)
     if not file.is_header:
-        return run(command)  # assembly
+        return session.run(command)  # assembly
     # A precompiled header must be made with the same macros as the units that use it.
     job = Job(session, command=command, outputs=[output])
     return job.finish(job.run([*command, "-fprofile-generate", *_debug_flags(call)]))

@@ -5,13 +5,8 @@ import os
 import sys
 
 from blockfreq.support.errors import BlockfreqError
-from blockfreq.toolchain.wrapper.session import (
-    SESSION_VARIABLE,
-    WRAPPER_VARIABLE,
-    Session,
-    become,
-    complain,
-)
+from blockfreq.toolchain.wrapper.launcher import Launcher
+from blockfreq.toolchain.wrapper.session import SESSION_VARIABLE, WRAPPER_VARIABLE, Session
 
 NO_CLANG = (
     "cannot find clang (or clang-22 and the like) on PATH, and C and C++ need it for their "
@@ -24,21 +19,31 @@ _LAUNCHERS = ("ccache", "sccache", "distcc", "icecc")
 
 
 def main(command: list[str]) -> int:
-    """Do the work of a compiler's command, and return its exit status."""
+    """Be the process that the build has started for a compiler, and return its exit status."""
     for number in (_signal.SIGINT, _signal.SIGPIPE, _signal.SIGXFSZ):  # undo Python's choices
         if number != _signal.SIGINT or _signal.getsignal(number) != _signal.SIG_IGN:
             _signal.signal(number, _signal.SIG_DFL)
+    return wrap(command, Launcher())
+
+
+def wrap(command: list[str], launcher: Launcher) -> int:
+    """Do the work of a compiler's command, and return its exit status."""
     del os.environ[WRAPPER_VARIABLE]
     try:
         if not os.path.isdir(os.environ.get(SESSION_VARIABLE, "")):  # a daemon has outlived it
-            return become(command)
-        session = Session(os.environ[SESSION_VARIABLE])
+            return launcher.become(command)
+        session = Session(os.environ[SESSION_VARIABLE], launcher)
         sys.path += session.import_path
         return _dispatch(session, command)
     except BlockfreqError as error:
-        return complain(str(error))
+        return _complain(str(error))
     except OSError as error:
-        return complain(f"{error.filename or command[0]}: {error.strerror}")
+        return _complain(f"{error.filename or command[0]}: {error.strerror}")
+
+
+def _complain(message: str) -> int:
+    print(f"blockfreq: error: {message}", file=sys.stderr, flush=True)
+    return 2
 
 
 def _dispatch(session: Session, command: list[str]) -> int:
@@ -49,7 +54,7 @@ def _dispatch(session: Session, command: list[str]) -> int:
     program, *words = command
     tool = tool_of(program)
     if "CARGO_CFG_TARGET_OS" in os.environ:  # only a build script has it: a probe, or a C library
-        return become(command)
+        return session.become(command)
     if tool == "rustc":
         from blockfreq.toolchain.wrapper.rustc import wrap_rustc
 
@@ -62,10 +67,10 @@ def _dispatch(session: Session, command: list[str]) -> int:
         compiler = [program]
     elif tool in _CLANG or (tool in _GCC and _is_native_gcc(session, program)):
         if session.clang is None:
-            return complain(NO_CLANG)
+            return _complain(NO_CLANG)
         compiler = [session.clang, f"--driver-mode={'g++' if '++' in tool else 'gcc'}"]
     else:
-        return become(command)
+        return session.become(command)
 
     from blockfreq.toolchain.wrapper.clang import wrap_clang
 

@@ -6,12 +6,15 @@ import marshal
 import os
 import re
 import shutil
+import socket
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
+from subprocess import DEVNULL, PIPE
 from typing import NamedTuple
 
+from blockfreq.support.children import running
 from blockfreq.support.errors import ToolError
 from blockfreq.support.files import scratch_folder
 from blockfreq.toolchain.find import find_tool
@@ -23,6 +26,7 @@ from blockfreq.toolchain.wrapper.toolkit import compile_helper
 # LD_PRELOAD is split at the first two, and LLVM expands the third in a profile's name.
 _AWKWARD = re.compile(r"[\s:%$]")
 _START = str(Path(__file__).with_name("start.py"))
+_START_COMMAND = (sys.executable, "-IS", _START)
 
 
 class Settings(NamedTuple):
@@ -62,7 +66,31 @@ def wrapped_environment(folder: Path, settings: Settings) -> Iterator[dict[str, 
             alias = stack.enter_context(scratch_folder()) / "session"
             alias.symlink_to(folder)
             folder = alias
-        yield {**_variables(folder, settings), **default_compilers}
+        variables = {**_variables(folder, settings), **default_compilers}
+        if not settings.is_workload:  # which compiles too little to repay the relay's own build
+            variables["BLOCKFREQ_RELAY"] = stack.enter_context(_serving(folder, c_compiler))
+        yield variables
+
+
+@contextmanager
+def _serving(folder: Path, c_compiler: str) -> Iterator[str]:
+    """Keep server.py running for a session, and yield the path of its relay."""
+    relay = folder / "relay"
+    with ExitStack() as stack:
+        with socket.socket(socket.AF_UNIX) as listener, suppress(OSError):  # we can do without
+            descriptor = os.open(folder, os.O_PATH)
+            stack.callback(os.close, descriptor)
+            listener.bind(f"/proc/self/fd/{descriptor}/socket")  # the true path may be too long
+            (folder / "socket").chmod(0o600)
+            listener.listen(socket.SOMAXCONN)
+            command = [*_START_COMMAND, "--serve", str(listener.fileno())]
+            streams = {"stdin": PIPE, "stdout": DEVNULL, "stderr": DEVNULL}
+            stack.enter_context(
+                running(command, **streams, pass_fds=[listener.fileno()], start_new_session=True)
+            )
+            relay.write_bytes(compile_helper("relay.c", [c_compiler]))
+            relay.chmod(0o755)
+        yield str(relay)
 
 
 def wrapped_command(words: Sequence[str]) -> list[str]:
@@ -70,7 +98,7 @@ def wrapped_command(words: Sequence[str]) -> list[str]:
 
     The hook is not in our own process, so it cannot catch that one.
     """
-    return [sys.executable, "-IS", _START, *words] if tool_of(words[0]) else list(words)
+    return [*_START_COMMAND, *words] if tool_of(words[0]) else list(words)
 
 
 def find_clang(given: str | None) -> str | None:

@@ -1,6 +1,6 @@
 /* Preloaded into a build, this starts blockfreq's wrapper wherever a compiler was to start:
  *
- *     $BLOCKFREQ_PYTHON -IS $BLOCKFREQ_WRAPPER PROGRAM ARGUMENTS...
+ *     [$BLOCKFREQ_RELAY] $BLOCKFREQ_PYTHON -IS $BLOCKFREQ_WRAPPER PROGRAM ARGUMENTS...
  *
  * It runs between vfork and exec, so it must not allocate. */
 
@@ -18,7 +18,7 @@ typedef int Spawn(pid_t *, const char *, const posix_spawn_file_actions_t *,
 
 static const char *const TOOLS[] = {"cc",    "c++", "gcc",    "g++",     "clang",  "clang++",
                                     "rustc", "ar",  "ccache", "sccache", "distcc", "icecc"};
-enum { OUR_WORDS = 5 }; /* with the null pointer that ends a command */
+enum { OUR_WORDS = 6 }; /* with the null pointer that ends a command */
 
 static Exec *real_execve, *real_execvpe;
 static Spawn *real_spawn, *real_spawnp;
@@ -59,7 +59,7 @@ static char *look_up(Words environment, const char *prefix) {
     return NULL;
 }
 
-/* Return how many words the wrapper's command takes, or 1 if this program is to be left alone. */
+/* Return the most words that the wrapper's command takes, or 1 if this program is to be left alone. */
 static size_t room_for(const char *path, Words words, Words environment) {
     size_t count = 0;
     if (!real_execve) find_real_functions(); /* another library's constructor got here first */
@@ -72,12 +72,14 @@ static size_t room_for(const char *path, Words words, Words environment) {
 }
 
 /* Fill `ours` with the wrapper's command, and return the program that it starts with. */
-static char *wrap(char **ours, size_t room, const char *path, Words words, Words environment) {
-    ours[0] = look_up(environment, "BLOCKFREQ_PYTHON=");
-    ours[1] = "-IS";
-    ours[2] = look_up(environment, "BLOCKFREQ_WRAPPER=");
-    ours[3] = (char *)path;
-    memcpy(ours + 4, words + 1, (room - 4) * sizeof *ours);
+static char *wrap(char **ours, const char *path, Words words, Words environment) {
+    char **next = ours, *relay = look_up(environment, "BLOCKFREQ_RELAY=");
+    if (relay && !access(relay, X_OK)) *next++ = relay; /* a daemon may outlive the session */
+    *next++ = look_up(environment, "BLOCKFREQ_PYTHON=");
+    *next++ = "-IS";
+    *next++ = look_up(environment, "BLOCKFREQ_WRAPPER=");
+    *next++ = (char *)path;
+    while ((*next++ = *++words)) continue;
     return ours[0];
 }
 
@@ -85,7 +87,7 @@ static int execute(Exec **real, const char *path, Words words, Words environment
     size_t room = room_for(path, words, environment);
     char *ours[room];
     if (room == 1) return (*real)(path, words, environment);
-    return real_execve(wrap(ours, room, path, words, environment), ours, environment);
+    return real_execve(wrap(ours, path, words, environment), ours, environment);
 }
 
 static int spawn(Spawn **real, pid_t *child, const char *path,
@@ -94,7 +96,7 @@ static int spawn(Spawn **real, pid_t *child, const char *path,
     size_t room = room_for(path, words, environment);
     char *ours[room];
     if (room == 1) return (*real)(child, path, actions, attributes, words, environment);
-    path = wrap(ours, room, path, words, environment);
+    path = wrap(ours, path, words, environment);
     return real_spawn(child, path, actions, attributes, ours, environment);
 }
 

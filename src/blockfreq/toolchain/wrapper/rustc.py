@@ -3,7 +3,7 @@
 import os
 
 from blockfreq.toolchain.arguments import rust_options
-from blockfreq.toolchain.wrapper.session import Job, Session, become
+from blockfreq.toolchain.wrapper.session import Job, Session
 
 # Cargo takes no notice of a wrapper. It keeps a build with other flags apart, though, and it builds
 # again when a variable changes that a crate's dependency file names. Neither changes a symbol, so
@@ -24,7 +24,7 @@ def wrap_rustc(session: Session, rustc: str, words: list[str]) -> int:
     source = next((word for word in options if word == "-" or not word.startswith("-")), None)
     kinds = ["bin"] if "--test" in options else _values(options, "--crate-type=") or ["bin"]
     if not session.has_counters or source is None or not _is_own_code(options, kinds):
-        return become([rustc, *words])
+        return session.become([rustc, *words])
 
     name = _last(options, "--crate-name=") or os.path.splitext(os.path.basename(source))[0]
     crates = [word.split("=", 2)[-1] for word in options if word.startswith("--extern=")]

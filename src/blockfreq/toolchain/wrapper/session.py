@@ -4,12 +4,15 @@ settings    what environment.py wants of the wrapper
 toolkit/    the answers of toolkit.py
 jobs/ID/    one call of a compiler: its dumps, and `pending`, which becomes `done` or `failed`
 counts/     what runtime.c writes
+hook.so, relay, socket      see environment.py
 """
 
 import marshal
 import os
-import sys
 import time
+from binascii import crc32
+
+from blockfreq.toolchain.wrapper.launcher import Launcher
 
 SESSION_VARIABLE = "BLOCKFREQ_SESSION"
 WRAPPER_VARIABLE = "BLOCKFREQ_WRAPPER"  # without it, the hook leaves compilers alone
@@ -21,8 +24,9 @@ _FOLDER_PLACEHOLDER = "<folder>"
 
 
 class Session:
-    def __init__(self, folder: str) -> None:
+    def __init__(self, folder: str, launcher: Launcher) -> None:
         self.folder = folder
+        self.run, self.become = launcher.run, launcher.become
         with open(os.path.join(folder, "settings"), "rb") as file:
             settings = marshal.load(file)
         self.import_path: list[str] = settings["import_path"]
@@ -53,8 +57,6 @@ class Session:
 
     def _ask(self, question: str, *words: str) -> bytes:
         """Return what a function of toolkit.py returns. Only the session's first call runs it."""
-        from binascii import crc32
-
         name = f"{question}-{crc32(os.fsencode(' '.join(words))):x}"
         path = os.path.join(self.folder, "toolkit", name)
         if not os.path.exists(path):
@@ -71,13 +73,14 @@ class Job:
     def __init__(self, session: Session, **facts: object) -> None:
         self.id = f"{time.time_ns():016x}{os.getpid():08x}"  # which sorts by time
         self.folder = os.path.join(session.folder, "jobs", self.id)
+        self._session = session
         self._facts = {"directory": os.getcwd(), **facts}
         os.mkdir(self.folder)
 
     def run(self, command: list[str]) -> int:
         """Run the compiler. If we are killed meanwhile, the job says which outputs to distrust."""
         self._save(PENDING)
-        return run(command)
+        return self._session.run(command)
 
     def finish(self, status: int, **facts: object) -> int:
         self._facts.update(facts)
@@ -94,20 +97,3 @@ class Job:
 def start_time(job_id: str) -> float:
     """Return when a job began, as `time.time()` gave it."""
     return int(job_id[:16], 16) / 1e9
-
-
-def run(command: list[str]) -> int:
-    """Run a tool with our own files, make's job server among them, and return a shell's status."""
-    child = os.posix_spawnp(command[0], command, os.environ)
-    status = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
-    return status if status >= 0 else 128 - status
-
-
-def become(command: list[str]) -> int:
-    """Give this process to a tool whose work is none of our business."""
-    os.execvp(command[0], command)
-
-
-def complain(message: str) -> int:
-    print(f"blockfreq: error: {message}", file=sys.stderr, flush=True)
-    return 2
