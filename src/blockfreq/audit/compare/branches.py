@@ -62,11 +62,25 @@ class BranchMap:
         # With no edge gone, the pass has proved nothing that could overrule the old weights.
         self.lost_an_edge = _count_edges(new.sites) < _count_edges(old_sites)
         self.pairs = _pair_if_same_shape(old, new, self.matches)
+        self._old_weights = Counter(map(_split_of, old_sites))
+        self._new_weights = Counter(map(_split_of, new.branches.values()))
+
+    def has_old_weights(self, site: Site) -> bool:
+        """Tell whether a new branch has the very weights of an old one."""
+        return _split_of(site) in self._old_weights
+
+    def has_lost_weights(self, site: Site) -> bool:
+        """Tell whether fewer branches have an old branch's weights than had before."""
+        return self._new_weights[_split_of(site)] < self._old_weights[_split_of(site)]
+
+
+def _split_of(site: Site) -> Hashable:
+    branch = branch_of(site)
+    return branch.is_guess, *sorted(branch.weights)
 
 
 def _weights_of(site: Site) -> Hashable:
-    branch = branch_of(site)
-    return branch.is_guess, branch.is_exit, *sorted(branch.weights)
+    return branch_of(site).is_exit, _split_of(site)
 
 
 def _count_edges(sites: list[Site]) -> int:

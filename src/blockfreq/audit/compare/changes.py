@@ -31,7 +31,7 @@ from blockfreq.audit.compare.branches import BranchMap
 from blockfreq.audit.compare.control import ControlDependence
 from blockfreq.audit.compare.effects import FunctionEffects
 from blockfreq.audit.compare.inlining import Callees, inherited_weights, with_inlined_callees
-from blockfreq.audit.compare.matching import Match, match_sites
+from blockfreq.audit.compare.matching import Match, SiteClass, match_sites
 from blockfreq.audit.compare.sites import BRANCH, LOAD, RETURN, Site, branch_of, outcome_runs
 from blockfreq.graph.adjacency import NONE
 
@@ -42,6 +42,7 @@ DEFAULT_TOLERANCE = 0.05
 _NOISE_EXECUTIONS = 2
 _MIN_ENTRIES = 1000
 _SAME_FACTOR = 0.01
+_SAME_RUNS = 1e-6
 _MAX_OTHER_ANCHORS = 32  # in a row, that step 3 passes in search of one with the same factor
 
 
@@ -97,15 +98,13 @@ class Comparison:
 
     def effect_changes(self) -> Iterator[Change]:
         """Yield each call, store, load or returned value whose runs have left their range."""
-        for match in self.matches:
-            if match.kind == BRANCH or not (match.old and match.new):
+        for whole in self.matches:
+            if whole.kind == BRANCH or not self._excess_runs(whole):
                 continue
-            allowed = _allowed_runs(match)
-            least = sum(site.runs * site.bounds[0] for site in match.new if site.bounds[0])
-            most = sum(site.runs * site.bounds[1] for site in match.new if site.runs)
-            excess = self.excess(least, most, allowed)
+            match = _changed_part(whole)
+            excess = self._excess_runs(match)
             if excess and (match.kind != LOAD or self._widened_loops(match)):
-                yield self._trace(match, allowed, excess)
+                yield self._trace(match, _allowed_runs(match), excess)
 
     def branch_changes(self) -> Iterator[Change]:
         """Yield the outcome that changed most, of each branch that has a new split or none."""
@@ -124,6 +123,13 @@ class Comparison:
         low, high = allowed
         excess, bound = (least - high, high) if least > high else (low - most, low)
         return excess if excess > max(self._tolerance * bound, self._noise) else 0.0
+
+    def _excess_runs(self, match: Match) -> float:
+        if not (match.old and match.new):
+            return 0.0
+        least = sum(site.runs * site.bounds[0] for site in match.new if site.bounds[0])
+        most = sum(site.runs * site.bounds[1] for site in match.new if site.runs)
+        return self.excess(least, most, _allowed_runs(match))
 
     def _changed_edge(self, old: list[Site], new: list[Site], held: list[Site]) -> Iterator[Change]:
         """Yield the outcome of a branch that has changed most, if any has.
@@ -148,6 +154,8 @@ class Comparison:
             key = max(after, key=lambda key: (excesses[key] > 0, abs(after[key] - before[key])))
             site = max(new, key=lambda site: site.runs)
             was, origin = before[key], (BRANCH, site.instruction)
+            if gained < 0 and len(new) < len(old) and _has_select(new):
+                was *= least_runs / sum(before.values())  # one select does the work of its twins
             yield Change(
                 site, new, was, after[key], (was, was), excess, origin, new, was_guess, key, old
             )
@@ -191,6 +199,8 @@ class Comparison:
         was_guess = not self.branches.lost_guesses.isdisjoint(earlier)
         basis = [self.old.branches[at] for at in earlier if at in self.old.branches]
         suspects = [site for site in suspects if not _is_pruned(site, basis, match)]
+        if self._has_proved_trips(match):
+            suspects = [site for site in suspects if not self.branches.has_old_weights(site)]
         threaded = None if suspects or was_guess else self._threaded_branch(match, basis)
         if threaded is not None:
             suspects = [self.new.branches[at] for at in controlling if at in self.new.branches]
@@ -198,6 +208,25 @@ class Comparison:
         origin = new[0].block, new[0].controlling_branches
         figures = match.before, match.after, allowed, excess
         return Change(site, match.new, *figures, origin, suspects, was_guess, None, basis, threaded)
+
+    def _has_proved_trips(self, match: Match) -> bool:
+        """Tell whether an effect was in a loop that has gone with its test, as if counted out."""
+        loops = self.old.cfg.loops()
+        for loop in {loops.innermost[site.block] for site in match.old}:
+            while loop != NONE and loop not in self._counted_loops:
+                loop = loops.parent[loop]
+            if loop != NONE:
+                return True
+        return False
+
+    @cached_property
+    def _counted_loops(self) -> set[int]:
+        """The old loops that have lost an exit's weights, if any loop has gone."""
+        old, new = self.old.cfg.loops(), self.new.cfg.loops()
+        exits = (site for site in self.old.branches.values() if branch_of(site).is_exit)
+        lost = filter(self.branches.has_lost_weights, exits)
+        depths = Counter(old.depth) - Counter(new.depth)
+        return {loop for s in lost if old.depth[loop := old.innermost[s.block]] in depths}
 
     def _threaded_branch(self, match: Match, basis: list[Site]) -> Site | None:
         """Return the measured branch on a phi that decided an effect, if it has been removed."""
@@ -286,7 +315,8 @@ class Comparison:
             loop
             for (loop, depth), count in new.items()
             # Copies that inner loops have lost came out of those.
-            if 0 < most[depth] < count and sum(n for at, n in gained.items() if at > depth) >= 0
+            if 0 < 2 * most[depth] <= count
+            if sum(n for at, n in gained.items() if at > depth) >= 0
             if now[loop, match.kind] > work
         )
 
@@ -325,6 +355,30 @@ class Comparison:
         for block in self.new.cfg.order().blocks:
             nearest[block] = block if block in self._anchors else nearest[parent[block]]
         return nearest
+
+
+def _changed_part(match: Match) -> Match:
+    """Return a match without the sites that are from elsewhere in the source, and run as before.
+
+    They only resemble the changed ones, and would bring their own errors into the figures.
+    """
+
+    def has_changed(each: SiteClass) -> bool:
+        runs = (sum(site.runs for site in side) for side in (each.old, each.new))
+        return not (each.is_balanced and math.isclose(*runs, rel_tol=_SAME_RUNS))
+
+    changed = {_source_path(each.site) for each in match.classes if has_changed(each)}
+    classes = [each for each in match.classes if _source_path(each.site) in changed]
+    return Match(classes) if classes else match
+
+
+def _source_path(site: Site) -> Hashable:
+    """Return a site's line and column, and those of the calls through which it was inlined."""
+    path, location = [], site.location
+    while location is not None and site.kind != RETURN:
+        path.append((location.line, location.column))
+        location = location.inlined_at
+    return tuple(path)
 
 
 def _is_pruned(site: Site, basis: list[Site], match: Match) -> bool:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 
 from blockfreq.audit.compare.effects import FunctionEffects
 from blockfreq.audit.compare.sites import BRANCH, CALL, RETURN, Site
@@ -58,17 +58,27 @@ def inherited_weights(
     if sum(s.kind == BRANCH for s in new.sites) <= sum(s.kind == BRANCH for s in old.sites):
         return set()
     calls = [Counter(_inline_key(s) for s in side.sites if s.kind == CALL) for side in (old, new)]
-    names = dict.fromkeys(name for _, name, _ in calls[0] - calls[1] if callees(name))
+    gone = calls[0] - calls[1]
+    names = dict.fromkeys(_named_by(s for s in old.sites if _inline_key(s) in gone))
+    names = dict.fromkeys(filter(callees, names))
     bodies = [old] if names else []
     pending = list(names)
     for name in pending:  # which grows on the way
         callee = callees(name)
         if callee is not None:
             bodies.append(callee)
-            called = [name for name in _calls_by_callee(callee.sites) if name not in names]
+            called = [name for name in _named_by(callee.sites) if name not in names]
             names |= dict.fromkeys(called)
             pending += called
     return {site.branch.weights for body in bodies for site in body.sites if site.branch}
+
+
+def _named_by(sites: Iterable[Site]) -> Iterator[str]:
+    """Yield what calls go to, and what they pass: a callback can be inlined with its caller."""
+    for site in sites:
+        if site.kind == CALL:
+            yield site.name
+            yield from (text[1:] for text in site.constants if text and text.startswith("@"))
 
 
 def _inline_key(site: Site) -> _InlineKey:
