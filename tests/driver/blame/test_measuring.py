@@ -6,6 +6,8 @@ import shutil
 import pytest
 
 import blockfreq as bf
+from blockfreq.report.ledger import ledger_lines
+from blockfreq.report.terminal import Style
 from support.snapshots import plain_ledger
 from support.tools import CASES, ROOT, blockfreq, needs
 
@@ -77,6 +79,10 @@ def test_a_block_that_splits_a_wrong_edge_is_no_new_fault():
     findings = bf.blame(KINDS / "tree-walk.c", run="")
     (row,) = (row for row in findings.ledger.passes if row.pass_name == "LoopSimplifyPass")
     assert (row.error > 0.01, row.causes.keys()) == (True, {"inherited"})
+    assert row.origins == {"LoopRotatePass": pytest.approx(row.error)}
+    lines = ledger_lines(findings.ledger, Style())
+    (line,) = (line for line in lines if "LoopSimplifyPass" in line)
+    assert "LoopRotatePass's error, moved by 3 sound passes" in line
     assert {finding.pass_name for finding in findings} == {"LoopRotatePass", "LoopUnrollPass"}
 
 

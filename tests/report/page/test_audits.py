@@ -94,7 +94,10 @@ def test_the_ledger_leads_to_the_line_that_a_pass_left_wrong(tab, tmp_path, sour
     module = bf.load(source)
     add = next(b.location for b in bf.analyze(module["main"]) if b.location.line == 17)
     worst = WrongBlock("main", "gone.after.the.pass", add, 500.0, 900, "guess")
-    rows = [PassError("<b>Pass", 0.25, {"guess": 0.25}, [worst]), PassError("start", 0, {}, [])]
+    rows = [
+        PassError("<b>Pass", 0.25, {"guess": 0.25}, [worst], {}),
+        PassError("start", 0, {}, [], {}),
+    ]
     findings = bf.Findings()
     findings.audit, findings.ledger = "blame", Ledger(0.25, rows, 0, 2, 0)
     (tmp_path / "blame.json").write_text(json.dumps(report_fields(findings)))

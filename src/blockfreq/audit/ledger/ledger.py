@@ -27,6 +27,7 @@ from blockfreq.audit.ledger.rows import (
 from blockfreq.audit.ledger.states import Interval, State, Timeline, total_error
 
 _SAME_COUNT = 1e-3
+_MAX_MAGNIFICATION = 10  # a function's error that grows by more is not explained by what it was
 
 
 class Entry(NamedTuple):
@@ -34,6 +35,7 @@ class Entry(NamedTuple):
 
     interval: Interval
     error: float
+    dilution: float  # the part of `error` that comes of the program's doing more work, or less
 
     @property
     def unit(self) -> int:
@@ -67,10 +69,10 @@ def replay(timelines: Sequence[Timeline]) -> tuple[float, list[Entry]]:
     for _, intervals in sorted(by_moment.items()):
         changes = [interval.change for interval in intervals]
         ratio, total = total.ratio, total_error([total, *changes])
-        entries += [
-            Entry(interval, (change.wrong - ratio * change.work) / (total.work or math.inf))
-            for interval, change in zip(intervals, changes, strict=True)
-        ]
+        work = total.work or math.inf
+        for interval, change in zip(intervals, changes, strict=True):
+            dilution = -ratio * change.work / work
+            entries.append(Entry(interval, change.wrong / work + dilution, dilution))
     return start, entries
 
 
@@ -89,7 +91,9 @@ def cause_of(entry: Entry, faults: Mapping[tuple[str, int], Fault]) -> str:
         return GUESS
     # A block that splits an edge only shows how wrong that edge was.
     splits_edges = set(old.code.labels).isdisjoint(new.code.labels[b] for b in newly_wrong)
-    return INHERITED if splits_edges or list(_wrong_blocks(old)) else BUG
+    was_wrong = any(True for _ in _wrong_blocks(old))
+    is_magnified = was_wrong and new.error.wrong <= _MAX_MAGNIFICATION * old.error.wrong
+    return INHERITED if splits_edges or is_magnified else BUG
 
 
 def worst_blocks(entry: Entry) -> list[tuple[float, int]]:
@@ -107,9 +111,12 @@ def worst_blocks(entry: Entry) -> list[tuple[float, int]]:
 
 
 def make_rows(
-    start: float, entries: Iterable[tuple[Entry, str]], blocks: dict[str, list[WrongBlock]]
+    start: float,
+    entries: Iterable[tuple[Entry, str]],
+    blocks: Mapping[str, list[WrongBlock]],
+    origins: Mapping[str, dict[str, float]],
 ) -> list[PassError]:
-    """Add up entries, each with its cause. `blocks` is by pass."""
+    """Add up entries, each with its cause. `blocks` and `origins` are by pass."""
     causes: dict[str, dict[str, float]] = defaultdict(lambda: defaultdict(float))
     other = 0.0
     for entry, cause in entries:
@@ -118,10 +125,16 @@ def make_rows(
         elif entry.error:
             causes[entry.interval.pass_name][cause] += entry.error
     rows = [
-        PassError(name, math.fsum(parts.values()), dict(parts), blocks.get(name, []))
+        PassError(
+            name,
+            math.fsum(parts.values()),
+            dict(parts),
+            blocks.get(name, []),
+            origins.get(name, {}),
+        )
         for name, parts in causes.items()
     ]
-    rows += [PassError(START, start, {}, []), PassError(OTHER, other, {}, [])]
+    rows += [PassError(START, start, {}, [], {}), PassError(OTHER, other, {}, [], {})]
     return sorted(rows, key=lambda row: -row.error)
 
 

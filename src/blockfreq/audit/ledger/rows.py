@@ -33,6 +33,7 @@ class PassError(NamedTuple):
     error: float  # how much it raised the error over all its runs; it may be negative
     causes: dict[str, float]  # `error`, split by the causes of `WrongBlock`
     blocks: list[WrongBlock]  # the worst first
+    origins: dict[str, float]  # the "inherited" part of `error`, split by the passes that made it
 
 
 class Ledger(NamedTuple):

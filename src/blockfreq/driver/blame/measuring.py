@@ -10,6 +10,7 @@ from blockfreq.audit.compare.verifier import Fault
 from blockfreq.audit.compare.versions import Version, read_version
 from blockfreq.audit.ledger import ledger
 from blockfreq.audit.ledger.ledger import Entry
+from blockfreq.audit.ledger.origins import trace_origins
 from blockfreq.audit.ledger.planning import Query
 from blockfreq.audit.ledger.rows import BUG, GUESS, OTHER, Ledger, WrongBlock
 from blockfreq.audit.ledger.states import total_error
@@ -75,7 +76,7 @@ def measure(
             (entry.name, state.run) in queries[entry.unit] for state in entry.interval.states[1:]
         )
     )
-    rows = ledger.make_rows(start, causes, worst)
+    rows = ledger.make_rows(start, causes, worst, trace_origins(causes))
     return Ledger(error, rows, counter.noise, counter.builds, explained)
 
 

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from blockfreq.ir.debug import Location
-from blockfreq.report.ledger import CAUSES
+from blockfreq.report.ledger import CAUSES, describe_cause
 from blockfreq.report.page.packing import Json
 from blockfreq.report.page.remarks import Remark
 from blockfreq.support.errors import InputError
@@ -50,10 +50,13 @@ def read_blame_report(path: StrPath) -> BlameReport:
 
 def _ledger_row(row: dict[str, Any]) -> Json:
     causes = sorted(row["causes"].items(), key=lambda pair: -abs(_share(pair[1])))
+    origins = row.get("origins", {})
     return {
         "name": printable(row["pass"]),
         "error": _share(row["error"]),
-        "causes": [[CAUSES[cause], _share(part)] for cause, part in causes],
+        "causes": [
+            [describe_cause(cause, row["pass"], origins), _share(part)] for cause, part in causes
+        ],
     }
 
 
