@@ -4,15 +4,22 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Hashable
+from typing import Final, final
+
+from librt.vecs import vec
+from mypy_extensions import i64
 
 from blockfreq.audit.compare.effects import FunctionEffects
 from blockfreq.audit.compare.matching import Match
 from blockfreq.audit.compare.sites import BRANCH, Site, branch_of, outcome_runs
 from blockfreq.graph.adjacency import NONE
 
-_ROUNDING = 0.002  # the most by which a share moves, relative to itself, when weights are rescaled
+# The most by which a share moves, relative to itself, when weights are rescaled.
+_ROUNDING: Final = 0.002
+_UNSEEN: Final[i64] = -2
 
 
+@final
 class BranchMap:
     """The branches of two versions, sorted by what became of them.
 
@@ -29,36 +36,26 @@ class BranchMap:
         self.unchanged: list[tuple[Site, Site]] = []  # kept, with one copy on each side
         self.removed: dict[int, Site] = {}  # by old instruction: those with no copy left
         self.added: list[Site] = []  # new ones that are no copy
+        self.resplit: list[Match] = []  # on both sides, and not known to split as they did
 
-        old_sites = [site for match in self.matches for site in match.old]
-        known_weights = set(map(_weights_of, old_sites))
         differing = []
         for match in self.matches:
             if not match.new:
-                self.removed.update((s.instruction, s) for s in match.old if not s.is_in_callee)
+                self.removed.update({s.instruction: s for s in match.old if not s.is_in_callee})
             elif not match.old:
                 self.added += match.new
-            if match.old and match.new and _is_kept(match):
-                if len(match.old) == len(match.new) == 1:
-                    self.unchanged.append((match.old[0], match.new[0]))
-                continue
-            differing.append(match)
-            may_be_rewritten = not match.old or any(site.is_in_callee for site in match.old)
-            for site in match.new:
-                is_rewritten = may_be_rewritten and _weights_of(site) in known_weights
-                (self.rewritten if is_rewritten else self.changed)[site.instruction] = site
-        # The halves of a condition that was split cannot both have the weights of the whole.
-        halves = {term for site in self.removed.values() for term in old.conjuncts(site)[1]}
-        split = [site for site in self.added if site.fingerprint in halves]
-        for site in split if len(split) > 1 else ():
-            self.changed[site.instruction] = self.rewritten.pop(site.instruction, site)
-        new_weights = set(map(_weights_of, self.rewritten.values()))
-        self.lost_guesses.update(
-            site.instruction
-            for match in differing
-            for site in match.old
-            if site.runs and branch_of(site).is_guess and _weights_of(site) not in new_weights
-        )
+            elif not _splits_alike(match):
+                self.resplit.append(match)
+            if not (match.old and match.new and _is_kept(match)):
+                differing.append(match)
+            elif match.is_pair:
+                self.unchanged.append((match.old[0], match.new[0]))
+        old_sites = [site for match in self.matches for site in match.old]
+        self._sort_new_branches(differing, old_sites, old)
+        guesses = [s for m in differing for s in m.old if s.runs and branch_of(s).is_guess]
+        if guesses:
+            kept = {_weights_of(site) for site in self.rewritten.values()}
+            self.lost_guesses = {s.instruction for s in guesses if _weights_of(s) not in kept}
         # With no edge gone, the pass has proved nothing that could overrule the old weights.
         self.lost_an_edge = _count_edges(new.sites) < _count_edges(old_sites)
         self.pairs = _pair_if_same_shape(old, new, self.matches)
@@ -73,10 +70,30 @@ class BranchMap:
         """Tell whether fewer branches have an old branch's weights than had before."""
         return self._new_weights[_split_of(site)] < self._old_weights[_split_of(site)]
 
+    def _sort_new_branches(
+        self, differing: list[Match], old_sites: list[Site], old: FunctionEffects
+    ) -> None:
+        """Put each new branch that was not kept into `changed` or `rewritten`."""
+        if not any(match.new for match in differing):
+            return
+        known_weights = {_weights_of(site) for site in old_sites}
+        for match in differing:
+            may_be_rewritten = not match.old or any(site.is_in_callee for site in match.old)
+            for site in match.new:
+                is_rewritten = may_be_rewritten and _weights_of(site) in known_weights
+                (self.rewritten if is_rewritten else self.changed)[site.instruction] = site
+        if len(self.added) < 2:
+            return
+        # The halves of a condition that was split cannot both have the weights of the whole.
+        halves = {term for site in self.removed.values() for term in old.conjuncts(site)[1]}
+        split = [site for site in self.added if site.fingerprint in halves]
+        for site in split if len(split) > 1 else []:
+            self.changed[site.instruction] = self.rewritten.pop(site.instruction, site)
+
 
 def _split_of(site: Site) -> Hashable:
     branch = branch_of(site)
-    return branch.is_guess, *sorted(branch.weights)
+    return branch.is_guess, tuple(sorted(branch.weights))
 
 
 def _weights_of(site: Site) -> Hashable:
@@ -87,11 +104,17 @@ def _count_edges(sites: list[Site]) -> int:
     return sum(len(site.branch.shares) - 1 for site in sites if site.branch is not None)
 
 
+def _splits_alike(match: Match) -> bool:
+    return match.is_pair and branch_of(match.old[0]).splits_like(branch_of(match.new[0]))
+
+
 def _is_kept(match: Match) -> bool:
-    old, new = ([branch_of(site) for site in sites] for sites in (match.old, match.new))
+    if _splits_alike(match):
+        return branch_of(match.old[0]).is_exit == branch_of(match.new[0]).is_exit
+    old, new = [branch_of(site) for site in match.old], [branch_of(site) for site in match.new]
     if {(c.is_guess, c.is_exit) for c in old} != {(c.is_guess, c.is_exit) for c in new}:
         return False
-    splits = [Counter(frozenset(c.shares.items()) for c in side) for side in (old, new)]
+    splits = [Counter([frozenset(c.shares.items()) for c in side]) for side in (old, new)]
     if splits[0] == splits[1] or not (match.before and match.after):
         return True
     hottest = [max(site.runs for site in sites) for sites in (match.old, match.new)]
@@ -99,11 +122,12 @@ def _is_kept(match: Match) -> bool:
         return True  # copies have died, and the others have not taken on their runs
     before, after = outcome_runs(match.old), outcome_runs(match.new)
     # A switch that has lost cases should split the rest as it did.
-    total = sum(before.get(outcome, 0.0) for outcome in after) or 1.0
-    shares = (
-        (before.get(outcome, 0.0) / total, runs / match.after) for outcome, runs in after.items()
-    )
-    return all(abs(was - now) <= _ROUNDING * max(was, now) for was, now in shares)
+    total = sum([before.get(outcome, 0.0) for outcome in after]) or 1.0
+    for outcome, runs in after.items():
+        was, now = before.get(outcome, 0.0) / total, runs / match.after
+        if not abs(was - now) <= _ROUNDING * max(was, now):
+            return False
+    return True
 
 
 def _pair_if_same_shape(
@@ -112,34 +136,36 @@ def _pair_if_same_shape(
     """Pair all the branches, if both versions make the same ones in the same order."""
     if any(len(match.old) != len(match.new) for match in matches):
         return []
-    pairs = [pair for match in matches for pair in zip(match.old, match.new, strict=True)]
-    if any(site.is_in_callee for pair in pairs for site in pair):
-        return []
-    branches = [pair for pair in pairs if not branch_of(pair[0]).is_select]
-    if any(branch_of(was).is_select != branch_of(now).is_select for was, now in pairs):
-        return []
-    is_same = _shape(old, [was for was, _ in branches]) == _shape(new, [n for _, n in branches])
-    return pairs if is_same else []
+    pairs = [(m.old[copy], m.new[copy]) for m in matches for copy in range(len(m.old))]
+    for was, now in pairs:
+        is_same_kind = branch_of(was).is_select == branch_of(now).is_select
+        if was.is_in_callee or now.is_in_callee or not is_same_kind:
+            return []
+    before = _shape(old, [was for was, _ in pairs if not branch_of(was).is_select])
+    after = _shape(new, [now for _, now in pairs if not branch_of(now).is_select])
+    return pairs if before == after else []
 
 
 def _shape(effects: FunctionEffects, branches: list[Site]) -> list[dict[Hashable, int]]:
     """Return, by branch and outcome, the place in `branches` of the one that comes next."""
     cfg = effects.cfg
-    next_branch = {site.block: place for place, site in enumerate(branches)}
+    next_branch = vec[i64]([_UNSEEN] * cfg.block_count)
+    for place, site in enumerate(branches):
+        next_branch[site.block] = place
     for first in range(cfg.block_count):
-        block, chain = first, []
-        while block not in next_branch:
+        block = first
+        chain: list[i64] = []
+        while next_branch[block] == _UNSEEN:
             next_branch[block] = NONE  # which also ends a cycle of jumps
             chain.append(block)
             if cfg.out_degree(block):
                 block = cfg.target[cfg.first_edge[block]]
-        next_branch.update(dict.fromkeys(chain, next_branch[block]))
+        for passed in chain:
+            next_branch[passed] = next_branch[block]
     return [
         {
-            outcome: next_branch[target]
-            for outcome, target in zip(
-                branch_of(site).shares, cfg.successors.of(site.block), strict=True
-            )
+            outcome: next_branch[cfg.target[cfg.first_edge[site.block] + slot]]
+            for slot, outcome in enumerate(branch_of(site).shares)
         }
         for site in branches
     ]

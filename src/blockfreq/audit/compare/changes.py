@@ -31,7 +31,7 @@ from blockfreq.audit.compare.branches import BranchMap
 from blockfreq.audit.compare.control import ControlDependence
 from blockfreq.audit.compare.effects import FunctionEffects
 from blockfreq.audit.compare.inlining import Callees, inherited_weights, with_inlined_callees
-from blockfreq.audit.compare.matching import Match, SiteClass, match_sites
+from blockfreq.audit.compare.matching import Match, SiteClass, changed_effects, match_sites
 from blockfreq.audit.compare.sites import BRANCH, LOAD, RETURN, Site, branch_of, outcome_runs
 from blockfreq.graph.adjacency import NONE
 
@@ -98,8 +98,8 @@ class Comparison:
 
     def effect_changes(self) -> Iterator[Change]:
         """Yield each call, store, load or returned value whose runs have left their range."""
-        for whole in self.matches:
-            if whole.kind == BRANCH or not self._excess_runs(whole):
+        for whole in changed_effects(self.matches):
+            if not self._excess_runs(whole):
                 continue
             match = _changed_part(whole)
             excess = self._excess_runs(match)
@@ -109,11 +109,11 @@ class Comparison:
     def branch_changes(self) -> Iterator[Change]:
         """Yield the outcome that changed most, of each branch that has a new split or none."""
         for was, now in self.branches.pairs:
-            if was.branch != now.branch or branch_of(now).is_guess:
+            if not branch_of(was).splits_like(branch_of(now)):
                 yield from self._changed_edge([was], [now], [now.with_runs(was.runs)])
-        for match in () if self.branches.pairs else self.branches.matches:
+        for match in () if self.branches.pairs else self.branches.resplit:
             # A callee's conditions read differently once inlined, so a match may be by chance.
-            if match.old and match.new and not any(s.is_in_callee for s in match.old + match.new):
+            if not any(site.is_in_callee for site in match.old + match.new):
                 changes = self._changed_edge(match.old, match.new, match.new)
                 yield from (change for change in changes if not self._is_inherited(change.site))
         yield from self._merged_selects()

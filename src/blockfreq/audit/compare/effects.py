@@ -9,7 +9,19 @@ from typing import Final, final
 from mypy_extensions import i64
 
 from blockfreq.analysis.views import Analysis
-from blockfreq.audit.compare.sites import BRANCH, CALL, DIVISION, LOAD, RETURN, STORE, Branch, Site
+from blockfreq.audit.compare.hashing import hash_of
+from blockfreq.audit.compare.sites import (
+    BRANCH,
+    CALL,
+    DIVISION,
+    LOAD,
+    RETURN,
+    STORE,
+    Branch,
+    Site,
+    branch_of,
+    calls_by_callee,
+)
 from blockfreq.audit.compare.values import Values, spell_constant
 from blockfreq.frequency.exact import solve_exact
 from blockfreq.graph.adjacency import NONE
@@ -65,8 +77,8 @@ class FunctionEffects:
         self._decided = self._follow_constant_conditions()
         self._shares = analysis.shares  # by edge
         self.runs = list(analysis.frequencies.freq) if runs is None else runs  # by block
-        self._pure_callees: dict[str, bool] = {}
-        self._reading_loops = set(range(self.cfg.loops().count))  # innermost, with no store or call
+        self._loops = self.cfg.loops()
+        self._reading_loops = set(range(self._loops.count))  # innermost, with no store or call
         self._vector_loops: set[int] = set()
         # Scalable vectors have a multiple of their lanes that is unknown here.
         self._may_scale_vectors = "vscale_range" in self.function.attributes
@@ -75,7 +87,16 @@ class FunctionEffects:
         for block in self.cfg.order().preorder:
             self._add_sites(block)
         # The sites of branches, switches and selects, by instruction.
-        self.branches = {site.instruction: site for site in self.sites if site.kind == BRANCH}
+        self.branches = {site.instruction: site for site in self.sites if site.branch is not None}
+        self.calls = calls_by_callee(self.sites)
+        self._weights: set[tuple[float, ...]] | None = None
+        self._values.forget_operands()
+
+    def branch_weights(self) -> set[tuple[float, ...]]:
+        """Return the weights of each branch and select, whether given or guessed."""
+        if self._weights is None:
+            self._weights = {branch_of(site).weights for site in self.branches.values()}
+        return self._weights
 
     def conjuncts(self, site: Site) -> tuple[bool, dict[int, bool]]:
         """Return the outcome of a branch that needs two conditions at once, and what each must be.
@@ -114,9 +135,10 @@ class FunctionEffects:
             branch = body.terminator(block)
             if cfg.out_degree(block) < 2 or branch == NONE or body.opcode[branch] > Op.SWITCH:
                 continue
-            tested, *cases = self._values.decode(branch).operands
-            if tested.kind != Kind.INTEGER:
+            operands = self._values.decode(branch).operands
+            if operands[0].kind != Kind.INTEGER:
                 continue
+            tested, *cases = operands
             taken = next((n for n, c in enumerate(cases, 1) if c.number == tested.number), 0)
             taken = taken if cases else int(not tested.number)
             for slot, edge in enumerate(cfg.out_edges(block)):
@@ -127,7 +149,7 @@ class FunctionEffects:
         return decided
 
     def _classify_loops(self) -> None:
-        loops, body = self.cfg.loops(), self.body
+        loops, body = self._loops, self.body
         self._reading_loops.difference_update(list(loops.parent))
         for block in range(self.cfg.block_count):
             loop = loops.innermost[block]
@@ -135,7 +157,7 @@ class FunctionEffects:
                 opcode = i64(body.opcode[instruction])
                 if opcode == Op.EXTRACTELEMENT:
                     self._vector_loops.add(loop)
-                elif opcode == Op.STORE:
+                elif opcode == Op.STORE and loop != NONE:
                     self._reading_loops.discard(loop)
                 elif opcode == Op.CALL:
                     name = self._callee_name(instruction)
@@ -146,7 +168,8 @@ class FunctionEffects:
 
     def _add_sites(self, block: i64) -> None:
         body, values = self.body, self._values
-        counts_loads = self.cfg.loops().innermost[block] in self._reading_loops
+        loop = self._loops.innermost[block]
+        counts_loads = loop != NONE and loop in self._reading_loops
         for instruction in range(body.first_instruction[block], body.terminator(block) + 1):
             opcode = i64(body.opcode[instruction])
             site: Site | None = None
@@ -171,10 +194,10 @@ class FunctionEffects:
             if site is not None:
                 self.sites.append(site)
             if opcode == Op.INVOKE and self._is_weighted(block):  # any other all but never unwinds
-                callee = hash(self._callee_name(instruction))
+                callee = hash_of(self._callee_name(instruction))
                 self.sites.append(self._terminator(block, callee, [True, False]))
 
-    def _site(self, kind: str, instruction: i64, block: i64, fingerprint: int) -> Site:
+    def _site(self, kind: str, instruction: i64, block: i64, fingerprint: i64) -> Site:
         location = self.body.location(instruction)
         return Site(kind, instruction, block, self.runs[block], location, fingerprint)
 
@@ -184,14 +207,14 @@ class FunctionEffects:
 
     def _call(self, instruction: i64, block: i64) -> Site | None:
         call, name = self._values.decode(instruction), self._callee_name(instruction)
-        if name.startswith("llvm.") and name.startswith(_MASKED_STORES):
+        is_intrinsic = name.startswith("llvm.")
+        if is_intrinsic and name.startswith(_MASKED_STORES):
             store = self._store(instruction, block, call.operands[0], call.operands[1])
             store.bounds = 0.0, store.bounds[1]
             return store
-        if name.startswith("llvm.") and not name.startswith(_ACTIVE_INTRINSICS):
+        if is_intrinsic and not name.startswith(_ACTIVE_INTRINSICS):
             return None
-        fingerprint = hash(tuple(self._values.fingerprint_inputs(call, 2)))
-        site = self._site(CALL, instruction, block, fingerprint)
+        site = self._site(CALL, instruction, block, self._values.fingerprint_inputs(call, 2))
         site.name = name
         site.constants = tuple([spell_constant(value) for value in call.operands])
         site.is_movable = name.startswith("llvm.mem") or self._is_pure(name)
@@ -199,14 +222,11 @@ class FunctionEffects:
         return site
 
     def _is_pure(self, name: str) -> bool:
-        if name not in self._pure_callees:
-            module = self.function.module
-            callee = None if module is None else module.symbols.get(name)
-            attributes = {} if callee is None else callee.attributes
-            is_bounded = "memory" in attributes or "readnone" in attributes
-            is_bounded = is_bounded or "readonly" in attributes
-            self._pure_callees[name] = is_bounded and "willreturn" in attributes
-        return self._pure_callees[name]
+        module = self.function.module
+        callee = None if module is None else module.symbols.get(name)
+        if callee is None or "willreturn" not in callee.attributes:
+            return False
+        return any(word in callee.attributes for word in ("memory", "readnone", "readonly"))
 
     def _load(self, instruction: i64, block: i64) -> Site:
         return self._access(LOAD, instruction, block, self._values.decode(instruction).operands[0])
@@ -243,60 +263,54 @@ class FunctionEffects:
 
     def _is_once_per_vector(self, block: i64, address: Value) -> bool:
         """Tell whether a vector loop stores to a fixed address, and so for its last lane only."""
-        loops = self.cfg.loops()
+        loops = self._loops
         loop = loops.innermost[block]
         if loop == NONE or loop not in self._vector_loops:
             return False
         is_computed = address.kind == Kind.INSTRUCTION
         return not (is_computed and loops.contains(loop, self.body.block_of(address.index)))
 
-    def _branch(self, instruction: int, block: int) -> Site | None:
-        edges = self.cfg.out_edges(block)
-        if len(edges) < 2 or block in self._decided:
+    def _branch(self, instruction: i64, block: i64) -> Site | None:
+        if self.cfg.out_degree(block) < 2 or block in self._decided:
             return None
-        tested, *cases = self._values.decode(instruction).operands
-        fingerprint, is_opposite = self._values.condition(tested)
-        outcomes: list[Hashable] = [not is_opposite, is_opposite]
-        if self.body.opcode[instruction] != Op.BR:
-            outcomes = ["default", *(str(case.number) for case in cases)]
-            if len(set(outcomes)) < len(outcomes):
-                assert self.function.module is not None
-                twice = next(case for n, case in enumerate(outcomes) if case in outcomes[:n])
-                cause = f"a switch of @{self.function.name} has the case {twice} twice"
-                raise InputError(self.function.module.path, cause, self.body.line(instruction))
-            outcomes = outcomes if cases else [str(slot) for slot in range(len(edges))]
+        operands = self._values.decode(instruction).operands
+        fingerprint, is_opposite = self._values.condition(operands[0])
+        if self.body.opcode[instruction] == Op.BR:
+            return self._terminator(block, fingerprint, [not is_opposite, is_opposite])
+        outcomes: list[Hashable] = ["default", *[str(case.number) for case in operands[1:]]]
+        if len(set(outcomes)) < len(outcomes):
+            assert self.function.module is not None
+            twice = next(case for n, case in enumerate(outcomes) if case in outcomes[:n])
+            cause = f"a switch of @{self.function.name} has the case {twice} twice"
+            raise InputError(self.function.module.path, cause, self.body.line(instruction))
+        if len(operands) == 1:
+            outcomes = [str(slot) for slot in range(self.cfg.out_degree(block))]
         return self._terminator(block, fingerprint, outcomes)
 
-    def _is_unknown(self, instruction: int) -> bool:
+    def _is_unknown(self, instruction: i64) -> bool:
         return (self.body.metadata(instruction, Attachment.PROF) or ())[:1] == ("unknown",)
 
-    def _is_weighted(self, block: int) -> bool:
+    def _is_weighted(self, block: i64) -> bool:
         return self._probabilities.weight[self.cfg.first_edge[block]] != NO_WEIGHT
 
-    def _terminator(self, block: int, fingerprint: int, outcomes: list[Hashable]) -> Site:
-        edges = self.cfg.out_edges(block)
-        probabilities = self._probabilities
-        is_guess = not self._is_weighted(block)
-        weights = tuple(
-            [float(probabilities.prob[e]) if is_guess else probabilities.weight[e] for e in edges]
-        )
-        loops = self.cfg.loops()
-        loop = loops.innermost[block]
-        branch = Branch(
-            dict(zip(outcomes, self._shares[edges.start : edges.stop], strict=True)),
-            weights,
-            is_guess,
-            is_exit=loop != NONE
-            and not all(loops.contains(loop, self.cfg.target[edge]) for edge in edges),
-            is_select=False,
-            total=sum(weights),
-            is_unknown=is_guess and self._is_unknown(self.body.terminator(block)),
-        )
-        site = self._site(BRANCH, self.body.terminator(block), block, fingerprint)
-        site.branch = branch
-        return site
+    def _terminator(self, block: i64, fingerprint: i64, outcomes: list[Hashable]) -> Site:
+        probabilities, loop = self._probabilities, self._loops.innermost[block]
+        is_guess, is_exit = not self._is_weighted(block), False
+        shares: dict[Hashable, float] = {}
+        weights, total = [], 0.0
+        edge = self.cfg.first_edge[block]
+        for outcome in outcomes:
+            weight = float(probabilities.prob[edge]) if is_guess else probabilities.weight[edge]
+            weights.append(weight)
+            total += weight
+            shares[outcome] = self._shares[edge]
+            is_exit |= loop != NONE and not self._loops.contains(loop, self.cfg.target[edge])
+            edge += 1
+        branch = Branch(shares, tuple(weights), total)
+        branch.is_exit = is_exit
+        return self._branch_site(self.body.terminator(block), block, fingerprint, branch, is_guess)
 
-    def _select(self, instruction: int, block: int) -> Site | None:
+    def _select(self, instruction: i64, block: i64) -> Site | None:
         weights = self._select_weights(instruction)
         if weights is None:
             return None
@@ -304,16 +318,15 @@ class FunctionEffects:
         fingerprint, is_opposite = self._values.condition(tested)
         if_true = weights[0] / sum(weights) if weights else 0.5
         shares: dict[Hashable, float] = {not is_opposite: if_true, is_opposite: 1 - if_true}
-        is_unknown = not weights and self._is_unknown(instruction)
-        branch = Branch(
-            shares,
-            tuple(map(float, weights)),
-            not weights,
-            False,
-            True,
-            float(sum(weights)),
-            is_unknown,
-        )
+        branch = Branch(shares, tuple(map(float, weights)), float(sum(weights)))
+        branch.is_select = True
+        return self._branch_site(instruction, block, fingerprint, branch, not weights)
+
+    def _branch_site(
+        self, instruction: i64, block: i64, fingerprint: i64, branch: Branch, is_guess: bool
+    ) -> Site:
+        branch.is_guess = is_guess
+        branch.is_unknown = is_guess and self._is_unknown(instruction)
         site = self._site(BRANCH, instruction, block, fingerprint)
         site.branch = branch
         return site
@@ -364,13 +377,19 @@ class FunctionEffects:
             ]
         inputs = []
         for source, operand in dict(zip(decoded.incoming, decoded.operands, strict=True)).items():
-            edges = (edge for edge in self.cfg.out_edges(source) if self.cfg.target[edge] == block)
-            runs = self.runs[source] * sum(self._shares[edge] for edge in edges)
             if self.cfg.order().rank[source] != NONE:
-                inputs.append(
-                    (operand, _by_way_of(site, self.body.terminator(source), source, runs))
-                )
+                runs = self.runs[source] * self._share(source, block)
+                part = _by_way_of(site, self.body.terminator(source), source, runs)
+                inputs.append((operand, part))
         return inputs
+
+    def _share(self, source: i64, target: i64) -> float:
+        """Return the part of a block's runs that goes straight on to another."""
+        share = 0.0
+        for edge in range(self.cfg.first_edge[source], self.cfg.first_edge[source + 1]):
+            if self.cfg.target[edge] == target:
+                share += self._shares[edge]
+        return share
 
 
 def _by_way_of(site: Site, branch: int, block: int, runs: float) -> Site:

@@ -3,21 +3,24 @@
 from __future__ import annotations
 
 import math
-from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections import Counter
+from collections.abc import Callable
+from typing import Final, TypeAlias, final
+
+from mypy_extensions import i64
 
 from blockfreq.audit.compare.effects import FunctionEffects
-from blockfreq.audit.compare.sites import BRANCH, CALL, RETURN, Site
+from blockfreq.audit.compare.hashing import combine, hash_of, hash_of_number
+from blockfreq.audit.compare.sites import CALL, RETURN, Site, calls_by_callee, total_runs
+from blockfreq.graph.adjacency import NONE
 
 # Returns a version's own definition of a function, if it has one.
-Callees = Callable[[str], FunctionEffects | None]
+Callees: TypeAlias = Callable[[str], FunctionEffects | None]
 
-_InlineKey = tuple[str, str, tuple[int, int] | None]
-
-_ROUNDING = 1e-3
-_MAX_CALLEES = 200  # that are looked through in one function
-_MAX_PAIRS = 10_000  # of calls to one callee, that are tried against each other
-_MAX_GROWTH = 10  # beyond which so much was pruned that the callees say little of the result
+_ROUNDING: Final = 1e-3
+_MAX_CALLEES: Final = 200  # that are looked through in one function
+_MAX_PAIRS: Final = 10_000  # of calls to one callee, that are tried against each other
+_MAX_GROWTH: Final = 10  # beyond which so much was pruned that the callees say little of the result
 
 
 def with_inlined_callees(
@@ -27,25 +30,18 @@ def with_inlined_callees(
 
     A callee's sites run as often as it is called here and no longer there.
     """
-    own_name = effects.function.name
-    theirs = _calls_by_callee(other.sites)
-    sites = effects.sites
-    is_promoted = _indirect_runs(other.sites) > _indirect_runs(sites) + _ROUNDING
-    own, left = _calls_by_callee(sites)[own_name], theirs[own_name]
-    # In a walk of a tree, the call that is left runs about as often per entry as both did.
-    has_new_loop = len(left) < len(own) and other.cfg.loops().count > effects.cfg.loops().count
-    if not is_promoted and (has_new_loop or _are_fewer(left, own)):
-        sites = _as_loop(sites, own_name, left)
-    if all(name in theirs and len(theirs[name]) >= n for name, n in _count_calls(sites).items()):
+    sites, calls = effects.sites, effects.calls
+    if _is_looped(effects, other):
+        name = effects.function.name
+        sites = _as_loop(sites, calls[name], other.calls.get(name, []))
+        calls = calls_by_callee(sites)
+    if all(len(other.calls.get(callee, ())) >= len(each) for callee, each in calls.items()):
         return sites
-    wanted = Counter(map(_inline_key, other.sites))
+    expansion = _Expansion(sites, other, callees)
     for _ in range(min(len(other.sites), _MAX_CALLEES)):  # in case callees call each other
-        missing = wanted - Counter(map(_inline_key, sites))
-        absorbed = _absorbed_calls(sites, theirs, callees, missing, own_name)
-        if absorbed is None or len(sites) > _MAX_GROWTH * len(other.sites):
+        if expansion.size > _MAX_GROWTH * len(other.sites) or not expansion.inline_one_callee():
             break
-        sites = _expand(sites, *absorbed)
-    return sites
+    return expansion.sites()
 
 
 def inherited_weights(
@@ -55,78 +51,146 @@ def inherited_weights(
 
     This does not rely on telling which calls were inlined, which recursion makes uncertain.
     """
-    if sum(s.kind == BRANCH for s in new.sites) <= sum(s.kind == BRANCH for s in old.sites):
-        return set()
-    calls = [Counter(_inline_key(s) for s in side.sites if s.kind == CALL) for side in (old, new)]
-    gone = calls[0] - calls[1]
-    names = dict.fromkeys(_named_by(s for s in old.sites if _inline_key(s) in gone))
-    names = dict.fromkeys(filter(callees, names))
-    bodies = [old] if names else []
-    pending = list(names)
+    weights: set[tuple[float, ...]] = set()
+    if len(new.branches) <= len(old.branches):
+        return weights
+    gone = _on_lines_with_fewer(old.sites, new.sites)
+    pending = [name for name in dict.fromkeys(_named_by(gone)) if callees(name) is not None]
+    seen = set(pending)
+    if pending:
+        weights |= old.branch_weights()
     for name in pending:  # which grows on the way
         callee = callees(name)
         if callee is not None:
-            bodies.append(callee)
-            called = [name for name in _named_by(callee.sites) if name not in names]
-            names |= dict.fromkeys(called)
-            pending += called
-    return {site.branch.weights for body in bodies for site in body.sites if site.branch}
+            weights |= callee.branch_weights()
+            for called in _named_by(callee.sites):
+                if called not in seen:
+                    seen.add(called)
+                    pending.append(called)
+    return weights
 
 
-def _named_by(sites: Iterable[Site]) -> Iterator[str]:
-    """Yield what calls go to, and what they pass: a callback can be inlined with its caller."""
-    for site in sites:
-        if site.kind == CALL:
-            yield site.name
-            yield from (text[1:] for text in site.constants if text and text.startswith("@"))
+@final
+class _Expansion:
+    """One version's sites, while the callees that the other has inlined are put in one by one."""
+
+    def __init__(self, sites: list[Site], other: FunctionEffects, callees: Callees) -> None:
+        self.size: i64 = 0
+        self._other = other
+        self._callees = callees
+        self._sites: list[Site] = []  # with the calls in `_inlined`
+        self._inlined: set[Site] = set()
+        self._calls: list[Site] = []  # the direct ones that are left
+        self._missing: dict[int, int] = {}  # by `_inline_key`: how many more the other version has
+        self._missing_total: i64 = 0  # of those above 0
+        for site in other.sites:
+            self._want(site, 1)
+        for site in sites:
+            self._add(site)
+
+    def sites(self) -> list[Site]:
+        return [site for site in self._sites if site not in self._inlined]
+
+    def inline_one_callee(self) -> bool:
+        """Put in the first callee that the other version has inlined, and tell if there was one.
+
+        A call that has gone was inlined if its callee's work has come in, and else was deleted.
+        """
+        if not self._missing_total:
+            return False
+        for name, calls in calls_by_callee(self._calls).items():
+            remaining = self._other.calls.get(name, [])
+            if name == self._other.function.name or not _are_fewer(remaining, calls):
+                continue
+            callee = self._callees(name)
+            if callee is None:
+                continue
+            work = [site for site in callee.sites if site.kind != RETURN]
+            only_passes_on = all(site.kind == CALL for site in work)
+            if only_passes_on or any(self._missing.get(_inline_key(site), 0) > 0 for site in work):
+                self._replace(_gone(calls, remaining), work)
+                return True
+        return False
+
+    def _replace(self, calls: list[Site], work: list[Site]) -> None:
+        self._inlined.update(calls)
+        self._calls = [call for call in self._calls if call not in self._inlined]
+        for call in calls:
+            self.size -= 1
+            self._want(call, 1)
+            for site in work:
+                self._add(site.called_from(call))
+
+    def _add(self, site: Site) -> None:
+        self.size += 1
+        self._want(site, -1)
+        self._sites.append(site)
+        if site.kind == CALL and site.name:
+            self._calls.append(site)
+
+    def _want(self, site: Site, more: i64) -> None:
+        key: int = _inline_key(site)
+        before: i64 = self._missing.get(key, 0)
+        self._missing[key] = before + more
+        if before > 0 or before + more > 0:
+            self._missing_total += more
 
 
-def _inline_key(site: Site) -> _InlineKey:
-    """Return what is left of a site after inlining, whatever the arguments were."""
-    return site.kind, site.name if site.kind == CALL else "", _line(site)
+def _inline_key(site: Site) -> i64:
+    """Return the hash of what is left of a site after inlining, whatever the arguments were."""
+    key = hash_of(site.kind)
+    if site.kind == CALL:
+        key = combine(key, hash_of(site.name))
+    return key if site.location is None else combine(key, _line(site))
 
 
-def _absorbed_calls(
-    sites: list[Site],
-    theirs: dict[str, list[Site]],
-    callees: Callees,
-    missing: Counter[_InlineKey],
-    own_name: str,
-) -> tuple[list[Site], FunctionEffects] | None:
-    """Return the calls to one callee that were inlined, and the callee.
-
-    A call that has gone was inlined if its callee's work has come in, and else was deleted.
-    """
-    for name, calls in _calls_by_callee(sites).items() if missing else ():
-        callee = callees(name) if _are_fewer(theirs[name], calls) and name != own_name else None
-        if callee is None:
-            continue
-        work = [site for site in callee.sites if site.kind != RETURN]
-        only_passes_on = all(site.kind == CALL for site in work)
-        if only_passes_on or any(_inline_key(site) in missing for site in work):
-            return _gone(calls, theirs[name]), callee
-    return None
+def _is_looped(effects: FunctionEffects, other: FunctionEffects) -> bool:
+    """Tell whether the other version has turned some of a function's own calls into jumps."""
+    name = effects.function.name
+    own, left = effects.calls.get(name, []), other.calls.get(name, [])
+    if len(left) >= len(own):
+        return False
+    is_promoted = _indirect_runs(other.sites) > _indirect_runs(effects.sites) + _ROUNDING
+    # In a walk of a tree, the call that is left runs about as often per entry as both did.
+    has_new_loop = other.cfg.loops().count > effects.cfg.loops().count
+    return not is_promoted and (has_new_loop or _are_fewer(left, own))
 
 
 def _are_fewer(remaining: list[Site], calls: list[Site]) -> bool:
     """Tell whether calls have gone. Those that were only merged are fewer, but run as often."""
-    before, after = (sum(call.runs for call in side) for side in (calls, remaining))
-    is_merged = bool(remaining) and math.isclose(before, after, rel_tol=_ROUNDING)
-    return len(remaining) < len(calls) and not is_merged
+    if len(remaining) >= len(calls):
+        return False
+    return not remaining or not math.isclose(
+        total_runs(calls), total_runs(remaining), rel_tol=_ROUNDING
+    )
 
 
-def _expand(sites: list[Site], calls: list[Site], callee: FunctionEffects) -> list[Site]:
-    gone = set(map(id, calls))
-    return [site for site in sites if id(site) not in gone] + [
-        site.called_from(call) for call in calls for site in callee.sites if site.kind != RETURN
-    ]
+def _named_by(sites: list[Site]) -> list[str]:
+    """Return what calls go to, and what they pass: a callback can be inlined with its caller."""
+    names = []
+    for site in sites:
+        if site.kind == CALL:
+            names.append(site.name)
+            names += [text[1:] for text in site.constants if text and text.startswith("@")]
+    return names
+
+
+def _on_lines_with_fewer(old: list[Site], new: list[Site]) -> list[Site]:
+    """Return the old calls on each line that has lost a call to the same function."""
+    lost: dict[int, int] = {}
+    for sites, more in (old, 1), (new, -1):
+        for site in sites:
+            if site.kind == CALL:
+                key: int = _inline_key(site)
+                lost[key] = lost.get(key, 0) + more
+    return [site for site in old if site.kind == CALL and lost[_inline_key(site)] > 0]
 
 
 def _gone(calls: list[Site], remaining: list[Site]) -> list[Site]:
     """Return the calls that are left once each remaining one has claimed the most similar."""
     if len(calls) * len(remaining) > _MAX_PAIRS:
-        calls = sorted(calls, key=lambda call: call.runs)
-        return _without_lines(calls, remaining)[: len(calls) - len(remaining)]
+        coldest_first = sorted(calls, key=lambda call: call.runs)
+        return _without_lines(coldest_first, remaining)[: len(calls) - len(remaining)]
     calls = calls.copy()
     for kept in remaining:
         distances = [
@@ -152,35 +216,27 @@ def _without_lines(calls: list[Site], remaining: list[Site]) -> list[Site]:
     return gone
 
 
-def _count_calls(sites: list[Site]) -> Counter[str]:
-    return Counter(site.name for site in sites if site.kind == CALL and site.name)
-
-
 def _indirect_runs(sites: list[Site]) -> float:
-    return sum(site.runs for site in sites if site.kind == CALL and not site.name)
+    return total_runs([site for site in sites if site.kind == CALL and not site.name])
 
 
-def _line(site: Site) -> tuple[int, int] | None:
-    return None if site.location is None else (site.location.line, site.location.column)
+def _line(site: Site) -> i64:
+    """Return the hash of a site's line and column, or NONE."""
+    location = site.location
+    if location is None:
+        return NONE
+    return combine(hash_of_number(location.line), hash_of_number(location.column))
 
 
-def _as_loop(sites: list[Site], own_name: str, remaining: list[Site]) -> list[Site]:
+def _as_loop(sites: list[Site], own_calls: list[Site], remaining: list[Site]) -> list[Site]:
     """Return the sites as they are once tail calls are jumps, and an entry does a whole chain."""
-    gone = _gone(_calls_by_callee(sites)[own_name], remaining)
-    again = sum(call.runs for call in gone)
+    gone = _gone(own_calls, remaining)
+    again = total_runs(gone)
     if again >= 1:
         return []
-    gone_ids = set(map(id, gone))
+    jumps = set(gone)
     return [
         site.with_runs(site.runs / (1 - again))
         for site in sites
-        if id(site) not in gone_ids and site.kind != RETURN
+        if site not in jumps and site.kind != RETURN
     ]
-
-
-def _calls_by_callee(sites: list[Site]) -> dict[str, list[Site]]:
-    calls = defaultdict(list)
-    for site in sites:
-        if site.kind == CALL and site.name:
-            calls[site.name].append(site)
-    return calls

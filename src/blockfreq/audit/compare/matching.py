@@ -11,17 +11,19 @@ where too many classes are candidates to try each pair, they all become one matc
 
 from __future__ import annotations
 
-from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterable, Iterator
-from itertools import chain
+from collections.abc import Hashable
+from math import isclose
 from typing import Final, final
 
 from mypy_extensions import i64
 
-from blockfreq.audit.compare.sites import BRANCH, CALL, RETURN, STORE, Site
+from blockfreq.audit.compare.hashing import combine, hash_of, hash_of_number
+from blockfreq.audit.compare.sites import BRANCH, CALL, RETURN, STORE, Site, total_runs
+from blockfreq.graph.adjacency import NONE
 from blockfreq.ir.debug import Location
 
 _MAX_CANDIDATES: Final[i64] = 200
+_UNLIKE: Final[i64] = 3  # a distance at which two classes are no partners
 
 
 @final
@@ -30,10 +32,10 @@ class SiteClass:
 
     def __init__(self, site: Site) -> None:
         self.site = site
-        self.place = None if site.kind == RETURN or site.is_interleaved else _place(site.location)
+        self.place = NONE if site.kind == RETURN or site.is_interleaved else _place(site.location)
         self.old: list[Site] = []
         self.new: list[Site] = []
-        self.group = [self]
+        self.group: list[SiteClass] | None = None  # those it has joined, until they are a match
 
     @property
     def is_balanced(self) -> bool:
@@ -49,103 +51,142 @@ class Match:
     """Old sites, and the new ones that do their work. Either list may be empty."""
 
     def __init__(self, classes: list[SiteClass]) -> None:
-        self.kind = classes[0].site.kind
+        first = classes[0]
+        self.kind = first.site.kind
         self.classes = classes
-        self.old = [site for site_class in classes for site in site_class.old]
-        self.new = [site for site_class in classes for site in site_class.new]
-        self.before = _total_runs(self.old)
-        self.after = _total_runs(self.new)
+        is_alone = len(classes) == 1
+        self.old = first.old if is_alone else [site for each in classes for site in each.old]
+        self.new = first.new if is_alone else [site for each in classes for site in each.new]
+        self.before = total_runs(self.old)
+        self.after = total_runs(self.new)
 
-
-def _total_runs(sites: list[Site]) -> float:
-    runs = 0.0
-    for site in sites:
-        runs += site.runs
-    return runs
+    @property
+    def is_pair(self) -> bool:
+        """Whether it has one site on each side."""
+        return len(self.old) == 1 and len(self.new) == 1
 
 
 def match_sites(old: list[Site], new: list[Site]) -> list[Match]:
     """Return matches that hold each site of both versions once."""
-    classes: dict[Hashable, SiteClass] = {}
-    for sites, is_old in ((old, True), (new, False)):
-        for site in sites:
-            key = _identity(site)
-            found = classes.get(key)
-            if found is None:
-                found = SiteClass(site)
-                classes[key] = found
-            (found.old if is_old else found.new).append(site)
-    by_kind = defaultdict(list)
+    classes: dict[int, SiteClass] = {}
+    for site in old:
+        _class_of(site, classes).old.append(site)
+    for site in new:
+        _class_of(site, classes).new.append(site)
+    by_kind: dict[str, list[SiteClass]] = {}
     for site_class in classes.values():
-        by_kind[site_class.site.kind].append(site_class)
+        by_kind.setdefault(site_class.site.kind, []).append(site_class)
     for same_kind in by_kind.values():
         for part in _partition(same_kind):
             _join_unbalanced(part)
-    return [
-        Match(site_class.group)
-        for site_class in classes.values()
-        if site_class.group[0] is site_class
-    ]
+    matches = []
+    for site_class in classes.values():
+        group = site_class.group
+        site_class.group = None  # a cycle, which only the garbage collector would free
+        if group is None:
+            matches.append(Match([site_class]))
+        elif group[0] is site_class:
+            matches.append(Match(group))
+    return matches
 
 
-def _identity(site: Site) -> Hashable:
+def changed_effects(matches: list[Match]) -> list[Match]:
+    """Return the effects that both versions have, without those that plainly run as they did."""
+    return [m for m in matches if m.kind != BRANCH and m.old and m.new and not _runs_alike(m)]
+
+
+def _runs_alike(match: Match) -> bool:
+    was, now = match.old[0], match.new[0]
+    if not match.is_pair or was.bounds[0] != now.bounds[0] or was.bounds[1] != now.bounds[1]:
+        return False
+    return was.runs == now.runs or isclose(was.runs, now.runs)
+
+
+def _class_of(site: Site, classes: dict[int, SiteClass]) -> SiteClass:
+    key: int = _identity(site)
+    found = classes.get(key)
+    if found is None:
+        found = classes[key] = SiteClass(site)
+    return found
+
+
+def _identity(site: Site) -> i64:
+    identity = combine(combine(site.fingerprint, hash_of(site.kind)), hash_of(site.name))
+    for constant in site.constants:
+        identity = combine(identity, i64(0) if constant is None else hash_of(constant))
     location = None if site.kind == RETURN else site.location  # returns are merged all the time
-    path: list[Hashable] = []
     while location is not None:
-        path.append(_place(location) or location.line)
+        place = _place(location)
+        identity = combine(identity, hash_of_number(location.line) if place == NONE else place)
         location = location.inlined_at
-    return site.kind, site.name, site.fingerprint, site.constants, tuple(path)
+    return identity
 
 
-def _place(location: Location | None) -> Hashable:
-    """Return a key for a location, or None if it was merged from two and says nothing.
+def _place(location: Location | None) -> i64:
+    """Return the hash of a location, or NONE if it was merged from two and says nothing.
 
     Lines count from the function's first, so that edits above it change nothing.
     """
     if location is None or not (location.line and location.column):
-        return None
-    if location.subprogram is None:
-        return location.file, location.line, location.column
-    return location.subprogram.name, location.line - location.subprogram.line, location.column
+        return NONE
+    function = location.subprogram
+    name = location.file if function is None else function.name
+    line = location.line if function is None else location.line - function.line
+    return combine(combine(hash_of(name), hash_of_number(line)), hash_of_number(location.column))
 
 
-def _partition(same_kind: list[SiteClass]) -> Iterable[list[SiteClass]]:
-    """Return lists of classes such that each class's partners are in its own list."""
+def _partition(same_kind: list[SiteClass]) -> list[list[SiteClass]]:
+    """Return lists of classes such that each unbalanced one's partners are in its own list."""
     if all(site_class.is_balanced for site_class in same_kind):
         return []
     is_branch = same_kind[0].site.kind == BRANCH
     if not is_branch and len(same_kind) <= _MAX_CANDIDATES:
         return [same_kind]
-    parts = defaultdict(list)
+    parts: dict[Hashable, list[SiteClass]] = {}
     for site_class in same_kind:
-        parts[site_class.site.fingerprint if is_branch else site_class.site.name].append(site_class)
-    return parts.values()
+        site = site_class.site
+        parts.setdefault(site.fingerprint if is_branch else site.name, []).append(site_class)
+    return [
+        part
+        for part in parts.values()
+        if len(part) > 1 and not all(site_class.is_balanced for site_class in part)
+    ]
 
 
 def _join_unbalanced(same_kind: list[SiteClass]) -> None:
-    by_place = defaultdict(list)
+    unplaced: list[SiteClass] = []
+    by_place: dict[int, list[SiteClass]] = {}
     for site_class in same_kind:
-        by_place[site_class.place].append(site_class)
+        is_placed = site_class.place != NONE
+        (by_place.setdefault(site_class.place, []) if is_placed else unplaced).append(site_class)
     unmatched = []
-    representatives: dict[Hashable, SiteClass] = {}  # by place, where candidates are too many
+    crowded: set[int] = set()  # the places with too many candidates, which have all been joined
     for site_class in same_kind:
         if site_class.is_balanced:
             continue
         place = site_class.place
-        near = [same_kind] if place is None else [by_place[place], by_place[None]]
-        if place is not None and len(by_place[None]) > _MAX_CANDIDATES:
-            del near[1]
-        if len(near[0]) > _MAX_CANDIDATES:
-            for other in () if place in representatives else near[0]:
-                _join(representatives.setdefault(place, site_class), other)
-        elif not _join_closest(site_class, chain(*near)) and site_class.is_one_sided:
+        near = same_kind if place == NONE else by_place[place]
+        if len(near) > _MAX_CANDIDATES:
+            if place not in crowded:
+                crowded.add(place)
+                for other in near:
+                    _join(site_class, other)
+            continue
+        if place != NONE and 0 < len(unplaced) <= _MAX_CANDIDATES:
+            near = near + unplaced
+        if not _join_closest(site_class, near) and site_class.is_one_sided:
             unmatched.append(site_class)
-    # What is left may have moved to another line of the source.
+    if len(unmatched) > 1:
+        _join_moved(unmatched)
+
+
+def _join_moved(unmatched: list[SiteClass]) -> None:
+    """Join what may have moved to another line of the source."""
     for key in (_key_without_line, _key_without_location):
-        moved = defaultdict(list)
+        moved: dict[Hashable, list[SiteClass]] = {}
         for site_class in unmatched:
-            if len(site_class.group) == 1:
-                moved[key(site_class.site)].append(site_class)
+            if site_class.group is None:
+                moved.setdefault(key(site_class.site), []).append(site_class)
         moved.pop(None, None)
         for first, *others in moved.values():
             if any(bool(other.old) != bool(first.old) for other in others):
@@ -167,57 +208,64 @@ def _key_without_location(site: Site) -> Hashable:
     return None if site.kind == BRANCH else (site.name, site.fingerprint, site.constants)
 
 
-def _join_closest(site_class: SiteClass, near: Iterable[SiteClass]) -> bool:
+def _join_closest(site_class: SiteClass, near: list[SiteClass]) -> bool:
+    """Join a class to all those that resemble it most, and tell whether there were any."""
     has_grown = len(site_class.new) > len(site_class.old)
-    candidates = [
-        other
-        for other in near
-        if (other.old if has_grown else other.new)
-        and other is not site_class
-        and _may_be_same(site_class.site, other.site)
-    ]
-    for resembles in _similarity_tests(site_class):
-        partners = list(filter(resembles, candidates))
-        for partner in partners:
-            _join(site_class, partner)
-        if partners:
-            return True
-    return False
+    least = _UNLIKE - 1
+    partners: list[SiteClass] = []
+    for other in near:
+        if other is site_class or not (other.old if has_grown else other.new):
+            continue
+        distance = _distance(site_class, other)
+        if distance <= least and _may_be_same(site_class.site, other.site):
+            if distance < least:
+                least, partners = distance, []
+            partners.append(other)
+    for partner in partners:
+        _join(site_class, partner)
+    return len(partners) > 0
 
 
-def _similarity_tests(site_class: SiteClass) -> Iterator[Callable[[SiteClass], bool]]:
-    """Yield the tests for a partner, from the strictest down."""
-    site, place = site_class.site, site_class.place
-    if site.kind == BRANCH:  # the outcomes of different conditions cannot be added up
-        yield lambda other: other.site.fingerprint == site.fingerprint
-        return
-    if place is not None:
-        yield lambda other: other.place == place
-        yield lambda other: other.place is None and not other.is_balanced
-        return
+def _distance(site_class: SiteClass, other: SiteClass) -> i64:
+    """Return how unlike a class another one is, from 0 to `_UNLIKE`."""
+    site = site_class.site
+    is_same_value = other.site.fingerprint == site.fingerprint
+    if site.branch is not None:  # the outcomes of different conditions cannot be added up
+        return i64(0) if is_same_value else _UNLIKE
+    if site_class.place != NONE:
+        if other.place == site_class.place:
+            return 0
+        return i64(1) if other.place == NONE and not other.is_balanced else _UNLIKE
     if site.kind == STORE:
-        if not site.is_interleaved:
-            yield lambda other: other.site.fingerprint == site.fingerprint
+        if is_same_value and not site.is_interleaved:
+            return 0
         if not site_class.is_one_sided:
-            return
-        yield lambda other: bool(site.name) and other.site.name == site.name
-    yield lambda other: True
+            return _UNLIKE
+        if site.name and other.site.name == site.name:
+            return 1
+    return 2
 
 
 def _may_be_same(site: Site, other: Site) -> bool:
     if site.name and other.name and site.name != other.name:
         # Inlining turns a callee's argument into any of the caller's objects.
-        return site.kind != CALL and (site.is_in_callee or other.is_in_callee)
+        return (site.is_in_callee or other.is_in_callee) and site.kind != CALL
     if len(site.constants) != len(other.constants):
         return site.name == other.name  # a pass has changed the function's type
-    pairs = zip(site.constants, other.constants, strict=True)
-    return all(left is None or right is None or left == right for left, right in pairs)
+    for position in range(len(site.constants)):
+        left, right = site.constants[position], other.constants[position]
+        if left is not None and right is not None and left != right:
+            return False
+    return True
 
 
 def _join(one: SiteClass, other: SiteClass) -> None:
-    if one.group is other.group:
+    if one is other or (one.group is not None and one.group is other.group):
         return
-    smaller, larger = sorted((one.group, other.group), key=len)
-    larger += smaller
+    smaller, larger = one.group or [one], other.group or [other]
+    if len(smaller) > len(larger):
+        smaller, larger = larger, smaller
+    larger[0].group = larger
     for site_class in smaller:
+        larger.append(site_class)
         site_class.group = larger

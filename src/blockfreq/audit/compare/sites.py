@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Hashable
-from typing import Final, NamedTuple, final
+from typing import Final, final
 
 from mypy_extensions import i64
 
@@ -18,16 +18,24 @@ BRANCH: Final = "branch"  # or a switch or a select
 LOAD: Final = "load"  # only in a loop with no other effect, whose trips nothing else would show
 
 
-class Branch(NamedTuple):
+@final
+class Branch:
     """How a branch, a switch or a select splits its runs."""
 
-    shares: dict[Hashable, float]  # by outcome: True, False, a case's value or "default"
-    weights: tuple[float, ...]  # as the IR has them, or LLVM's guess
-    is_guess: bool
-    is_exit: bool  # it can leave a loop
-    is_select: bool
-    total: float  # of `weights`
-    is_unknown: bool  # a pass has marked it `!"unknown"`, to say that it cannot know the weights
+    def __init__(
+        self, shares: dict[Hashable, float], weights: tuple[float, ...], total: float
+    ) -> None:
+        self.shares = shares  # by outcome: True, False, a case's value or "default"
+        self.weights = weights  # as the IR has them, or LLVM's guess
+        self.total = total  # of `weights`
+        self.is_guess = False
+        self.is_exit = False  # it can leave a loop
+        self.is_select = False
+        self.is_unknown = False  # a pass has marked it `!"unknown"`, as it cannot know the weights
+
+    def splits_like(self, other: Branch) -> bool:
+        """Tell whether each outcome has the same share, on as good a basis."""
+        return self.is_guess == other.is_guess and self.shares == other.shares
 
 
 @final
@@ -41,7 +49,7 @@ class Site:
         block: i64,
         runs: float,
         location: Location | None,
-        fingerprint: int,
+        fingerprint: i64,
     ) -> None:
         self.kind = kind
         self.instruction = instruction
@@ -96,6 +104,13 @@ def branch_of(site: Site) -> Branch:
     return site.branch
 
 
+def total_runs(sites: list[Site]) -> float:
+    runs = 0.0
+    for site in sites:
+        runs += site.runs
+    return runs
+
+
 def outcome_runs(sites: list[Site]) -> dict[Hashable, float]:
     """Return how often the copies of a branch have each outcome, per entry."""
     runs: dict[Hashable, float] = {}
@@ -103,3 +118,12 @@ def outcome_runs(sites: list[Site]) -> dict[Hashable, float]:
         for outcome, share in branch_of(site).shares.items():
             runs[outcome] = runs.get(outcome, 0.0) + (site.runs * share if share else 0.0)
     return runs
+
+
+def calls_by_callee(sites: list[Site]) -> dict[str, list[Site]]:
+    """Return the direct calls among some sites. Both callees and calls keep their order."""
+    calls: dict[str, list[Site]] = {}
+    for site in sites:
+        if site.kind == CALL and site.name:
+            calls.setdefault(site.name, []).append(site)
+    return calls

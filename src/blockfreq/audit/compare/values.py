@@ -4,8 +4,11 @@ from __future__ import annotations
 
 from typing import Final, final
 
+from librt.vecs import vec
 from mypy_extensions import i64
 
+from blockfreq.audit.compare.hashing import combine, hash_of, hash_of_number
+from blockfreq.graph.adjacency import NONE
 from blockfreq.ir.body import Body
 from blockfreq.ir.instructions import Instruction, Kind, Op, Type, Value
 
@@ -16,7 +19,6 @@ _DEPTH: Final = 4
 _MAX_STEPS: Final = 16  # along a chain of casts or addresses; in dead code one can be a cycle
 
 _LOGIC: Final = (Op.AND, Op.OR, Op.SELECT)
-_COMMUTATIVE: Final = frozenset({Op.ADD, Op.MUL, Op.AND, Op.OR, Op.XOR, Op.FADD, Op.FMUL})
 # Of a predicate and its opposite, the one that stands for both.
 _INTEGER_OPPOSITES: Final = {"ne": "eq", "uge": "ult", "ule": "ugt", "sge": "slt", "sle": "sgt"}
 _FLOAT_OPPOSITES: Final = {
@@ -32,12 +34,13 @@ _FLOAT_OPPOSITES: Final = {
 
 @final
 class Values:
-    """Fingerprints of one body's values: hashes, which compare only within one process."""
+    """Fingerprints of one body's values, which are hashes."""
 
     def __init__(self, body: Body) -> None:
         self._body = body
         self._decoded: list[Instruction | None] = [None] * len(body.opcode)
-        self._fingerprints: dict[int, int] = {}  # by instruction and depth
+        # By instruction, and then by depth from 1.
+        self._fingerprints = vec[i64]([NONE] * (len(body.opcode) * _DEPTH))
 
     def decode(self, instruction: i64) -> Instruction:
         found = self._decoded[instruction]
@@ -46,34 +49,37 @@ class Values:
             self._decoded[instruction] = found
         return found
 
+    def forget_operands(self) -> None:
+        """Free the decoded instructions, which are most of the memory and soon read again."""
+        self._decoded = [None] * len(self._decoded)
+
     def opcode(self, value: Value) -> i64:
         if value.kind != Kind.INSTRUCTION:
             return Op.UNKNOWN
         return i64(self._body.opcode[value.index])
 
-    def fingerprint(self, value: Value, depth: i64 = _DEPTH) -> int:
-        if value.kind == Kind.INTEGER:
-            return hash((value.number, value.number < 0))  # -1 and -2 have one hash
+    def fingerprint(self, value: Value, depth: i64 = _DEPTH) -> i64:
         if value.kind != Kind.INSTRUCTION:
-            real = repr(value.real) if value.kind == Kind.FLOAT else ""
-            return hash((value.kind, value.index, real, value.text))
+            return _fingerprint_leaf(value)
         if depth == 0:
             return self.opcode(value)
-        key = value.index * _DEPTH + depth
-        found = self._fingerprints.get(key)
-        if found is None:
+        key = value.index * _DEPTH + depth - 1
+        found = self._fingerprints[key]
+        if found == NONE:
             found = self._describe(self.decode(value.index), depth)
             self._fingerprints[key] = found
         return found
 
-    def fingerprint_inputs(self, instruction: Instruction, depth: i64) -> list[int]:
-        """Return the fingerprints of the operands, and then that of the callee if there is one."""
-        parts = [self.fingerprint(value, depth) for value in instruction.operands]
+    def fingerprint_inputs(self, instruction: Instruction, depth: i64) -> i64:
+        """Return one fingerprint for the operands in their order, and for any callee."""
+        whole: i64 = 0
+        for value in instruction.operands:
+            whole = combine(whole, self.fingerprint(value, depth))
         if instruction.callee is not None:
-            parts.append(self.fingerprint(instruction.callee, depth))
-        return parts
+            whole = combine(whole, self.fingerprint(instruction.callee, depth))
+        return whole
 
-    def condition(self, value: Value) -> tuple[int, bool]:
+    def condition(self, value: Value) -> tuple[i64, bool]:
         """Return one fingerprint for a test and its opposite, and whether this is the opposite."""
         is_opposite = False
         for _ in range(_MAX_STEPS):
@@ -90,7 +96,7 @@ class Values:
         compare = self.decode(value.index)
         opposites = _INTEGER_OPPOSITES if compare.opcode == Op.ICMP else _FLOAT_OPPOSITES
         predicate = opposites.get(compare.predicate, compare.predicate)
-        tested = hash((predicate, tuple(self.fingerprint_inputs(compare, _DEPTH))))
+        tested = combine(self.fingerprint_inputs(compare, _DEPTH), hash_of(predicate))
         return tested, is_opposite ^ (predicate != compare.predicate)
 
     def conjuncts(self, value: Value) -> tuple[bool, dict[int, bool]]:
@@ -121,14 +127,31 @@ class Values:
             return f"argument {address.index + 1}"
         return STACK if self.opcode(address) == Op.ALLOCA else ""
 
-    def _describe(self, decoded: Instruction, depth: i64) -> int:
-        if decoded.opcode == Op.PHI:  # its other inputs change with each edge split or merged
-            constants = [self.fingerprint(v) for v in decoded.operands if v.is_constant()]
-            return hash(frozenset(constants))
-        parts = self.fingerprint_inputs(decoded, depth - 1)
-        if decoded.opcode in _COMMUTATIVE:
-            parts.sort()
-        return hash((decoded.opcode, decoded.predicate, tuple(parts)))
+    def _describe(self, decoded: Instruction, depth: i64) -> i64:
+        opcode, operands = decoded.opcode, decoded.operands
+        if opcode == Op.PHI:  # its other inputs change with each edge split or merged
+            constants = [_fingerprint_leaf(value) for value in operands if value.is_constant()]
+            inputs = hash_of(frozenset(constants)) if constants else i64(0)
+        elif opcode in (Op.ADD, Op.MUL, Op.AND, Op.OR, Op.XOR, Op.FADD, Op.FMUL):
+            left = self.fingerprint(operands[0], depth - 1)
+            right = self.fingerprint(operands[1], depth - 1)
+            inputs = combine(combine(0, min(left, right)), max(left, right))
+        else:
+            inputs = self.fingerprint_inputs(decoded, depth - 1)
+        if opcode in (Op.ICMP, Op.FCMP):
+            inputs = combine(inputs, hash_of(decoded.predicate))
+        return combine(inputs, opcode)
+
+
+def _fingerprint_leaf(value: Value) -> i64:
+    """Return the fingerprint of a value that no instruction computes."""
+    if value.kind == Kind.INTEGER:
+        content = hash_of_number(value.number)
+    elif value.kind == Kind.ARGUMENT:
+        content = value.index
+    else:
+        content = hash_of(repr(value.real) if value.kind == Kind.FLOAT else value.text)
+    return combine(combine(value.kind, content), 0)
 
 
 def spell_constant(value: Value) -> str | None:
