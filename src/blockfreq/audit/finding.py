@@ -9,7 +9,7 @@ from blockfreq.ir.body import Body
 from blockfreq.ir.debug import Location
 from blockfreq.ir.module import Function
 from blockfreq.source.locations import nearest_location, own_location
-from blockfreq.source.tokens import Excerpt
+from blockfreq.source.spans import Excerpt
 
 if TYPE_CHECKING:
     from blockfreq.audit.ledger.rows import Ledger

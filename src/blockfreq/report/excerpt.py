@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from blockfreq.report.terminal import GREEN, Style, cell_width
-from blockfreq.source.tokens import Excerpt
+from blockfreq.source.spans import Excerpt
 from blockfreq.support.formatting import printable
 
 _TAB_STOP = 8

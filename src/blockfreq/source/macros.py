@@ -8,33 +8,53 @@ but `#` yields an empty string, since nothing reads it. A use that grows past
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from functools import lru_cache
+from typing import final
 
-from blockfreq.source.tokens import Expansion, Token, new_token
+from mypy_extensions import i64
+
+from blockfreq.source.tokens import Expansion, Token, TokenFile
 from blockfreq.support.limits import MAX_EXPANSION_TOKENS, MAX_NESTING
 
 
-class Macro(NamedTuple):
-    parameters: tuple[str, ...] | None  # None if it takes no parentheses
-    is_variadic: bool
-    body: Sequence[Token]
-    is_plain: bool  # its body has none of `#`, `##` and `__VA_OPT__`
+@final
+class Macro:
+    """What the tokens `# define NAME ...` define."""
+
+    def __init__(self, directive: list[Token]) -> None:
+        name, rest = directive[2], directive[3:]
+        words = [token.text for token in rest]
+        has_parameters = (
+            ")" in words and words[0] == "(" and rest[0].offset == name.offset + len(name.text)
+        )
+        close = words.index(")") if has_parameters else -1
+        names = [word for word in words[1 : max(0, close)] if word not in (",", "...")]
+        self.is_variadic = has_parameters and words[close - 1] == "..."
+        if self.is_variadic and words[close - 2] in "(,":
+            names.append("__VA_ARGS__")
+        self.parameters = tuple(names) if has_parameters else None
+        self.body = rest[close + 1 :]
 
 
-def parse_macro(directive: Sequence[Token]) -> Macro:
-    """Return the macro of the tokens `# define NAME ...`."""
-    name, *rest = directive[2:]
-    words = [token.text for token in rest]
-    is_plain = {"#", "##", "__VA_OPT__"}.isdisjoint(words)
-    if words[:1] != ["("] or ")" not in words or rest[0].offset != name.offset + len(name.text):
-        return Macro(None, False, rest, is_plain)
-    close = words.index(")")
-    names = [word for word in words[1:close] if word not in (",", "...")]
-    is_variadic = words[close - 1] == "..."
-    if is_variadic and words[close - 2] in "(,":
-        names.append("__VA_ARGS__")
-    return Macro(tuple(names), is_variadic, rest[close + 1 :], is_plain)
+@final
+class Definition:
+    """A `#define`, which is parsed on first use, since most are never used."""
+
+    def __init__(self, tokens: list[Token], text: str = "") -> None:
+        """Give its `tokens` in a file of the user's, or else the `text` of a library's."""
+        self._tokens = tokens
+        self._text = text
+        self._macro: Macro | None = None
+
+    def macro(self) -> Macro:
+        if self._macro is None:
+            self._macro = Macro(self._tokens) if self._tokens else _library_macro(self._text)
+        return self._macro
+
+
+@lru_cache(maxsize=4096)
+def _library_macro(text: str) -> Macro:
+    return Macro(TokenFile("", [text], is_library=True).tokens)
 
 
 def file_token(token: Token) -> Token:
@@ -48,17 +68,18 @@ class _TooLarge(Exception):
     pass
 
 
+@final
 class Expander:
     """Gathers a unit's tokens, expanded by the macros that are defined as they are fed."""
 
     def __init__(self) -> None:
-        self.macros: dict[str, Callable[[], Macro]] = {}  # most are never used, nor parsed
+        self.macros: dict[str, Definition] = {}
         self.tokens: list[Token] = []
         self.outermost: list[Token] = []  # by token: itself, or the name of the outermost use
-        self._budget = 0
+        self._budget: i64 = 0
 
-    def feed(self, tokens: Sequence[Token]) -> None:
-        pending = list(reversed(tokens))
+    def feed(self, tokens: list[Token]) -> None:
+        pending = tokens[::-1]
         while pending:
             first = pending[-1]
             if first.text not in self.macros:
@@ -69,9 +90,9 @@ class Expander:
             try:
                 made = self._expand_one(pending, 0)
             except _TooLarge:
-                made, pending = [first], list(reversed(tokens[len(tokens) - left :]))
-            self.tokens += made
-            self.outermost += [first] * len(made)
+                made, pending = [first], tokens[len(tokens) - left :][::-1]
+            self.tokens.extend(made)
+            self.outermost.extend([first] * len(made))
 
     def _expand_one(self, pending: list[Token], depth: int) -> list[Token]:
         """Take a token off a stack, with any arguments, and return all that it expands to."""
@@ -80,42 +101,22 @@ class Expander:
         while len(pending) > floor:
             name = pending.pop()
             if name.text in self.macros and not _is_in_own_expansion(name):
-                macro = self.macros[name.text]()
+                macro = self.macros[name.text].macro()
                 arguments = _take_arguments(macro, pending)
                 if arguments is not None:
                     floor = min(floor, len(pending))
-                    substitute = self._substitute_plain if macro.is_plain else self._substitute
-                    pending += reversed(substitute(name, macro, arguments, depth))
+                    pending.extend(self._substitute(name, macro, arguments, depth)[::-1])
                     continue
             made.append(name)
         return made
-
-    def _substitute_plain(
-        self, name: Token, macro: Macro, arguments: dict[str, list[Token]], depth: int
-    ) -> list[Token]:
-        """Return what `_substitute` would, without looking at each token's neighbours."""
-        use = Expansion(name, macro.parameters or (), macro.body)
-        expanded: dict[str, list[Token]] = {}
-        result: list[Token] = []
-        for word, file, line, column, offset, _ in macro.body:
-            if word not in arguments:
-                result.append(new_token((word, file, line, column, offset, use)))
-                continue
-            if word not in expanded:
-                expanded[word] = self._expand_argument(arguments[word], depth + 1)
-            result += expanded[word]
-            if len(result) > self._budget:
-                break
-        self._budget -= len(result)
-        if self._budget < 0:
-            raise _TooLarge
-        return result
 
     def _substitute(
         self, name: Token, macro: Macro, arguments: dict[str, list[Token]], depth: int
     ) -> list[Token]:
         use = Expansion(name, macro.parameters or (), macro.body)
-        body = _without_va_opt(macro.body, bool(arguments.get("__VA_ARGS__")))
+        body = macro.body
+        if macro.is_variadic:
+            body = _without_va_opt(body, bool(arguments.get("__VA_ARGS__")))
         expanded: dict[str, list[Token]] = {}
         result: list[Token] = []
         can_paste = False  # an empty argument leaves nothing to paste onto
@@ -125,18 +126,20 @@ class Expander:
             after = body[index + 1].text if index + 1 < len(body) else ""
             if word == "##" or (word == "#" and after in arguments):
                 continue
-            if word not in arguments or before == "#":
-                piece = [Token('""' if word in arguments else word, *token[1:5], use)]
-            elif "##" in (before, after):
+            if word not in arguments:
+                piece = [token.copy(word, use)]
+            elif before == "#":
+                piece = [token.copy('""', use)]
+            elif before == "##" or after == "##":
                 piece = arguments[word]
             else:
                 if word not in expanded:
                     expanded[word] = self._expand_argument(arguments[word], depth + 1)
                 piece = expanded[word]
             if before == "##" and can_paste and piece and result[-1].text != ",":
-                piece = [Token(result.pop().text + piece[0].text, *token[1:5], use), *piece[1:]]
+                piece = [token.copy(result.pop().text + piece[0].text, use), *piece[1:]]
             can_paste = bool(piece) or (can_paste and before == "##")
-            result += piece
+            result.extend(piece)
             self._budget -= len(piece)
             if self._budget < 0:
                 raise _TooLarge
@@ -148,7 +151,7 @@ class Expander:
         pending, made = tokens[::-1], []
         while pending:
             if pending[-1].text in self.macros:
-                made += self._expand_one(pending, depth)
+                made.extend(self._expand_one(pending, depth))
             else:
                 made.append(pending.pop())
         return made
@@ -178,8 +181,10 @@ def _take_arguments(macro: Macro, pending: list[Token]) -> dict[str, list[Token]
             depth -= word == ")"
         elif word == ")":
             del pending[index:]
-            arguments += [[]] * len(macro.parameters)
-            return dict(zip(macro.parameters, arguments, strict=False))
+            return {
+                parameter: arguments[number] if number < len(arguments) else []
+                for number, parameter in enumerate(macro.parameters)
+            }
         elif word == "," and not (macro.is_variadic and len(arguments) == len(macro.parameters)):
             arguments.append([])
             continue
@@ -187,7 +192,7 @@ def _take_arguments(macro: Macro, pending: list[Token]) -> dict[str, list[Token]
     return None
 
 
-def _without_va_opt(body: Sequence[Token], has_arguments: bool) -> list[Token]:
+def _without_va_opt(body: list[Token], has_arguments: bool) -> list[Token]:
     """Replace each `__VA_OPT__(...)` by what it holds, or by nothing."""
     kept: list[Token] = []
     tokens = iter(body)

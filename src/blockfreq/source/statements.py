@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from functools import cached_property
-from typing import NamedTuple
+from typing import Final, NamedTuple, final
+
+from mypy_extensions import i64
 
 from blockfreq.graph.adjacency import NONE
 from blockfreq.source.tokens import Token, match_brackets, split_list
 
-_KEYWORDS = frozenset(["if", "while", "for", "switch"])
+_KEYWORDS: Final = {"if", "while", "for", "switch"}
 
 
 class Statement(NamedTuple):
@@ -20,20 +20,26 @@ class Statement(NamedTuple):
     closing: int
 
 
+@final
 class Statements:
-    def __init__(self, tokens: Sequence[Token]) -> None:
+    def __init__(self, tokens: list[Token]) -> None:
         self.tokens = tokens
         self.partners = match_brackets(tokens)
+        self._bodies: dict[int, tuple[Statement, bool]] | None = None
+        self._ends: dict[int, int] | None = None
         self.by_keyword: dict[int, Statement] = {}
-        for index, token in enumerate(tokens):
-            if token.text in _KEYWORDS:
-                opening = index + 1 + (self.word(index + 1) == "constexpr")
-                if self.word(opening) == "(" and self.partners[opening] != NONE:
-                    self.by_keyword[index] = Statement(index, opening, self.partners[opening])
+        for index in self.find(_KEYWORDS):
+            opening = index + 1 + (self.word(index + 1) == "constexpr")
+            if self.word(opening) == "(" and self.partners[opening] != NONE:
+                self.by_keyword[index] = Statement(index, opening, self.partners[opening])
 
-    def word(self, index: int) -> str:
+    def word(self, index: i64) -> str:
         """Return a token's text, or "" beyond either end."""
         return self.tokens[index].text if 0 <= index < len(self.tokens) else ""
+
+    def find(self, words: set[str]) -> list[int]:
+        """Return the tokens that are one of these words, in order."""
+        return [index for index, token in enumerate(self.tokens) if token.text in words]
 
     def after_attributes(self, index: int) -> int:
         """Return the first token from `index` on that is in no `[[...]]`."""
@@ -41,29 +47,32 @@ class Statements:
             index = self.partners[index] + 1
         return index
 
-    @cached_property
+    @property
     def bodies(self) -> dict[int, tuple[Statement, bool]]:
         """By a body's first token: its statement, and the condition's value that leads to it."""
-        bodies = {}
-        for keyword, statement in self.by_keyword.items():
-            bodies[statement.closing + 1] = statement, True
-            after = self._end_of(statement.closing + 1, self.ends)
-            if self.word(keyword) == "if" and self.word(after) == "else":
-                bodies[after + 1] = statement, False
-        return bodies
+        if self._bodies is None:
+            self._bodies = {}
+            for keyword, statement in self.by_keyword.items():
+                self._bodies[statement.closing + 1] = statement, True
+                after = self._end_of(statement.closing + 1, self.ends)
+                if self.word(keyword) == "if" and self.word(after) == "else":
+                    self._bodies[after + 1] = statement, False
+        return self._bodies
 
-    @cached_property
+    @property
     def ends(self) -> dict[int, int]:
         """By keyword, the token after its statement. Inner ones come first, so none recurses."""
-        ends: dict[int, int] = {}
-        for index in range(len(self.tokens) - 1, -1, -1):
-            if index in self.by_keyword:
-                end = self._end_of(self.by_keyword[index].closing + 1, ends)
-                has_else = self.word(index) == "if" and self.word(end) == "else"
-                ends[index] = self._end_of(end + 1, ends) if has_else else end
-            elif self.tokens[index].text == "do":
-                ends[index] = self._end_of(self._end_of(index + 1, ends), ends)
-        return ends
+        if self._ends is None:
+            ends: dict[int, int] = {}
+            for index in reversed(self.find({*_KEYWORDS, "do"})):
+                if index in self.by_keyword:
+                    end = self._end_of(self.by_keyword[index].closing + 1, ends)
+                    has_else = self.word(index) == "if" and self.word(end) == "else"
+                    ends[index] = self._end_of(end + 1, ends) if has_else else end
+                elif self.word(index) == "do":
+                    ends[index] = self._end_of(self._end_of(index + 1, ends), ends)
+            self._ends = ends
+        return self._ends
 
     def _end_of(self, start: int, ends: dict[int, int]) -> int:
         index = self.after_attributes(start)

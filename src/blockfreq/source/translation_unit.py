@@ -9,18 +9,21 @@ from __future__ import annotations
 
 import os
 import re
-from bisect import bisect_left, bisect_right
+from bisect import bisect_left
 from collections.abc import Callable, Iterator, Sequence
-from functools import cache, lru_cache, partial
+from functools import lru_cache
+from operator import attrgetter
 from typing import NamedTuple
 
-from blockfreq.source.macros import Expander, Macro, parse_macro
+from mypy_extensions import i64
+
+from blockfreq.source.macros import Definition, Expander
 from blockfreq.source.pruning import Wanted, prune_blocks
 from blockfreq.source.tokens import Token, TokenFile
 
-_LINE_MARKER = re.compile(r'^# (\d+) "((?:\\.|[^"\\\n])*)"([ \d]*)\r?\n', re.MULTILINE)
+# A pattern that starts with text is searched for many times as fast as one that starts with `^`.
+_LINE_MARKER = re.compile(r'\n# (\d+) "((?:[^"\\\n]+|\\.)*+)"([ \d]*)\r?(?=\n)')
 _ESCAPE = re.compile(rb"\\([0-7]{3}|.)")
-MACRO_DIRECTIVE = re.compile(r"^#(define|undef) ([\w$]+).*", re.MULTILINE)
 _SYSTEM_HEADER = "3"
 _HINT_WORD = re.compile(r"__builtin_expect|likely|cold")
 
@@ -47,40 +50,45 @@ class OutputChunk(NamedTuple):
 
 def split_at_markers(output: str) -> Iterator[OutputChunk]:
     """Cut the preprocessor's output at its line markers."""
-    _, *parts = _LINE_MARKER.split(output)
-    for line, path, flags, text in zip(*[iter(parts)] * 4, strict=True):
+    parts: list[str] = _LINE_MARKER.split("\n" + output)
+    for start in range(1, len(parts), 4):
+        line, path, flags, text = parts[start : start + 4]
         is_own = _SYSTEM_HEADER not in flags and not path.startswith("<")
-        yield OutputChunk(_unescape(path), int(line), is_own, "1" in flags, text)
+        yield OutputChunk(_unescape(path), int(line), is_own, "1" in flags, (text + "\n")[1:])
+
+
+def macro_of_directive(line: str) -> str:
+    """Return the name that a line of the preprocessor's output defines or undefines, or ""."""
+    if not line.startswith(("#define ", "#undef ")):
+        return ""
+    return line.split(" ", 2)[1].partition("(")[0].rstrip()
 
 
 def replay_preprocessor(output: str, open_file: OpenFile, wanted: Wanted) -> TranslationUnit:
     """Return the unit that gave this output of `clang -E -dD`, with only the `wanted` blocks."""
-    expander, files = Expander(), set()
-    last_fed: Sequence[Token] = ()
+    expander, files = Expander(), set[TokenFile]()
+    last_fed: list[Token] | None = None
     included: set[TokenFile | None] = set()  # any other file is one that `#line` names
     for path, first, is_own, is_entered, text in split_at_markers(output):
         file = open_file(path) if is_own else None
         if is_entered or not included:
             included.add(file)
         if is_entered or file not in included:  # it may come twice in a row, with other macros
-            last_fed = ()
-        if file is None or not file.tokens:
-            for directive in MACRO_DIRECTIVE.finditer(text):
-                _apply(expander, directive, partial(library_macro, directive[0]))
-            continue
-        files.add(file)
-        pieces = file.pieces
-        for number, line in enumerate(text.split("\n"), first):
-            piece = pieces.tokens[max(0, bisect_right(pieces.first_lines, number) - 1)]
-            if found := MACRO_DIRECTIVE.match(line):
-                is_here = [token.text for token in piece[1:3]] == [found[1], found[2]]
-                parse = partial(parse_macro, piece) if is_here else partial(library_macro, line)
-                _apply(expander, found, cache(parse))
-            elif line.strip() and piece[0].text != "#" and piece is not last_fed:
-                last_fed = piece
-                if file not in included:  # a grammar gives one action at a time
-                    piece = _on_lines(piece, number, first + text.count("\n"))
-                expander.feed(prune_blocks(piece, wanted, expander.macros))
+            last_fed = None
+        pieces = [] if file is None else file.pieces
+        if file is not None and pieces:
+            files.add(file)
+        lines = text.split("\n")
+        for index, line in enumerate(lines):
+            if name := macro_of_directive(line):
+                _apply(expander, line, name, _piece_at(pieces, first + index) if pieces else [])
+            elif pieces and line.strip():
+                piece = _piece_at(pieces, first + index)
+                if piece[0].text != "#" and piece is not last_fed:
+                    last_fed = piece
+                    if file not in included:  # a grammar gives one action at a time
+                        piece = _on_lines(piece, first + index, first + len(lines) - 1)
+                    expander.feed(prune_blocks(piece, wanted, expander.macros))
     return TranslationUnit(expander.tokens, expander.outermost, files, is_exact=True)
 
 
@@ -88,52 +96,69 @@ def follow_includes(
     roots: Sequence[TokenFile], open_file: OpenFile, wanted: Wanted
 ) -> TranslationUnit:
     """Return the likely unit of these files. Of a macro's definitions, one with a hint stays."""
-    expander, files, hinting = Expander(), set(), set()
-    stack: list[Iterator[list[Token]]] = []
-
-    def enter(file: TokenFile | None) -> None:
-        if file is not None and file not in files:
-            files.add(file)
-            stack.append(iter(file.pieces.tokens))
-
-    for root in roots:
-        enter(root)
-        while stack:
-            match piece := next(stack[-1], None):
-                case None:
-                    stack.pop()
-                case [Token("#"), Token("include"), name]:
-                    header = name.text.strip('"')
-                    beside = open_file(os.path.join(os.path.dirname(name.file.path), header))
-                    enter(beside or next((r for r in roots if r.path.endswith(header)), None))
-                case [Token("#"), Token("define"), name, *body]:
-                    has_hint = any(_HINT_WORD.search(t.text) or t.text in hinting for t in body)
-                    if has_hint or name.text not in hinting:
-                        expander.macros[name.text] = cache(partial(parse_macro, piece))
-                    if has_hint:
-                        hinting.add(name.text)
-                case [first, *_] if first.text != "#":
-                    expander.feed(prune_blocks(piece, wanted, expander.macros))
+    expander, hinting = Expander(), set[str]()
+    files: set[TokenFile] = set()
+    for piece in _pieces_in_order(roots, open_file, files):
+        if piece[0].text != "#":
+            expander.feed(prune_blocks(piece, wanted, expander.macros))
+        elif len(piece) > 2 and piece[1].text == "define":
+            name, body = piece[2].text, [token.text for token in piece[3:]]
+            has_hint = not hinting.isdisjoint(body) or bool(_HINT_WORD.search(" ".join(body)))
+            if has_hint or name not in hinting:
+                expander.macros[name] = Definition(piece)
+            if has_hint:
+                hinting.add(name)
     return TranslationUnit(expander.tokens, expander.outermost, files, is_exact=False)
 
 
+def _pieces_in_order(
+    roots: Sequence[TokenFile], open_file: OpenFile, entered: set[TokenFile]
+) -> Iterator[list[Token]]:
+    """Yield the pieces of each file, and those of a header where it is first included."""
+    for root in roots:
+        stack = [] if root in entered else root.pieces[::-1]
+        entered.add(root)
+        while stack:
+            piece = stack.pop()
+            if len(piece) != 3 or piece[0].text != "#" or piece[1].text != "include":
+                yield piece
+                continue
+            name = piece[2].text.strip('"')
+            beside = open_file(os.path.join(os.path.dirname(piece[2].file.path), name))
+            header = beside or next((each for each in roots if each.path.endswith(name)), None)
+            if header is not None and header not in entered:
+                entered.add(header)
+                stack.extend(header.pieces[::-1])
+
+
+def _piece_at(pieces: list[list[Token]], line: i64) -> list[Token]:
+    """Return the last piece that starts on this line or above it, or else the first."""
+    low, high = 1, len(pieces)
+    while low < high:
+        middle = (low + high) // 2
+        if pieces[middle][0].line <= line:
+            low = middle + 1
+        else:
+            high = middle
+    return pieces[low - 1]
+
+
 def _on_lines(tokens: list[Token], first: int, stop: int) -> list[Token]:
-    start, end = (bisect_left(tokens, n, key=lambda token: token.line) for n in (first, stop))
+    start, end = (bisect_left(tokens, n, key=attrgetter("line")) for n in (first, stop))
     return tokens[start:end]
 
 
-def _apply(expander: Expander, directive: re.Match[str], parse: Callable[[], Macro]) -> None:
-    if directive[1] == "define":
-        expander.macros[directive[2]] = parse
+def _apply(expander: Expander, directive: str, name: str, piece: list[Token]) -> None:
+    """Follow a `#define` or an `#undef` of the output, which the user's `piece` may spell."""
+    if directive.startswith("#undef"):
+        expander.macros.pop(name, None)
+    elif len(piece) > 2 and piece[1].text == "define" and piece[2].text == name:
+        expander.macros[name] = Definition(piece)
     else:
-        expander.macros.pop(directive[2], None)
+        expander.macros[name] = Definition([], directive)
 
 
 @lru_cache(maxsize=4096)
-def library_macro(definition: str) -> Macro:
-    return parse_macro(TokenFile("", [definition], is_library=True).tokens)
-
-
 def _unescape(path: str) -> str:
     """Return the path that a line marker names.
 

@@ -183,7 +183,7 @@ class CHints:
         """Yield the conditions of `?:` that have no hint."""
         code = self._code
         sites = [site for site in self._by_form[Form.STATEMENT] if _fits(site, "cond")]
-        marks = [i for i, token in enumerate(code.tokens if sites else ()) if token.text == "?"]
+        marks = code.find({"?"}) if sites else []
         conditions = {index: ternary_condition(code, index) for index in marks}
         at = self._index((index, [*conditions[index][:1], index]) for index in marks)
         choices = ((site, at.get(self._position(site.location), set())) for site in sites)

@@ -47,10 +47,8 @@ class Mark(NamedTuple):
 
 def find_marks(code: Statements, wrappers: Collection[str]) -> Iterator[Mark]:
     """Yield the hints in file order. `wrappers` name the functions that only spell one."""
-    wanted = {*HINT_WORDS, *wrappers}
-    for index, token in enumerate(code.tokens):
-        if token.text not in wanted:
-            continue
+    for index in code.find({*HINT_WORDS, *wrappers}):
+        token = code.tokens[index]
         if code.word(index + 1) == "(":
             if token.text in BUILTINS or (token.text in wrappers and _is_call(code, index)):
                 word, is_negated = outermost_spelling(token, takes_condition=True)

@@ -61,7 +61,7 @@ def operands_of(
         first, last = file.tokens[operand.tokens[0]], file.tokens[operand.tokens[-1]]
         spelling = file.tokens[operand.operator or operands[-2].operator or 0].text
         yield (
-            describe(first._replace(expansion=keyword.expansion), [first, last], None, spelling),
+            describe(first.copy(first.text, keyword.expansion), [first, last], None, spelling),
             site._replace(instruction=own_tests[-1], tests=own_tests, hinted=frozenset([slot])),
         )
 

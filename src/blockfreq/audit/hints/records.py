@@ -10,7 +10,7 @@ from typing import NamedTuple
 from blockfreq.audit.finding import Findings
 from blockfreq.graph.reason import Reason
 from blockfreq.ir.debug import Location, Subprogram
-from blockfreq.source.tokens import Excerpt, Span
+from blockfreq.source.spans import Excerpt, Span
 
 MIN_RIGHT_SHARE = 0.9  # of the runs, or of a stated probability
 MIN_GAP = 0.2  # between a believed probability and the measured one, for the belief to be wrong

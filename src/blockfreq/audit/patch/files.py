@@ -13,8 +13,9 @@ from blockfreq.audit.hints.records import Written
 from blockfreq.audit.patch.diff import Splice
 from blockfreq.audit.patch.records import Unsafe
 from blockfreq.graph.adjacency import NONE
+from blockfreq.source.spans import Span
 from blockfreq.source.statements import Statements
-from blockfreq.source.tokens import Span, TokenFile, enclosing_bracket
+from blockfreq.source.tokens import TokenFile, enclosing_bracket
 from blockfreq.support.files import read_bytes
 
 CHANGED = "its file has changed since the build"
@@ -36,15 +37,15 @@ class EditedFile:
         plain = self.content.removeprefix(codecs.BOM_UTF8)
         lengths = map(len, plain.splitlines(keepends=True))
         self._line_starts = list(accumulate(lengths, initial=len(self.content) - len(plain)))
-        lines = [line.decode(errors="surrogateescape") for line in plain.splitlines()]
-        self.source = TokenFile(path, lines)
+        self._lines = [line.decode(errors="surrogateescape") for line in plain.splitlines()]
+        self.source = TokenFile(path, self._lines)
         self.tokens = self.source.tokens
         self.code = Statements(self.tokens)
 
     @cached_property
     def is_generated(self) -> bool:
         """Tell whether its heading says so, or it has the `#line` marks of a generator."""
-        heading = "\n".join(self.source.lines[:_HEADING_LINES])
+        heading = "\n".join(self._lines[:_HEADING_LINES])
         return bool(_GENERATED.search(heading)) or any(
             self.code.word(index + 1) == "line" for index in self._directives
         )
@@ -52,15 +53,16 @@ class EditedFile:
     def word_of(self, written: Written) -> int:
         """Return the token that spells a hint or a test, if its line is still as it was judged."""
         assert written.span is not None and written.excerpt is not None
-        line = "".join(self.source.lines[written.span.line - 1 : written.span.line])
+        line = "".join(self._lines[written.span.line - 1 : written.span.line])
         if line.encode(errors="surrogateescape").decode(errors="replace") != written.excerpt.text:
             raise Unsafe(CHANGED)
         return self.tokens_of(written.span).start
 
     def tokens_of(self, span: Span) -> range:
         start, end = (span.line, span.column), (span.end_line, span.end_column)
-        inside = [i for i, token in enumerate(self.tokens) if start <= token[2:4] < end]
-        if not inside or self.tokens[inside[0]][2:4] != start:
+        places = [(token.line, token.column) for token in self.tokens]
+        inside = [index for index, place in enumerate(places) if start <= place < end]
+        if not inside or places[inside[0]] != start:
             raise Unsafe(CHANGED)
         return range(inside[0], inside[-1] + 1)
 

@@ -11,13 +11,13 @@ import re
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Collection, Sequence
-from functools import cache, cached_property, partial
+from functools import cache, cached_property
 from typing import NamedTuple
 
 from blockfreq.source.locations import is_wrapper_name
-from blockfreq.source.macros import Expander
+from blockfreq.source.macros import Definition, Expander
 from blockfreq.source.tokens import TokenFile
-from blockfreq.source.translation_unit import MACRO_DIRECTIVE, library_macro, split_at_markers
+from blockfreq.source.translation_unit import macro_of_directive, split_at_markers
 
 _ARGUMENT = "__blockfreq_condition"
 _BOOL = r"(?:bool|_Bool)"
@@ -68,9 +68,11 @@ class Definitions:
             if is_own:
                 self._lines[real_path(path)].append((range(first, first + len(lines)), self.end))
             for position, line in enumerate(lines, self.end):
-                if found := MACRO_DIRECTIVE.match(line):
-                    self._history[found[2]].append((position, line if found[1] == "define" else ""))
-                    self._own.update([found[2]] if is_own else [])
+                if name := macro_of_directive(line):
+                    self._history[name].append(
+                        (position, "" if line.startswith("#undef") else line)
+                    )
+                    self._own.update([name] if is_own else [])
             self.end += len(lines)
 
     @property
@@ -93,8 +95,8 @@ class Definitions:
         pending = [token.text for token in tokens]
         for name in pending:
             if name not in expander.macros and (definition := self.definition(name, position)):
-                expander.macros[name] = partial(library_macro, definition)
-                pending += [token.text for token in library_macro(definition).body]
+                expander.macros[name] = Definition([], definition)
+                pending += [token.text for token in expander.macros[name].macro().body]
         expander.feed(tokens)
         return [token.text for token in expander.tokens]
 
