@@ -6,7 +6,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from functools import lru_cache
 from typing import Any, Final, TypeAlias
 
 from librt.strings import BytesWriter
@@ -20,6 +19,7 @@ from blockfreq.ir.block_graph import BlockGraph
 from blockfreq.ir.debug import Location
 from blockfreq.numeric.digits import U64_MAX, write_decimal
 from blockfreq.numeric.probability import DENOMINATOR
+from blockfreq.report.memo import Memo
 
 Columns: TypeAlias = dict[str, list[Any]]
 Spelling: TypeAlias = Callable[[str], str]
@@ -59,13 +59,11 @@ EDGE_COLUMNS: Final = {
 
 SCHEMAS: Final = {"blocks": BLOCK_COLUMNS, "edges": EDGE_COLUMNS}
 
-# A program's numbers repeat, and looking one up takes a fraction of the time of spelling it.
-MAX_REMEMBERED: Final = 1 << 14
-
 _FLAG_TEXTS: Final = [" ".join(names) for names in FLAG_NAMES]
 _REASON_TEXTS: Final = {reason: reason.value for reason in Reason}
 _IS_IN_WORD: Final = bytes([chr(code).isalnum() or chr(code) in "_." for code in range(128)])
 _MAX_SMALL: Final = 1 << 60
+_FLOATS: Final = Memo(lambda value: repr(value).encode())
 
 
 def valid_text(text: str) -> str:
@@ -187,7 +185,6 @@ def write_integer(out: BytesWriter, value: int) -> None:
         out.write(b"%d" % value)
 
 
-@lru_cache(MAX_REMEMBERED)
 def spell_float(value: float) -> bytes:
     """Return the shortest digits that read back as the same float."""
-    return repr(value).encode()
+    return _FLOATS.of(value)

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import json
 import math
-from functools import lru_cache
 from json.encoder import encode_basestring_ascii
 from typing import Final
 
@@ -18,7 +17,6 @@ from blockfreq.ir.block_graph import BlockGraph
 from blockfreq.numeric.digits import write_decimal
 from blockfreq.numeric.probability import DENOMINATOR
 from blockfreq.report.columns import (
-    MAX_REMEMBERED,
     block_counts,
     capped,
     edge_counts,
@@ -27,6 +25,7 @@ from blockfreq.report.columns import (
     write_integer,
 )
 from blockfreq.report.format import Format, FormatOptions, joining
+from blockfreq.report.memo import Memo
 from blockfreq.support.version import JSON_SCHEMA
 
 _FLAG_LISTS: Final = [json.dumps(names).encode() for names in FLAG_NAMES]
@@ -117,8 +116,7 @@ def _write_blocks(
             out.write(names[cfg.target[edge]])
             out.write(b'", "target_id": ')
             write_decimal(out, u64(cfg.target[edge]))
-            prob = probabilities.prob[edge]
-            out.write(_CERTAIN if prob == DENOMINATOR else _probability_fields(prob))
+            out.write(_PROBABILITY_FIELDS.of(float(probabilities.prob[edge])))
             out.write(reason)
             _write_count(out, b', "count": ', taken[edge])
             out.append(ord("}"))
@@ -128,12 +126,11 @@ def _write_blocks(
         out.append(ord("}"))
 
 
-@lru_cache(MAX_REMEMBERED)
-def _probability_fields(prob: int) -> bytes:
-    return b', "probability": %s, "numerator": %d' % (spell_float(prob / DENOMINATOR), prob)
+def _probability_fields(prob: float) -> bytes:
+    return b', "probability": %s, "numerator": %d' % (spell_float(prob / DENOMINATOR), int(prob))
 
 
-_CERTAIN: Final = _probability_fields(DENOMINATOR)
+_PROBABILITY_FIELDS: Final = Memo(_probability_fields)
 
 
 def _write_count(out: BytesWriter, key: bytes, count: int | None) -> None:

@@ -17,8 +17,9 @@ from blockfreq.graph.reason import Reason
 from blockfreq.ir.block_graph import BlockGraph
 from blockfreq.ir.demangle import demangle
 from blockfreq.numeric.probability import DENOMINATOR
-from blockfreq.report.columns import MAX_REMEMBERED, block_counts
+from blockfreq.report.columns import block_counts
 from blockfreq.report.format import Format, FormatOptions, joining
+from blockfreq.report.memo import Memo
 from blockfreq.report.terminal import BOLD, DIM, PLAIN, YELLOW, Style, align, heat_ink, shorten
 from blockfreq.support.formatting import format_frequency, format_probability, plural, printable
 
@@ -40,6 +41,8 @@ _PROBABILITY, _TAKEN, _REASON, _GUESS, _GUESS_REASON = range(9, 14)
 _SPARE = (_BYTES, _TAKEN, _GUESS_REASON, _ADDRESS, _SAMPLED, _SOURCE, _COUNT, _GUESS)
 
 _FLAG_TEXTS: Final = [",".join(names) for names in FLAG_NAMES]
+_FREQUENCIES: Final = Memo(format_frequency)
+_PERCENTS: Final = Memo(format_probability)
 _SPACES: Final = [" " * count for count in range(64)]
 _NOTES: Final = {
     Flag.CAPPED: "capped: LLVM puts 4096 in place of this loop's trip count",
@@ -88,7 +91,7 @@ def _block_cells(analysis: Analysis, labels: list[str]) -> list[list[str]]:
     extents = [extent for extent in known if extent is not None]
     return [
         labels,
-        [_frequency(freq) for freq in frequencies.freq],
+        [_FREQUENCIES.of(freq) for freq in frequencies.freq],
         ["dead" if rank[b] < 0 else _FLAG_TEXTS[frequencies.flags[b]] for b in range(len(rank))],
         [_count(count) for count in block_counts(analysis) or ()],
         _sampled_cells(analysis),
@@ -131,7 +134,7 @@ def _edge_cells(analysis: Analysis, labels: list[str]) -> list[list[str]]:
 
 def _verdicts(cfg: Cfg, probabilities: Probabilities) -> tuple[list[str], list[str]]:
     """Return each edge's probability and its reason."""
-    percents = ["100.00%" if prob == DENOMINATOR else _percent(prob) for prob in probabilities.prob]
+    percents = [_PERCENTS.of(float(prob) / DENOMINATOR) for prob in probabilities.prob]
     reasons = [""] * cfg.edge_count
     for block in range(cfg.block_count):
         for edge in range(cfg.first_edge[block], cfg.first_edge[block + 1]):
@@ -139,15 +142,7 @@ def _verdicts(cfg: Cfg, probabilities: Probabilities) -> tuple[list[str], list[s
     return percents, reasons
 
 
-_frequency: Final = lru_cache(MAX_REMEMBERED)(format_frequency)
-
-
-@lru_cache(MAX_REMEMBERED)
-def _percent(prob: int) -> str:
-    return format_probability(prob / DENOMINATOR)
-
-
-@lru_cache(MAX_REMEMBERED)
+@lru_cache(1 << 14)
 def _count(count: int | None) -> str:
     return "" if count is None else f"{count:,}"
 
