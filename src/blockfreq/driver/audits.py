@@ -2,19 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import partial
 from typing import NamedTuple
 
+from blockfreq.analysis.views import Analysis
 from blockfreq.audit.check.audit import FunctionChecks, check_module, merge_checks, skip_all
 from blockfreq.audit.finding import Finding, Findings
 from blockfreq.audit.gate.accept import finish_audit
-from blockfreq.audit.hints.counting import CHANGED, ModuleHints
+from blockfreq.audit.hints.counting import CHANGED, Known, ModuleHints
 from blockfreq.audit.hints.records import Hints
+from blockfreq.audit.hints.screening import Screen
 from blockfreq.audit.score import FunctionScore, Score, merge_scores, score_function
 from blockfreq.driver.context import Context
 from blockfreq.driver.diagnostics import Kind
-from blockfreq.driver.hints import hints_task, judge_hints, module_hints
+from blockfreq.driver.hints import hints_task, judge_hints, suspect_hints
 from blockfreq.driver.task import ModuleContext
 from blockfreq.program.linkage import ModuleSummary, summarize_module
 from blockfreq.support.errors import InvalidValueError
@@ -60,8 +62,24 @@ def conclude_audit(context: Context, findings: Findings, audit: str) -> Findings
 
 
 def check_task(min_count: float, context: ModuleContext) -> ModuleChecks:
-    functions = check_module(context.module, context.analyses(), context.options, min_count)
-    return ModuleChecks(functions, module_hints(context, lists_all=False))
+    return check_analyses(context, context.analyses(), min_count)
+
+
+def check_analyses(
+    context: ModuleContext, analyses: Iterable[Analysis], min_count: float
+) -> ModuleChecks:
+    """Run the checks on these analyses of a module's functions, and count its hints."""
+    module, options = context.module, context.options
+    known: Known = {}
+
+    def noting(analysis: Analysis) -> Analysis:
+        if analysis.measurement is not None:
+            known[analysis.name] = analysis.body, analysis.measurement
+        return analysis
+
+    functions = check_module(module, map(noting, analyses), options, min_count)
+    screen = Screen(min_count, context.is_alone)
+    return ModuleChecks(functions, suspect_hints(module, options, screen, known))
 
 
 def score_program(context: Context) -> Score:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Generator, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator, Sized
 from contextlib import closing
 from functools import partial
 from itertools import islice
@@ -104,9 +104,12 @@ class Context:
         return warnings_in(said)
 
     def _run_here(self, modules: Iterable[Module], task: Task[T], jobs: int = 1) -> Iterator[T]:
+        is_alone = isinstance(modules, Sized) and len(modules) == 1
         for module in modules:
             yield from task(
-                ModuleContext(module, self.options, self.diagnostics, self._progress, jobs)
+                ModuleContext(
+                    module, self.options, self.diagnostics, self._progress, jobs, is_alone
+                )
             )
 
     def _run_files(self, inputs: Inputs, task: Task[T]) -> Iterator[T]:

@@ -36,9 +36,11 @@ class ModuleContext:
         diagnostics: Diagnostics,
         on_progress: Callable[[], None] | None = None,
         jobs: int = 1,
+        is_alone: bool = False,
     ) -> None:
-        """`jobs` is how many processes `map` may use."""
+        """`jobs` is how many processes `map` may use. A module `is_alone` in its job."""
         self.module = module
+        self.is_alone = is_alone
         self.options = options
         self.diagnostics = diagnostics
         self._on_progress = on_progress

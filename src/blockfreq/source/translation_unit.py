@@ -22,7 +22,7 @@ from blockfreq.source.pruning import Wanted, prune_blocks
 from blockfreq.source.tokens import Token, TokenFile
 
 # A pattern that starts with text is searched for many times as fast as one that starts with `^`.
-_LINE_MARKER = re.compile(r'\n# (\d+) "((?:[^"\\\n]+|\\.)*+)"([ \d]*)\r?(?=\n)')
+_LINE_MARKER = re.compile(r'\n# (\d+) "((?:[^"\\\n]+|\\.)*+)"([ \d]*)\r?(?=\n|\Z)')
 _ESCAPE = re.compile(rb"\\([0-7]{3}|.)")
 _SYSTEM_HEADER = "3"
 _HINT_WORD = re.compile(r"__builtin_expect|likely|cold")
@@ -50,7 +50,7 @@ class OutputChunk(NamedTuple):
 
 def split_at_markers(output: str) -> Iterator[OutputChunk]:
     """Cut the preprocessor's output at its line markers."""
-    parts: list[str] = _LINE_MARKER.split("\n" + output)
+    parts: list[str] = _LINE_MARKER.split("\n" + output.removesuffix("\n"))
     for start in range(1, len(parts), 4):
         line, path, flags, text = parts[start : start + 4]
         is_own = _SYSTEM_HEADER not in flags and not path.startswith("<")

@@ -215,3 +215,23 @@ def test_a_front_end_profile_is_exact(tmp_path, monkeypatch):
     run("./p")
     hints = bf.hints(bf.load_all("p.c", profile=bf.load_profile("p.profraw")))
     assert judged(hints) == [(4, "right", 100_000, 100_000), (5, "wrong", 100_000, 10_000)]
+
+
+KEPT_AND_INLINED = """
+volatile int sink;
+__attribute__((noinline)) void work(int x) { sink = x; }
+void step(int x) { if (__builtin_expect(x > 99, 0)) work(x); }
+void (*volatile pointer)(int) = step;
+int main(void) { for (int x = 0; x < 1000; x++) { step(x); pointer(x); } }
+"""
+
+
+@needs("clang-22")
+def test_in_ir_that_passes_have_been_over_an_inlined_copy_adds_to_its_original(tmp_path):
+    write(tmp_path, {"p.c": KEPT_AND_INLINED})
+    profile, staged = bf.record(tmp_path / "p.c"), tmp_path / "p.ll"
+    staged.write_bytes(bf.load(tmp_path / "p.c").index.source.data)
+    assert staged.read_text().count('!"expected"') and "inlinedAt" in staged.read_text()
+    assert judged(bf.hints(bf.load(staged), profile)) == [(4, "wrong", 2000, 200)]
+    [finding] = bf.check(bf.load(staged), profile)
+    assert "`x > 99` is marked unlikely, but was true 90% of the time" in finding.message

@@ -10,7 +10,14 @@ from blockfreq.audit.hints.alignment import align
 from blockfreq.audit.hints.copies import AMBIGUOUS
 from blockfreq.audit.hints.flow import belief_of
 from blockfreq.audit.hints.front_end import FrontEnd, heaviest, targets
-from blockfreq.audit.hints.marks import BUILTINS, HINT_WORDS, Mark, evaluation_order, find_marks
+from blockfreq.audit.hints.marks import (
+    BUILTINS,
+    HINT_WORDS,
+    Mark,
+    evaluation_order,
+    find_marks,
+    stated_value,
+)
 from blockfreq.audit.hints.operands import operands_of
 from blockfreq.audit.hints.placed import PlacedSite, place_without_source
 from blockfreq.audit.hints.records import HintKind
@@ -130,11 +137,7 @@ class CHints:
             expected = site.front.flow.wrappers[site.callee].expected
         else:
             expected = belief_of(site.front.body.decode(site.instruction)).expected
-        if expected in (0, 1) and not (site.tests and _opcode(site) == Op.SWITCH):
-            mark = mark._replace(
-                written=mark.written._replace(expected=expected != mark.is_negated)
-            )
-        yield from self._hint(mark._replace(lost=site.lost), site)
+        yield from self._hint(_expecting(mark, site, expected)._replace(lost=site.lost), site)
 
     def _statements(self) -> Iterator[PlacedSite]:
         code, attributes = self._code, defaultdict(list)
@@ -210,7 +213,8 @@ class CHints:
         choices = ((site, set(at.get(self._position(site.location), ()))) for site in sites)
         for site, found in align(choices, self._order):
             if len(found) == 1:
-                yield from self._hint(self._marks[found[0]], site)
+                mark = self._marks[found[0]]
+                yield from self._hint(_expecting(mark, site, stated_value(self._code, mark)), site)
             else:
                 yield from self._ambiguous(found)
 
@@ -279,6 +283,13 @@ class CHints:
 def _spellings(sites: Sites) -> set[str]:
     """Return the names of the functions that only spell a hint."""
     return {_last_name(name) for name, found in sites.wrappers.items() if found.is_spelling}
+
+
+def _expecting(mark: Mark, site: Site, value: int | None) -> Mark:
+    """Return a mark that says if its condition is true or false, where the value is a truth."""
+    if value not in (0, 1) or (site.tests and _opcode(site) == Op.SWITCH):
+        return mark
+    return mark._replace(written=mark.written._replace(expected=value != mark.is_negated))
 
 
 def _with_attribute(mark: Mark, statement: Site) -> tuple[Mark, Site]:

@@ -11,21 +11,26 @@ from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
-from blockfreq.audit.hints.front_end import FrontEnd, heaviest, hint_weights, targets, tests_of
+from blockfreq.audit.hints.front_end import (
+    FrontEnd,
+    heaviest,
+    hint_weights,
+    position_of,
+    targets,
+    tests_of,
+)
 from blockfreq.audit.hints.provenance import (
-    Position,
     Provenance,
     ProvenanceIndex,
     condition_leaves,
     is_inverted,
     is_range_check,
-    position_of,
 )
+from blockfreq.audit.hints.remnants import Home, Remnants
 from blockfreq.audit.hints.runs import ByWorkload, MeasuredFunction
 from blockfreq.audit.hints.shortcuts import may_be_bypassed
 from blockfreq.audit.hints.sites import Form, Site, Sites
 from blockfreq.graph.adjacency import NONE
-from blockfreq.ir.body import Body
 from blockfreq.ir.debug import Location
 from blockfreq.ir.instructions import Op, Trait
 
@@ -37,7 +42,6 @@ AMBIGUOUS = "clang left out some tests of its macro, and we cannot tell which"
 UNCERTAINTIES = frozenset([MERGED, RESHAPED, FOLDED, NO_TEST, AMBIGUOUS])
 
 _PLAIN_WEIGHTS = [1, 2000]  # of a hint that states no probability
-_SMALL_FUNCTION_BLOCKS = 8  # which may fold away whole when it is inlined
 
 
 class Copy(NamedTuple):
@@ -93,7 +97,10 @@ class Copies:
     def fronts_that_may_have_run(self) -> set[FrontEnd]:
         """Return all functions but those whose every copy is known never to have run."""
         hosts = {n for n, host in self._counted.items() if host.measurements or host.why_unmeasured}
-        fronts = {*self._executed, *(self._fronts[name] for name in hosts & self._fronts.keys())}
+        fronts = {self._fronts[name] for name in hosts & self._fronts.keys()}
+        if not self._is_front_end:  # then each inlined copy is a part of its host
+            return fronts
+        fronts |= self._remnants.fronts()
         for (front, _), copies in self._of_test.items():
             if any(name in hosts for name, _, _ in copies):
                 fronts.add(front)
@@ -115,37 +122,32 @@ class Copies:
     def vanished(self, site: Site, copies: list[Copy]) -> Iterator[Copy]:
         """Yield the copies of the site's function in which its code runs without its test."""
         front = site.front
-        found = {(copy.host.function.name, copy.inlined_at) for copy in copies}
+        found = {Home(copy.host.function.name, copy.inlined_at) for copy in copies}
         block = front.body.block_of(site.tests[-1] if site.tests else site.instruction)
-        for (name, inlined_at), has_run in self._executed.get(front, {}).items():
-            if (name, inlined_at) not in found and _may_have_run(front.body, block, has_run):
-                yield Copy(self._counted[name], inlined_at, 0, None, FOLDED if copies else NO_TEST)
+        for home in self._remnants.homes(front):
+            if home in found or self._is_site_of_its_own(site, home):
+                continue
+            if self._remnants.may_have_run(front, home, block):
+                cause = FOLDED if copies else NO_TEST
+                yield Copy(self._counted[home.host], home.inlined_at, 0, None, cause)
+
+    def _is_site_of_its_own(self, site: Site, home: Home) -> bool:
+        """Tell whether a test was inlined before we saw the IR, and is so counted in its host."""
+        if not site.tests or home.host not in self._same:
+            return False
+        host, test = self._fronts[home.host], site.tests[-1]
+        position = position_of(site.front.body.location(test)) + position_of(home.inlined_at)
+        shape = site.front.body.opcode[test], bool(site.front.weights(test))
+        copies = host.tests_by_position.get(position, ())
+        return any((host.body.opcode[c], bool(host.weights(c))) == shape for c in copies)
 
     @cached_property
-    def _executed(self) -> dict[FrontEnd, dict[tuple[str, Location | None], dict[Position, bool]]]:
-        """By function and copy of it, whether each position ran that is left of it."""
-        ran: dict[FrontEnd, dict[tuple[str, Location | None], dict[Position, bool]]]
-        ran = defaultdict(lambda: defaultdict(dict))
-        for name, place in self._counted.items():
-            body, left = place.body, set()
-            if not place.measurements:
-                continue
-            for block in range(body.cfg.block_count):
-                has_run = any(place.block_counts(block).values())
-                for location in set(map(body.location, body.instructions(block))):
-                    for front, inlined_at in self._provenance.owners(name, location):
-                        depth = len(position_of(inlined_at))
-                        own = position_of(location)[-depth - 1 :][:1]
-                        left.add(own)
-                        positions = ran[front][name, inlined_at]
-                        positions[own] = has_run or positions.get(own, False)
-            caller = self._fronts.get(name)
-            for call, callee in caller.flow.callees.items() if caller else ():
-                inner, at = self._fronts.get(callee), caller.body.location(call) if caller else None
-                is_small = inner and inner.body.cfg.block_count <= _SMALL_FUNCTION_BLOCKS
-                if inner and is_small and position_of(at)[:1] not in left:
-                    ran[inner][name, at] = {}
-        return ran
+    def _remnants(self) -> Remnants:
+        remnants = Remnants(self._fronts, self._provenance)
+        for name, host in self._counted.items():
+            if host.measurements:
+                remnants.add(host, name in self._same)
+        return remnants
 
     def _copy(self, site: Site, place: MeasuredFunction, group: dict[int, Provenance]) -> Copy:
         body, tests = place.body, sorted(group)
@@ -194,23 +196,6 @@ class Copies:
                     (place, body.block_of(call), body.location(call))
                 )
         return calls
-
-
-def _may_have_run(body: Body, block: int, has_run: Mapping[Position, bool]) -> bool:
-    """Judge a front end's block by what is left of it and its successors, or else of those above.
-
-    An instruction that a pass moves into another block loses its position.
-    """
-    if has_run and not any(has_run.values()):
-        return False
-    blocks = [block, *body.cfg.successors.of(block)]
-    while block != NONE:
-        around = (index for near in blocks for index in body.instructions(near))
-        places = {position_of(body.location(index))[:1] for index in around}
-        if left := [has_run[place] for place in places if place in has_run]:
-            return any(left)
-        blocks = [block := body.cfg.dominators().parent[block]]
-    return True
 
 
 def _is_same(front: FrontEnd, place: MeasuredFunction) -> bool:

@@ -9,7 +9,7 @@ from __future__ import annotations
 import os
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cache, cached_property
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 from blockfreq.analysis.analyze import analyze_function
 from blockfreq.analysis.options import Options
@@ -20,12 +20,14 @@ from blockfreq.audit.hints.front_end import FrontEnd, is_two_way_branch
 from blockfreq.audit.hints.placed import PlacedSite
 from blockfreq.audit.hints.records import Counts, Guess, HintKind, IrPlace, Written, add_counts
 from blockfreq.audit.hints.runs import MeasuredFunction
+from blockfreq.audit.hints.screening import Screen, busy_tests
 from blockfreq.audit.hints.sites import Form, Site, Sites
-from blockfreq.audit.hints.sources import Preprocess, Sources
+from blockfreq.audit.hints.sources import Preprocess, Sources, Tests
+from blockfreq.ir.body import Body
 from blockfreq.ir.debug import Location, inline_frames
-from blockfreq.ir.module import Module
+from blockfreq.ir.module import Function, Module
 from blockfreq.predict.expect import HINT_PREFIX
-from blockfreq.profile.measurement import Binding
+from blockfreq.profile.measurement import Binding, Measurement
 from blockfreq.program.linkage import ModuleSummary, summarize_module
 from blockfreq.source.locations import own_location
 from blockfreq.source.ownership import is_library
@@ -35,6 +37,8 @@ _DROPPED = (
     "LLVM drops its weights when it first simplifies the function, as it does where a `goto`, "
     "`break` or `return` leaves a scope with variables. Test it outside of that scope"
 )
+
+Known: TypeAlias = dict[str, tuple[Body, Measurement]]  # by function
 
 
 class CopyCounts(NamedTuple):
@@ -84,20 +88,30 @@ class ModuleHints(NamedTuple):
 
 
 def count_hints(
-    module: Module, options: Options, preprocess: Preprocess, lists_all: bool = True
+    module: Module,
+    options: Options,
+    preprocess: Preprocess,
+    screen: Screen | None,
+    known: Known,
 ) -> ModuleHints:
     """Return the hints and conditions of a module with their counts. The result pickles.
 
-    Unless it `lists_all` conditions, it leaves out those that cannot bear on a finding.
+    What is `known` is not read and measured again.
     """
-    sites = Sites(_front_end_of(module), is_front_end=_has_front_end(module))
+
+    def read_body(function: Function) -> Body:
+        return known[function.name][0] if function.name in known else function.read_body()
+
+    if _has_front_end(module):
+        sites = Sites(_front_end_of(module))
+    else:
+        sites = Sites(module, False, read_body)
     sources = Sources(module, sites)
     workloads = {} if options.profile is None else options.profile.workloads
     bindings = {name: each.bind(module, options.inference) for name, each in workloads.items()}
-    counter = _Counter(module, sites, bindings)
-    fronts = {f for f in sites.fronts.values() if bindings and _is_chosen(f.function.name, options)}
-    if fronts and not lists_all:
-        fronts &= counter.fronts_that_may_have_run()
+    counter = _Counter(module, sites, bindings, known)
+    chosen = [f for f in sites.fronts.values() if _is_chosen(f.function.name, options)]
+    fronts = counter.wanted_tests(chosen, screen) if bindings else {}
     placed = [
         each
         for each in sources.place(preprocess, fronts)
@@ -106,10 +120,10 @@ def count_hints(
     counter.note_written(placed)
     changed = sources.changed if module.origin is not None else []
     occurrences = [counter.occurrence(each, CHANGED if changed else "") for each in placed]
-    if not lists_all:
+    if screen is not None:
         occurrences = [each for each in occurrences if each.kind or _tells_anything(each)]
-    has_sites = placed or any(_is_chosen(site.front.function.name, options) for site in sites.all)
-    counted = list(counter.counted.values()) if has_sites else []
+    has_counts = occurrences or (chosen and bindings)
+    counted = list(counter.counted.values()) if has_counts else []
     hosts = (
         HostFunction(each.function.name, each.function.linkage, each.calls) for each in counted
     )
@@ -149,8 +163,14 @@ def _tells_anything(condition: Occurrence) -> bool:
 
 
 class _Counter:
-    def __init__(self, module: Module, sites: Sites, bindings: Mapping[str, Binding]) -> None:
-        self._module, self._sites, self._bindings = module, sites, bindings
+    def __init__(
+        self,
+        module: Module,
+        sites: Sites,
+        bindings: Mapping[str, Binding],
+        known: Known,
+    ) -> None:
+        self._module, self._sites, self._bindings, self._known = module, sites, bindings, known
         self._has_profile = bool(bindings)
         record = record_name((module.origin and module.origin.front_end) or b"")
         self._counters = {
@@ -164,15 +184,26 @@ class _Counter:
         counted = {}
         for function in self._module:
             front = None if self._sites.is_front_end else self._sites.fronts.get(function.name)
-            body = function.read_body() if front is None else front.body
-            counted[function.name] = MeasuredFunction(function, body, self._bindings)
+            body, run = self._known.get(function.name, (None, None))
+            body = body or (function.read_body() if front is None else front.body)
+            counted[function.name] = MeasuredFunction(function, body, self._bindings, run)
         return counted
 
     @cached_property
     def _copies(self) -> Copies:
         return Copies(self._sites, self.counted)
 
-    def fronts_that_may_have_run(self) -> set[FrontEnd]:
+    def wanted_tests(self, fronts: list[FrontEnd], screen: Screen | None) -> Tests:
+        """Return the tests of these functions, or only those that pass a screen."""
+        if screen is not None:
+            fronts = list(filter(self._fronts_that_may_have_run().__contains__, fronts))
+        if screen is None or self._sites.is_front_end:
+            return {front: front.tests for front in fronts}
+        return busy_tests(
+            self._module, [(f, self.counted[f.function.name]) for f in fronts], screen
+        )
+
+    def _fronts_that_may_have_run(self) -> set[FrontEnd]:
         fronts = self._copies.fronts_that_may_have_run()
         for site in self._sites.all if self._counters else ():
             if site.front not in fronts:

@@ -5,14 +5,18 @@ from __future__ import annotations
 import re
 from collections.abc import Mapping, Sequence
 from functools import cached_property
+from typing import TypeAlias
 
 from blockfreq.audit.hints.flow import MAX_CHAIN, Belief, ValueFlow
 from blockfreq.graph.adjacency import NONE
 from blockfreq.ir.body import Attachment, Body
+from blockfreq.ir.debug import Location
 from blockfreq.ir.instructions import Op, Type
 from blockfreq.ir.module import Function
 from blockfreq.predict.expect import lower_hints
 from blockfreq.predict.metadata import parse_branch_weights
+
+Position: TypeAlias = tuple[tuple[str, int, int], ...]  # a location, and the calls it is inlined at
 
 # Clang's names for the block that a true condition leads to.
 _BODY_LABEL = re.compile(r"(if\.then|cond\.true|(while|for|do)\.body)\d*")
@@ -23,15 +27,24 @@ GUARD_WEIGHTS = ([1, 2**10 - 1], [1, 2**20 - 1])
 class FrontEnd:
     """A *test* is a conditional `br`, `switch` or `select`. Its *slots* are those of `!prof`."""
 
-    def __init__(self, function: Function, wrappers: Mapping[str, Belief]) -> None:
+    def __init__(self, function: Function, body: Body, wrappers: Mapping[str, Belief]) -> None:
         self.function = function
-        self.body = function.read_body()
+        self.body = body
         self.flow = ValueFlow(self.body, wrappers)
         self.lowered = lower_hints(self.body)
 
     @cached_property
     def tests(self) -> list[int]:
         return tests_of(self.body)
+
+    @cached_property
+    def tests_by_position(self) -> dict[Position, set[int]]:
+        """The tests that have a location. All those of a macro have one."""
+        found: dict[Position, set[int]] = {}
+        for test in self.tests:
+            if position := position_of(self.body.location(test)):
+                found.setdefault(position, set()).add(test)
+        return found
 
     def weights(self, test: int) -> Sequence[int]:
         """Return the weights that hints give a test, or none."""
@@ -73,6 +86,15 @@ class FrontEnd:
     def _branches_into(self, block: int) -> list[int]:
         ends = map(self.body.terminator, sorted(self.body.cfg.predecessors().of(block)))
         return [end for end in ends if is_two_way_branch(self.body, end)]
+
+
+def position_of(location: Location | None) -> Position:
+    """Return a location's file, line and column, and those of each call that it is inlined at."""
+    places = []
+    while location is not None:
+        places.append((location.file, location.line, location.column))
+        location = location.inlined_at
+    return tuple(places)
 
 
 def tests_of(body: Body) -> list[int]:

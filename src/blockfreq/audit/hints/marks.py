@@ -20,6 +20,7 @@ from blockfreq.source.tokens import Token, enclosing_bracket, split_list
 BUILTINS = ("__builtin_expect", "__builtin_expect_with_probability")
 
 _LIKELIHOODS = {"likely": True, "__likely__": True, "unlikely": False, "__unlikely__": False}
+_TRUTHS = {"0": 0, "0L": 0, "false": 0, "1": 1, "1L": 1, "true": 1}
 _COLD = ("cold", "__cold__")
 HINT_WORDS = frozenset([*BUILTINS, *_LIKELIHOODS, *_COLD])
 _IN_BRACES = "clang ignores an attribute inside the braces. Put it before the `{`"
@@ -63,6 +64,14 @@ def find_marks(code: Statements, wrappers: Collection[str]) -> Iterator[Mark]:
             elif token.text in _COLD and (declared := declared_at(code, specifier.start)):
                 written = describe(word, None)._replace(condition=declared.name)
                 yield Mark(HintKind.COLD, index, word, written, declared=declared)
+
+
+def stated_value(code: Statements, mark: Mark) -> int | None:
+    """Return the 0 or 1 that a `__builtin_expect` expects, if its tokens say so outright."""
+    if code.word(mark.position) != BUILTINS[0]:
+        return None
+    last = split_list(code.tokens, code.partners, mark.position + 1)[-1]
+    return _TRUTHS.get("".join(map(code.word, last)).strip("()"))
 
 
 def _is_call(code: Statements, name: int) -> bool:

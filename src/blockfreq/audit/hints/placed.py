@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Container, Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from typing import NamedTuple
 
 from blockfreq.audit.hints.front_end import FrontEnd, is_two_way_branch, targets
@@ -51,13 +51,15 @@ def place_without_source(sites: Sites, unplaced: Iterable[Site]) -> Iterator[Pla
             )
 
 
-def branches_without_source(sites: Sites, fronts: Container[FrontEnd]) -> Iterator[PlacedSite]:
-    """Yield the user's unhinted two-way branches in `fronts`, as conditions without text."""
+def branches_without_source(
+    sites: Sites, tests: Mapping[FrontEnd, Iterable[int]]
+) -> Iterator[PlacedSite]:
+    """Yield the user's unhinted two-way branches among these tests, as conditions without text."""
     ordinals = _Ordinals()
     hints = (site for site in sites.all if site.form is not Form.STATEMENT)
     hinted = {(site.front, test) for site in hints for test in site.tests}
     for front in sites.fronts.values():
-        for test in front.tests if front in fronts else ():
+        for test in tests.get(front, ()):
             if (front, test) in hinted or not is_two_way_branch(front.body, test):
                 continue
             first, second = targets(front.body, test)  # a body stands before what follows it

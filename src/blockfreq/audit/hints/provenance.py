@@ -10,16 +10,14 @@ from __future__ import annotations
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 from blockfreq.audit.hints.flow import CASTS, MAX_CHAIN
-from blockfreq.audit.hints.front_end import FrontEnd, targets
+from blockfreq.audit.hints.front_end import FrontEnd, Position, position_of, targets
 from blockfreq.graph.adjacency import NONE
 from blockfreq.ir.body import Body
-from blockfreq.ir.debug import Location, Subprogram
+from blockfreq.ir.debug import Location, Subprogram, inline_frames
 from blockfreq.ir.instructions import Kind, Op, Type
-
-Position: TypeAlias = tuple[tuple[str, int, int], ...]  # a location, and the calls it is inlined at
 
 _ADDED_SUFFIXES = re.compile(r"(\.(i|not)\d*)+$")
 _RESULT_NAME = re.compile(r"%(\S+) = ")
@@ -38,16 +36,14 @@ class _TestIndex:
     """What the tests of one function can be known by."""
 
     def __init__(self, front: FrontEnd) -> None:
-        self.at_branch: dict[Position, set[int]] = defaultdict(set)
+        self.at_branch = front.tests_by_position
         self.at_value: dict[Position, set[int]] = defaultdict(set)
         self.named: dict[str, set[int]] = defaultdict(set)
         for test in front.tests:
-            self.at_branch[position_of(front.body.location(test))].add(test)
             for value in _condition_values(front, test):
                 self.at_value[position_of(front.body.location(value))].add(test)
                 self.named[_name(front.body, value)].add(test)
-        for unmarked in (self.at_branch, self.at_value):
-            unmarked.pop((), None)
+        self.at_value.pop((), None)
         self.named.pop("", None)
 
 
@@ -83,21 +79,15 @@ class ProvenanceIndex:
         self, symbol: str, location: Location | None
     ) -> Iterator[tuple[FrontEnd, Location | None]]:
         """Yield each function that may have held a location, and where it was inlined since."""
-        while location is not None:
-            outer = location.inlined_at
-            front = self._by_source.get(location.subprogram) if outer else self._fronts.get(symbol)
-            if front is not None:
-                yield front, outer
-            location = outer
+        for frame in inline_frames(location):
+            if (front := self.owner(symbol, frame)) is not None:
+                yield front, frame.inlined_at
 
-
-def position_of(location: Location | None) -> Position:
-    """Return a location's file, line and column, and those of each call that it is inlined at."""
-    places = []
-    while location is not None:
-        places.append((location.file, location.line, location.column))
-        location = location.inlined_at
-    return tuple(places)
+    def owner(self, symbol: str, frame: Location) -> FrontEnd | None:
+        """Return the function in which one frame of a location in `symbol` was written."""
+        if frame.inlined_at is None:
+            return self._fronts.get(symbol)
+        return self._by_source.get(frame.subprogram)
 
 
 def condition_leaves(body: Body, test: int) -> list[int]:

@@ -73,6 +73,14 @@ def add_counts(parts: Iterable[Counts]) -> Counts:
     return Counts(hits, tuple(map(sum, others)), neutral)
 
 
+def min_hot_runs(min_count: float, max_count: int, heat: float = 0.001) -> float:
+    """Return how often code must run to matter, if no hint makes a claim on it.
+
+    That is ten times `min_count`, and the share `heat` of the hottest block's count.
+    """
+    return max(10 * min_count, heat * max_count)
+
+
 class Written(NamedTuple):
     """A hint or a test at the place where it would be edited. Only `location` needs no source."""
 

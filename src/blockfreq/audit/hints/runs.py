@@ -27,12 +27,19 @@ NO_BELIEF = (Reason.UNCONDITIONAL, Reason.UNIFORM, Reason.TIE, Reason.DEAD)
 class MeasuredFunction:
     """One function, with the measurement of each workload in which it ran."""
 
-    def __init__(self, function: Function, body: Body, bindings: Mapping[str, Binding]) -> None:
+    def __init__(
+        self,
+        function: Function,
+        body: Body,
+        bindings: Mapping[str, Binding],
+        known: Measurement | None = None,
+    ) -> None:
+        """What is `known` of the sum of all workloads saves measuring the only one again."""
         self.function, self.body = function, body
         self.measurements: dict[str, Measurement] = {}
         causes = set()
         for workload, binding in bindings.items():
-            run = binding.measure(function, body)
+            run = known if known and len(bindings) == 1 else binding.measure(function, body)
             cause = why_unmeasured(run)
             if not cause and any(find_swapped_counts(body, self._guess.reason, run, binding)):
                 cause = MISFIT
@@ -49,10 +56,15 @@ class MeasuredFunction:
     def calls(self) -> int | None:
         return None if self.why_unmeasured else sum(self.block_counts(0).values())
 
+    @cached_property
+    def total_counts(self) -> list[int]:
+        """By block, the sum of all workloads. It is empty if none ran the function."""
+        by_workload = [run.block_counts or [] for run in self.measurements.values()]
+        return list(map(sum, zip(*by_workload, strict=True)))
+
     @property
     def max_count(self) -> int:
-        by_workload = [run.block_counts or () for run in self.measurements.values()]
-        return max(map(sum, zip(*by_workload, strict=True)), default=0)
+        return max(self.total_counts, default=0)
 
     def block_counts(self, block: int) -> dict[str, int]:
         runs = self.measurements.items()
@@ -103,8 +115,7 @@ class MeasuredFunction:
     @cached_property
     def _line_runs(self) -> dict[tuple[str, int], int]:
         runs: dict[tuple[str, int], int] = {}
-        for block in range(self.body.cfg.block_count if self.measurements else 0):
-            count = sum(self.block_counts(block).values())
+        for block, count in enumerate(self.total_counts):
             for at in filter(None, map(self.body.location, self.body.instructions(block))):
                 runs[at.file, at.line] = max(count, runs.get((at.file, at.line), 0))
         return runs

@@ -13,13 +13,14 @@ from collections.abc import Callable, Iterable, Iterator
 from blockfreq.audit.hints.copies import FOLDED
 from blockfreq.audit.hints.front_end import (
     FrontEnd,
+    Position,
     heaviest,
     is_two_way_branch,
+    position_of,
     shortcut_slot,
     targets,
 )
 from blockfreq.audit.hints.placed import PlacedSite
-from blockfreq.audit.hints.provenance import Position, position_of
 from blockfreq.audit.hints.records import HintKind, Written
 from blockfreq.audit.hints.sites import Form, Site, Sites
 from blockfreq.audit.hints.spelling import describe, first_argument

@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from enum import Enum, auto
 from functools import cached_property
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 from blockfreq.audit.hints.flow import Belief, Source, belief_of
 from blockfreq.audit.hints.front_end import FrontEnd, heaviest, is_two_way_branch, targets
 from blockfreq.audit.hints.records import Counts
 from blockfreq.graph.adjacency import NONE
+from blockfreq.ir.body import Body
 from blockfreq.ir.debug import Location
 from blockfreq.ir.demangle import short_name
 from blockfreq.ir.instructions import Op, Trait
@@ -25,6 +26,8 @@ _COMBINED = f"LLVM drops a hint that is not tested on the spot. {_WHOLE_CONDITIO
 _OVERRIDDEN = "another hint on the same test overrides it. Remove one of them"
 _NOT_CONSTANT = "the value that it expects is no constant. Give it one"
 _RETURNED = "LLVM drops a hint that a function returns, before it inlines. Make `{}` a macro"
+
+ReadBody: TypeAlias = Callable[[Function], Body]
 
 
 class Form(Enum):
@@ -78,12 +81,15 @@ class Wrapper(NamedTuple):
 class Sites:
     """All the sites of a module, by function and in file order."""
 
-    def __init__(self, module: Module, is_front_end: bool = True) -> None:
+    def __init__(
+        self, module: Module, is_front_end: bool = True, read_body: ReadBody | None = None
+    ) -> None:
         """Unless it `is_front_end`, passes may have been over the module."""
+        read_body = read_body or (lambda function: function.read_body())
         self.module, self.is_front_end = module, is_front_end
         self._beliefs: dict[str, Belief] = {}
         own = (function for function in module if _may_hold_own_code(function, is_front_end))
-        self.fronts = {function.name: FrontEnd(function, self._beliefs) for function in own}
+        self.fronts = {f.name: FrontEnd(f, read_body(f), self._beliefs) for f in own}
         self.wrappers: dict[str, Wrapper] = {}
         self._find_wrappers()
         self.all = [site for front in self.fronts.values() for site in _sites(front, self)]

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Container, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from functools import lru_cache
 
 from blockfreq.audit.hints.c_hints import CHints, wanted_code
@@ -20,6 +20,7 @@ from blockfreq.source.translation_unit import follow_includes, replay_preprocess
 
 # Returns the output of `clang -E -dD` for the module's source, or None if that cannot be had.
 Preprocess = Callable[[], str | None]
+Tests = Mapping[FrontEnd, list[int]]
 
 
 class Sources:
@@ -38,15 +39,18 @@ class Sources:
         places += [frame for site in sites.all for frame in inline_frames(site.location)]
         self.files = [file for file in dict.fromkeys(map(self.file_of, places)) if file]
 
-    def place(self, preprocess: Preprocess, fronts: Container[FrontEnd]) -> Iterator[PlacedSite]:
-        """Yield each hint, and each condition of `fronts`, once for each of its sites."""
+    def place(self, preprocess: Preprocess, fronts: Tests) -> Iterator[PlacedSite]:
+        """Yield each hint, and each condition of `fronts`, once for each of its sites.
+
+        Of the conditions that have no text, only those among their tests are yielded.
+        """
         for placed in self._place(preprocess, fronts):
             if placed.kind or (placed.site is not None and placed.site.front in fronts):
                 yield placed
         if self._main_file is not None:
             self._main_file.forget_tokens()
 
-    def _place(self, preprocess: Preprocess, fronts: Container[FrontEnd]) -> Iterator[PlacedSite]:
+    def _place(self, preprocess: Preprocess, fronts: Tests) -> Iterator[PlacedSite]:
         sites, origin = self._sites, self._module.origin
         is_rust = any(file.is_rust for file in self.files)
         wanted = wanted_code(sites, fronts, self.file_of)

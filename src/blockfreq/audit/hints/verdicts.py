@@ -20,16 +20,13 @@ from blockfreq.audit.hints.records import (
     IrPlace,
     Verdict,
     add_counts,
+    min_hot_runs,
 )
 from blockfreq.ir.debug import Location
 from blockfreq.profile.measurement import Profile
 from blockfreq.program.linkage import Linkage
 
-# Code must run this many times `min_count`, and this share of the hottest block's count, to matter
-# without a hint's claim on it: as a test that lacks a hint, or as a cold call that no test guards.
-_COUNT_FACTOR = 10
-_MIN_TEST_HEAT = 0.001
-_MIN_COLD_CALL_HEAT = 0.05
+_MIN_COLD_CALL_HEAT = 0.05  # of a cold call that no test guards
 
 
 def merge_hints(modules: Sequence[ModuleHints], profile: Profile | None, min_count: float) -> Hints:
@@ -39,8 +36,7 @@ def merge_hints(modules: Sequence[ModuleHints], profile: Profile | None, min_cou
         by_key[occurrence.key].append(occurrence)
     workloads = [] if profile is None else list(profile.workloads)
     max_count = max((module.max_count for module in modules), default=0)
-    least = min_count * _COUNT_FACTOR
-    hot_call = max(least, _MIN_COLD_CALL_HEAT * max_count)
+    hot_call = min_hot_runs(min_count, max_count, _MIN_COLD_CALL_HEAT)
     hints, conditions = [], []
     for group in by_key.values():
         if group[0].kind is not None:
@@ -54,7 +50,7 @@ def merge_hints(modules: Sequence[ModuleHints], profile: Profile | None, min_cou
     for condition in sorted(conditions, key=lambda each: -each.counts.runs):
         is_operand = condition.written.spelling in OPERATORS
         (result.operands if is_operand else result.conditions).append(condition)
-    result.min_hot_runs = max(least, _MIN_TEST_HEAT * max_count)
+    result.min_hot_runs = min_hot_runs(min_count, max_count)
     result.missing = rank_conditions(result)
     result.findings = hint_findings(result, min_count)
     return result

@@ -69,9 +69,8 @@ class Definitions:
                 self._lines[real_path(path)].append((range(first, first + len(lines)), self.end))
             for position, line in enumerate(lines, self.end):
                 if name := macro_of_directive(line):
-                    self._history[name].append(
-                        (position, "" if line.startswith("#undef") else line)
-                    )
+                    definition = "" if line.startswith("#undef") else line
+                    self._history[name].append((position, definition))
                     self._own.update([name] if is_own else [])
             self.end += len(lines)
 

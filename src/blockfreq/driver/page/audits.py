@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from blockfreq.analysis.analyze import analyze_function
 from blockfreq.analysis.views import Analysis
-from blockfreq.audit.check.audit import MIN_COUNT, check_module, merge_checks
+from blockfreq.audit.check.audit import MIN_COUNT, merge_checks
 from blockfreq.audit.finding import Findings
 from blockfreq.audit.gate.accept import finish_audit
-from blockfreq.driver.audits import ModuleChecks
+from blockfreq.driver.audits import ModuleChecks, check_analyses
 from blockfreq.driver.context import Context
-from blockfreq.driver.hints import judge_hints, module_hints
+from blockfreq.driver.hints import judge_hints
 from blockfreq.driver.task import ModuleContext
 from blockfreq.ir.machine.module import MachineModule
 from blockfreq.report.page.remarks import Remark, finding_remark, hint_remarks, jump_remark
@@ -47,9 +47,8 @@ def audit_module(context: ModuleContext, analyses: Iterable[Analysis]) -> Module
     for_checks = options._replace(patterns=(), solver="llvm")
     if options.solver != for_checks.solver:
         analyses = (analyze_function(each.function, for_checks) for each in analyses)
-    functions = check_module(module, analyses, for_checks, MIN_COUNT)
-    hints = module_hints(ModuleContext(module, for_checks, context.diagnostics), lists_all=False)
-    return ModuleAudit(ModuleChecks(functions, hints), [])
+    checked = ModuleContext(module, for_checks, context.diagnostics, is_alone=context.is_alone)
+    return ModuleAudit(check_analyses(checked, analyses, MIN_COUNT), [])
 
 
 def merge_audits(context: Context, audits: Sequence[ModuleAudit]) -> tuple[list[Remark], str]:
