@@ -68,7 +68,7 @@ def _run_part(part: Part, task: Task[T], options: Options) -> FileResult[T]:
     result: FileResult[T] = FileResult(part.name)
     for module in read_part(part):
         result.values += task(ModuleContext(module, options, result.diagnostics))
-    result.warnings = warnings_in(result.diagnostics.report(options))
+    result.warnings = warnings_in(result.diagnostics.report(options, is_whole_job=False))
     return result
 
 

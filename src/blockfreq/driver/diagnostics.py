@@ -95,15 +95,19 @@ class Diagnostics:
             return None
         return self.no_match_advice[min(self.no_match_advice)]
 
-    def report(self, options: Options) -> list[Diagnostic]:
-        """Return all that there is to say, with the profile's summary last."""
+    def report(self, options: Options, is_whole_job: bool = True) -> list[Diagnostic]:
+        """Return all that there is to say, with the profile's summary last.
+
+        A part of a job leaves most records unmatched, so only a rename is worth the search there.
+        """
         profile = options.profile
         said = [Diagnostic(Kind.RECORD, m) for m in (() if profile is None else profile.warnings)]
         said += self.items
         if not (self.functions or self.programs or options.patterns):
             said.append(Diagnostic(Kind.WARNING, "the input defines no function"))
         elif self.functions and profile is not None:
-            said += self._describe_unmatched(profile)
+            if is_whole_job or self.new_names:
+                said += self._describe_unmatched(profile)
             said += [Diagnostic(Kind.NOTE, f"note: {note}") for note in profile.notes]
             said.append(Diagnostic(Kind.NOTE, f"profile: {self._describe_matches()}"))
             if self.no_match is not None:
