@@ -15,7 +15,7 @@ from blockfreq.toolchain.sources import RUST, Unit
 FRONT_END_FLAGS = ("-S", "-emit-llvm", "-Xclang", "-disable-llvm-passes")
 # LLVM makes a function's record for the first counter in it. If that is ours, the function's first
 # value profile may find no record, and clang crashes. So we do without those. No hash changes.
-PASS_FLAGS = ("-mllvm", "-disable-vp", "-c", "-x", "ir")
+PASS_FLAGS = ("-mllvm", "-disable-vp", "-x", "ir")
 # `thinlto` stands for `default`, which would place counters a second time.
 RUST_FLAGS = (
     "-Cno-prepopulate-passes",
@@ -34,7 +34,7 @@ def with_hint_counters(unit: Unit, command: Sequence[str], ir_path: str) -> list
     front_end = [*flags, "-fprofile-generate", *FRONT_END_FLAGS, source, "-o", ir_path]
     run_compiler(unit, front_end, f"to compile {unit.full_path}")
     put_counters(ir_path, unit.full_path)
-    return [*flags, *PASS_FLAGS, ir_path]
+    return [*flags, "-c", *PASS_FLAGS, ir_path]
 
 
 def put_counters(ir_path: str, unit: str) -> None:

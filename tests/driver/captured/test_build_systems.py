@@ -127,5 +127,6 @@ def test_other_ways_to_compile(command, tmp_path, monkeypatch):
 def test_configuring_for_a_named_gcc_is_warned_of(tmp_path):
     with inside(tmp_path):
         Path("CMakeLists.txt").write_text("project(empty C)")
-        [warning] = bf.build("cmake -Wno-dev . -DCMAKE_C_COMPILER=gcc").warnings
-    assert "Configure it afresh" in warning
+        outcome = bf.build("cmake -Wno-dev . -DCMAKE_C_COMPILER=gcc")
+    assert outcome.summary.startswith("configured")
+    assert ["Configure it afresh" in warning for warning in outcome.warnings] == [True]

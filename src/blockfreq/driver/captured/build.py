@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import shlex
+import shutil
 from collections.abc import Iterator, Sequence
 
 from blockfreq.driver.captured import outputs
@@ -20,20 +21,21 @@ from blockfreq.driver.captured.session import Session
 from blockfreq.driver.captured.store import FOLDER_NAME, Store, nearest_store
 from blockfreq.support.errors import InvalidValueError, ToolError
 from blockfreq.support.files import StrPath
-from blockfreq.toolchain.wrapper.dispatch import NO_CLANG
+from blockfreq.toolchain.wrapper.dispatch import NO_CLANG, tool_of
 from blockfreq.toolchain.wrapper.environment import find_clang
 from blockfreq.toolchain.wrapper.jobs import JobRecord
 from blockfreq.toolchain.wrapper.refusals import refused_flags
-from blockfreq.toolchain.wrapper.session import TOOK_CLANG_FOR_GCC
+from blockfreq.toolchain.wrapper.session import PROBED, TOOK_CLANG_FOR_GCC
 
 _MAX_DIAGNOSED_FAILURES = 4  # the last ones, since earlier ones may be probes that had to fail
 _CONFIGURED_FOR_CLANG = (
     "the build names GCC, and was configured for the clang that stood in for it. Configure it "
     "afresh before you build without blockfreq"
 )
-_NOTHING_CAPTURED = (
-    "nothing was compiled, so nothing is captured yet. After configuring, go on with `blockfreq "
-    "build -- make` or the like. If the tree was already built, clean it first (as by `make clean`)"
+_CONFIGURED = "configured, with nothing to capture yet; go on with `blockfreq build -- make` or so"
+_NOTHING_COMPILED = (
+    "nothing was compiled, so nothing is captured yet. If the tree is already built, clean it "
+    "first (as by `make clean`). A build must also pass its environment on to its compilers"
 )
 
 
@@ -52,11 +54,15 @@ def capture_build(
     path = folder or nearest_store() or FOLDER_NAME
     if clang is None and not is_rust and not os.path.exists(path):
         raise ToolError(NO_CLANG)
+    if not tool_of(words[0]) and shutil.which(words[0]) is None:
+        # Before there is a store, since a stray one would take in every later build below it.
+        raise ToolError(f"cannot run {words[0]}: there is no such program")
     store = Store.create(path)
     _configure(store, compiler and clang, dropped_flags, counts_hints)
     with Session(store, is_workload=False) as session:
         status = session.run(words)
         took_clang_for_gcc = (session.folder / TOOK_CLANG_FOR_GCC).exists()
+        has_probed = (session.folder / PROBED).exists()
         with store.locked() as index:
             command = Command(list(words), store.relative("."))
             if not status:
@@ -76,7 +82,9 @@ def capture_build(
     summary = f"{store.name} holds {describe_contents(current)}; {len(compiled):,} compiled now"
     if status:
         summary = f"the build failed with status {status}; {summary}"
-    return Outcome(status, summary if current.units or status else _NOTHING_CAPTURED, warnings)
+    elif not current.units:
+        summary = _CONFIGURED if has_probed else _NOTHING_COMPILED
+    return Outcome(status, summary, warnings)
 
 
 def refusal_warnings(failures: Sequence[JobRecord]) -> Iterator[str]:

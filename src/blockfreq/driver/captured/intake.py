@@ -17,6 +17,7 @@ from blockfreq.toolchain.dumps import read_dump_folder, split_dumps
 from blockfreq.toolchain.wrapper.jobs import JobRecord
 from blockfreq.toolchain.wrapper.session import DONE, ID_LENGTH
 
+_STANDARD_INPUT = "<stdin>"  # as clang names it
 # With counters for hints, the module is a file in the job's folder, and is named after that.
 _JOB_FOLDER = re.compile(rb"\A(; ModuleID = ').*/jobs/[0-9a-f]{%d}/" % ID_LENGTH)
 
@@ -48,7 +49,7 @@ class Intake:
     def _add_unit(self, job: JobRecord, made: list[str], session: int) -> CapturedUnit | None:
         if job.source is None:
             return None
-        source = job.path(job.source)
+        source = job.path(_STANDARD_INPUT if job.source == "-" else job.source)
         try:
             parts = split_dumps(read_dump_folder(str(job.folder)), source)
         except ToolError:  # its flags turn LLVM's passes off, so it has no counters either

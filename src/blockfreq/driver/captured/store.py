@@ -15,10 +15,12 @@ from __future__ import annotations
 
 import gzip
 import os
+import shlex
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from functools import cached_property
+from glob import glob
 from hashlib import blake2b
 from pathlib import Path
 
@@ -50,12 +52,13 @@ class Store:
             inner = Path(path, FOLDER_NAME)
             return Store(inner if inner.is_dir() else path)
         nearest = nearest_store()
-        if nearest is None:
-            raise InvalidValueError(
-                f"there is no {FOLDER_NAME} here or above. Name a file, or capture your build "
-                "first, as in `blockfreq build -- make`"
-            )
-        return Store(nearest)
+        if nearest is not None:
+            return Store(nearest)
+        remedy = "Name a file, or capture your build first, as in `blockfreq build -- make`"
+        if below := sorted(glob(f"*/{FOLDER_NAME}")):  # a build in a folder of its own
+            folder = shlex.quote(os.path.dirname(below[0]))
+            remedy = f"There is one in {folder}; go there, or add --build {folder}"
+        raise InvalidValueError(f"there is no {FOLDER_NAME} here or above. {remedy}")
 
     @staticmethod
     def create(path: StrPath) -> Store:

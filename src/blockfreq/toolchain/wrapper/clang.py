@@ -3,13 +3,15 @@
 import os
 
 from blockfreq.toolchain.arguments import expand_flag_files
+from blockfreq.toolchain.wrapper.binutils import run_noting_counters
 from blockfreq.toolchain.wrapper.gcc import stand_in_flags
 from blockfreq.toolchain.wrapper.invocation import CompilerInvocation, Input
 from blockfreq.toolchain.wrapper.markers import marked_units_of, marker_flags
-from blockfreq.toolchain.wrapper.session import TOOK_CLANG_FOR_GCC, Job, Session
+from blockfreq.toolchain.wrapper.session import PROBED, TOOK_CLANG_FOR_GCC, Job, Session
 
 _DEBUG_LEVELS = ("-g", "-g1", "-g2", "-g3", "-gmlt", "-gline-tables-only", "-gfull", "-glldb")
 _TARGET_FLAGS = ("-m32", "-mx32", "-target", "--target", "--sysroot")
+_SAVE_TEMPS = ("-save-temps", "--save-temps")
 _MAX_COMMAND_BYTES = 100_000  # well under what the kernel takes
 
 
@@ -29,6 +31,8 @@ def wrap_clang(session: Session, compiler: list[str], given: list[str], is_for_g
     # A probe that links one of the project's libraries needs the runtime as any program does.
     links_library = call.values("-L") or any(each.path.endswith(".a") for each in call.inputs)
     is_probe = call.is_probe() and not (call.links and links_library)
+    if is_probe:
+        session.note(PROBED)
     if not session.has_counters or not call.makes_code() or is_probe:
         return session.become(
             [*compiler, *(words if session.dropped_flags or stands_in else given)]
@@ -40,13 +44,12 @@ def wrap_clang(session: Session, compiler: list[str], given: list[str], is_for_g
 
 
 def _compile(session: Session, compiler: list[str], call: CompilerInvocation, file: Input) -> int:
-    stem = os.path.splitext(os.path.basename(file.path))[0]
-    output = call.output or (f"{file.path}.gch" if file.is_header else f"{stem}.o")
-    command = [*compiler, *call.flags, "-c", *file.words, "-o", output]
+    output = call.output_of(file)
+    command = [*compiler, *call.flags, call.stop or "-c", *file.words, "-o", output]
     if file.is_source:
         return _compile_unit(session, call, command, file, output)
-    if not file.is_header:
-        return session.run(command)  # assembly
+    if not file.is_header:  # assembly, which has counters if it comes from `-S`
+        return run_noting_counters(session, command, output)
     # A precompiled header must be made with the same macros as the units that use it.
     job = Job(session, command=command, outputs=[output])
     return job.finish(job.run([*command, "-fprofile-generate", *_debug_flags(call)]))
@@ -59,6 +62,12 @@ def _compile_unit(
 
     `output` is the file that the build knows of: the object, or a program made in one step.
     """
+    if any(word.startswith(_SAVE_TEMPS) for word in command):
+        # The build gets its files from a compilation of their own. They would have counters, and
+        # our locations would be those of the preprocessed text.
+        if file.path != "-" and (status := session.run([*command, "-w"])):
+            return status
+        command = [word for word in command if not word.startswith(_SAVE_TEMPS)]
     is_optimized = call.last("-O") not in ("", "-O0")
     facts = {"source": file.path, "outputs": [output], "is_optimized": is_optimized}
     job = Job(session, command=command, **facts)
@@ -74,17 +83,18 @@ def _compile_unit(
 def _compile_with_hint_counters(
     job: Job, call: CompilerInvocation, command: list[str], file: Input, ours: list[str], name: str
 ) -> int:
-    """Run a command that ends in `-c FILE -o OBJECT` in two steps, with counters put in between."""
+    """Run a command that ends in `-c FILE -o OUTPUT` in two steps, with counters put in between."""
     from blockfreq.toolchain.hint_counters import FRONT_END_FLAGS, PASS_FLAGS, put_counters
 
-    flags, output = command[: -3 - len(file.words)], command[-1]
+    *flags, stop = command[: -2 - len(file.words)]  # which may also be `-S`
+    output = command[-1]
     ir_path = os.path.join(job.folder, "counted.ll")
     dependencies = [] if "-MQ" in flags else _dependency_flags(call, file)
     front_end = [*flags, *dependencies, *FRONT_END_FLAGS, *file.words, "-o", ir_path, *ours]
     if status := job.run(_shortened(front_end, job)):
         return status
     put_counters(ir_path, name)
-    passes = [*flags, "-Qunused-arguments", *PASS_FLAGS, ir_path, "-o", output, *ours]
+    passes = [*flags, "-Qunused-arguments", stop, *PASS_FLAGS, ir_path, "-o", output, *ours]
     return job.run(_shortened(passes, job))
 
 

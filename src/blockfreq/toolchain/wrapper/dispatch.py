@@ -59,10 +59,10 @@ def _dispatch(session: Session, command: list[str]) -> int:
         from blockfreq.toolchain.wrapper.rustc import wrap_rustc
 
         return wrap_rustc(session, program, words)
-    if tool == "ar":
-        from blockfreq.toolchain.wrapper.archiver import wrap_archiver
+    if tool in ("ar", "as"):
+        from blockfreq.toolchain.wrapper.binutils import wrap_archiver, wrap_assembler
 
-        return wrap_archiver(session, command)
+        return (wrap_archiver if tool == "ar" else wrap_assembler)(session, command)
     if tool in _CLANG and not session.replaces_clang and _is_installed(program):
         compiler = [program]
     elif tool in _CLANG or (tool in _GCC and _is_native_gcc(session, program)):
@@ -86,7 +86,7 @@ def _name_parts(program: str) -> list[str]:
 def tool_of(program: str) -> str:
     """Return the tool of ours that a program is by its name, or an empty string."""
     name = _name_parts(program)[-1]
-    return name if name in (*_GCC, *_CLANG, *_LAUNCHERS, "rustc", "ar") else ""
+    return name if name in (*_GCC, *_CLANG, *_LAUNCHERS, "rustc", "ar", "as") else ""
 
 
 def _is_installed(program: str) -> bool:

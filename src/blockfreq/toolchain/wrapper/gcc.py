@@ -16,4 +16,5 @@ def stand_in_flags(call: CompilerInvocation) -> list[str]:
         return []
     text = " ".join(call.flags)
     turns_lto_off = call.last("-flto") and not any(sign in text for sign in _SIGNS_OF_LLVM_LTO)
-    return [*_LENIENT, *(["-fno-lto"] if turns_lto_off else [])]
+    flags = [*_LENIENT, *(["-fno-lto"] if turns_lto_off else [])]
+    return [*flags, "-fno-addrsig"] if call.stop == "-S" else flags  # which GNU as refuses

@@ -16,8 +16,8 @@ typedef int Exec(const char *, Words, Words);
 typedef int Spawn(pid_t *, const char *, const posix_spawn_file_actions_t *,
                   const posix_spawnattr_t *, Words, Words);
 
-static const char *const TOOLS[] = {"cc",    "c++", "gcc",    "g++",     "clang",  "clang++",
-                                    "rustc", "ar",  "ccache", "sccache", "distcc", "icecc"};
+static const char *const TOOLS[] = {"cc", "c++", "gcc",    "g++",     "clang",  "clang++", "rustc",
+                                    "ar", "as",  "ccache", "sccache", "distcc", "icecc"};
 enum { OUR_WORDS = 6 }; /* with the null pointer that ends a command */
 
 static Exec *real_execve, *real_execvpe;

@@ -1,5 +1,6 @@
 """How the wrapper starts a tool."""
 
+import _signal  # type: ignore[import-not-found]  # `signal` would import `enum`
 import os
 
 
@@ -8,6 +9,7 @@ class Launcher:
 
     def run(self, command: list[str]) -> int:
         """Run a tool with the build's files, such as make's job server. Return a shell's status."""
+        _signal.signal(_signal.SIGCHLD, _signal.SIG_DFL)  # or there may be no status to wait for
         child = os.posix_spawnp(command[0], command, os.environ)
         status = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
         return status if status >= 0 else 128 - status

@@ -10,9 +10,11 @@
 #define _GNU_SOURCE
 #include <errno.h>
 #include <fcntl.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/un.h>
@@ -72,8 +74,12 @@ static int become(char **command, char **environment) {
 /* Return a tool's status as a shell would. */
 static int run(char **command, char **environment) {
     int status;
+    signal(SIGCHLD, SIG_DFL); /* if the build ignores it, there is no status to wait for */
     pid_t child = fork();
-    if (child == 0) _exit(become(command, environment));
+    if (child == 0) {
+        prctl(PR_SET_PDEATHSIG, SIGTERM); /* a build that stops us means to stop its compiler */
+        _exit(become(command, environment));
+    }
     if (child < 0 || waitpid(child, &status, 0) < 0) return complain(command[0], strerror(errno));
     return WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
 }

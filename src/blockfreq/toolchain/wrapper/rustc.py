@@ -42,7 +42,7 @@ def wrap_rustc(session: Session, rustc: str, words: list[str]) -> int:
     job = Job(
         session,
         command=[rustc, *options],
-        source=None if source == "-" else source,
+        source=source,
         outputs=[_last(options, "-o")] if _last(options, "-o") else outputs,
         inputs=crates,
         is_link=is_link,

@@ -16,7 +16,7 @@ import socket
 import sys
 from contextlib import redirect_stderr, suppress
 
-from blockfreq.toolchain.wrapper import archiver, clang, rustc  # noqa: F401  # once, for all forks
+from blockfreq.toolchain.wrapper import binutils, clang, rustc  # noqa: F401  # once, for all forks
 from blockfreq.toolchain.wrapper.dispatch import wrap
 from blockfreq.toolchain.wrapper.launcher import Launcher
 

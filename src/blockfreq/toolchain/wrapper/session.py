@@ -17,6 +17,7 @@ from blockfreq.toolchain.wrapper.launcher import Launcher
 SESSION_VARIABLE = "BLOCKFREQ_SESSION"
 WRAPPER_VARIABLE = "BLOCKFREQ_WRAPPER"  # without it, the hook leaves compilers alone
 PENDING, DONE, FAILED = "pending", "done", "failed"
+PROBED = "probed"  # a note: the build has tried its compiler out
 TOOK_CLANG_FOR_GCC = "took-clang-for-gcc"  # a note: the build has chosen clang's flags for `gcc`
 ID_LENGTH = 24
 _ID_PLACEHOLDER = b"?" * ID_LENGTH  # in runtime.c
