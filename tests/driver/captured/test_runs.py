@@ -137,6 +137,26 @@ def test_diff_compares_two_workloads():
     assert b"weights" not in process.stdout
 
 
+def test_diff_does_not_blame_a_branch_that_one_workload_never_reached(tmp_path):
+    program = """volatile int sink;
+    __attribute__((noinline)) int step(int count, int i) {
+        if (count > 1) {
+            sink = 1;
+            for (int j = i % 5; j; j--) i = i * 3 ^ j;
+        }
+        return i;
+    }
+    int main(int count, char **words) { for (int i = 0; i < 1000; i++) sink = step(count, i); }
+    """
+    with inside(tmp_path):
+        Path("app.c").write_text(program)
+        succeed(bf.build("cc -O2 app.c"))
+        succeed(bf.run("./a.out loop", name="loops"))
+        succeed(bf.run("./a.out", name="skips"))
+        findings = bf.diff_workloads("loops", "skips")
+    assert {each.message.rpartition(" at the ")[2] for each in findings} == {"branch at line 3."}
+
+
 def test_sources_are_built_and_run_in_one_step():
     process = blockfreq("hot", "ways.c", "--run", "fail", "-f", "step", "--format=csv")
     assert b"it failed" in process.stderr

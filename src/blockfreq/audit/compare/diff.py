@@ -193,6 +193,8 @@ def _findings(comparison: Comparison, are_runs: bool) -> Iterator[Finding]:
         groups[change.origin, change.after > change.before].append(change)
         explained.update(site.instruction for site in change.suspects)
     for change in filter(_is_reported, comparison.branch_changes()):
+        if are_runs and not change.site.runs:  # they differ earlier, and its split is a mere guess
+            continue
         if explained.isdisjoint(site.instruction for site in change.suspects):
             groups[change.origin].append(change)
     return (_finding(comparison, costliest_first(each), are_runs) for each in groups.values())
