@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Generator, Hashable, Iterable, Iterator, Sequence
+from contextlib import closing
 from functools import partial
 from typing import TYPE_CHECKING, TypeVar
 
@@ -14,9 +15,10 @@ from blockfreq.driver.batch import FileResult
 from blockfreq.driver.context import Context
 from blockfreq.driver.diagnostics import Diagnostics, warnings_in
 from blockfreq.driver.inputs import Inputs
-from blockfreq.driver.task import ModuleContext, Task
+from blockfreq.driver.task import ModuleContext
 from blockfreq.driver.workers import Workers, run_parts
 from blockfreq.ir.module import Function, Module
+from blockfreq.source.ownership import comes_after_own_code
 from blockfreq.support.errors import BlockfreqError, InvalidValueError
 from blockfreq.support.files import StrPath
 
@@ -123,18 +125,30 @@ def analyze_one(
 class FileResults(Iterator[FileResult[T]]):
     """The results of `analyze_files`: take them a file at a time, or take the `values`."""
 
-    def __init__(self, inputs: Inputs, task: Task[T], options: Options) -> None:
+    def __init__(self, inputs: Inputs, task: Callable[[Analysis], T], options: Options) -> None:
         self._context = Context(inputs, options)
         self._task = task
         options = self._context.options
-        self._results = run_parts(inputs.parts(), task, options, inputs.workers, inputs.listener)
+        each = partial(_each_function, task)
+        self._results = run_parts(inputs.parts(), each, options, inputs.workers, inputs.listener)
 
     def __next__(self) -> FileResult[T]:
         return next(self._results)
 
     def values(self) -> Generator[T, None, None]:
-        """Yield each function's value as soon as it is known. A bad file raises."""
-        yield from self._context.stream(self._task)
+        """Yield each function's value as soon as it is known. A bad file raises.
+
+        In a captured build, those of libraries' functions wait until the end.
+        """
+        waiting = []
+        task = partial(_each_function, partial(_with_owner, self._task))
+        with closing(self._context.stream(task)) as values:
+            for is_library, value in values:
+                if is_library:
+                    waiting.append(value)
+                else:
+                    yield value
+        yield from waiting
         self._context.conclude()
 
     def close(self) -> None:
@@ -166,7 +180,11 @@ def analyze_files(
     inputs = paths if isinstance(paths, Inputs) else Inputs(as_paths(paths), profile=profile)
     if executor is not None:
         inputs.workers = Workers(executor=executor, max_pending=max_pending)
-    return FileResults(inputs, partial(_each_function, task), options)
+    return FileResults(inputs, task, options)
+
+
+def _with_owner(task: Callable[[Analysis], T], analysis: Analysis) -> tuple[bool, T]:
+    return comes_after_own_code(analysis.function), task(analysis)
 
 
 def _each_function(task: Callable[[Analysis], T], context: ModuleContext) -> Iterator[T]:

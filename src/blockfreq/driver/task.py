@@ -13,7 +13,6 @@ from blockfreq.analysis.selection import matching_patterns
 from blockfreq.analysis.views import Analysis
 from blockfreq.driver.diagnostics import Diagnostics
 from blockfreq.ir.module import Function, Module
-from blockfreq.source.ownership import is_captured, is_library_function
 from blockfreq.support.errors import BlockfreqError
 
 if TYPE_CHECKING:
@@ -49,7 +48,6 @@ class ModuleContext:
     def functions(self, every: bool = False) -> Iterator[Function]:
         """Yield the functions that the options choose, or `every` one, in file order.
 
-        In a captured build, the chosen ones of the user's own code come before libraries'.
         The caller counts each in the diagnostics before it asks for the next.
         """
         functions_before = self.diagnostics.functions
@@ -57,6 +55,7 @@ class ModuleContext:
             yield function
             if self._on_progress is not None:
                 self._on_progress()
+        self._note_symbols()
         if self.diagnostics.functions > functions_before:
             self._explain_misses()
 
@@ -94,6 +93,7 @@ class ModuleContext:
                     raise error
                 if self._on_progress is not None:
                     self._on_progress()
+        self._note_symbols()
         self._explain_misses()
 
     def _run_batch(
@@ -113,16 +113,18 @@ class ModuleContext:
 
     def _chosen(self, every: bool) -> Iterator[Function]:
         patterns = self.options.patterns
-        functions: Iterable[Function] = self.module
-        if is_captured(self.module) and not every:
-            functions = sorted(functions, key=is_library_function)
-        for function in functions:
+        for function in self.module:
             if patterns:
                 matched = matching_patterns(function.name, patterns)
                 self.diagnostics.patterns_matched |= matched
                 if not (matched or every):
                     continue
             yield function
+
+    def _note_symbols(self) -> None:
+        """Note what the profile's records may fit, even if none of it was chosen."""
+        if self.options.profile is not None:
+            self.diagnostics.symbols |= {*self.module.symbols, *self.module.aliases}
 
     def _explain_misses(self) -> None:
         """Note why the profile may have missed functions, once all of them are counted."""
@@ -137,7 +139,6 @@ class ModuleContext:
 
     def _seek_new_names(self, profile: Profile) -> None:
         diagnostics, module = self.diagnostics, self.module
-        diagnostics.symbols |= {*module.symbols, *module.aliases}
         missing = [module[name] for name in diagnostics.missing if name in module]
         diagnostics.missing.clear()
         if missing:

@@ -207,9 +207,9 @@ def _notes(spots: HotSpots, shown: Sequence[Spot]) -> list[str]:
     kind = "machine" if spots.is_machine_code else "IR"
     unit = f"sampled {kind} instructions" if spots.is_sampled else f"{kind} instructions executed"
     notes = [f"Shares are of {format_amount(spots.instructions)} {unit}."]
-    if spots.library_functions:
+    together = sum(share for _, share in spots.library_functions)
+    if round(together, 3):  # or it would read as 0.0%
         name, share = spots.library_functions[0]
-        together = sum(each for _, each in spots.library_functions)
         notes.append(
             f"Your own code is listed first. Libraries' functions have {together:.1%}, and the "
             f"hottest is {short_name(name)} with {share:.1%}."

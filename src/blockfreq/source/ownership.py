@@ -5,6 +5,7 @@ from __future__ import annotations
 import posixpath
 import re
 from functools import lru_cache
+from pathlib import PurePosixPath
 from typing import TYPE_CHECKING
 
 from blockfreq.ir.debug import Location, Subprogram
@@ -15,9 +16,11 @@ if TYPE_CHECKING:
 
 _LIBRARY_PATH = re.compile(
     r"^/usr/(local/)?(include|lib\w*|[\w-]+-linux-\w+)/|^/rustc?/|\.sdk/"
-    r"|/(include/c\+\+|lib/clang|\.cargo/(registry|git)|\.rustup|rustlib)/"
+    r"|/(include/c\+\+|lib/clang|\.?cargo/(registry|git)|\.rustup|rustlib)/"
     r"|/(sysroot/usr/include|_deps/[^/]+-src|vcpkg_installed|\.conan2?)/"
 )
+# Cargo leaves one in each crate that it unpacks or vendors, whichever folder that goes to.
+_FETCHED_CRATE_FILES = (".cargo-ok", ".cargo-checksum.json")
 
 
 def is_library(place: Location | Subprogram) -> bool:
@@ -35,6 +38,12 @@ def is_library_function(function: Function) -> bool:
     return source is not None and is_library(source)
 
 
+def comes_after_own_code(function: Function) -> bool:
+    """Tell whether it is a library's function in a captured build."""
+    module = function.module
+    return module is not None and is_captured(module) and is_library_function(function)
+
+
 def own_staleness(measurement: Measurement) -> list[Staleness]:
     """Return the signs of stale samples that lie in the user's code.
 
@@ -45,4 +54,10 @@ def own_staleness(measurement: Measurement) -> list[Staleness]:
 
 @lru_cache(maxsize=1024)
 def _is_library_file(directory: str, file: str) -> bool:
-    return bool(_LIBRARY_PATH.search(posixpath.normpath(posixpath.join(directory, file))))
+    path = posixpath.normpath(posixpath.join(directory, file))
+    return bool(_LIBRARY_PATH.search(path)) or (path.endswith(".rs") and _is_in_fetched_crate(path))
+
+
+def _is_in_fetched_crate(path: str) -> bool:
+    folders = PurePosixPath(path).parents
+    return any(posixpath.exists(each / name) for each in folders for name in _FETCHED_CRATE_FILES)

@@ -44,6 +44,13 @@ def test_the_main_of_two_programs_are_two_functions(project):
     assert bf.hot(bf.load_build()).warnings == []
 
 
+def test_show_has_only_what_ran_and_choosing_a_function_leaves_no_count_over(project):
+    process = blockfreq("show", "-f", "main")
+    assert b"count.c" in process.stdout
+    assert b"other.c" not in process.stdout
+    assert b"fits no function" not in process.stderr
+
+
 def test_locations_open_from_any_folder(project):
     (project / "docs").mkdir()
     with inside(project / "docs"):
@@ -60,6 +67,9 @@ def test_only_what_changed_is_built_and_its_runs_are_stale(project):
     assert "1 compiled now" in outcome.summary
     assert ["'default' is stale" in warning for warning in outcome.warnings] == [True]
     assert ("round.c", "is_round") not in calls()
+    with inside(project.parent):
+        [warning] = bf.hot(bf.load_build("moved")).warnings
+    assert warning.endswith("(cd moved && blockfreq run -- ./count 1000)")
     assert calls(workloads="other")["digits.c", "digit_sum"] == 10
 
     succeed(bf.run("./count 7"))

@@ -4,11 +4,10 @@ from __future__ import annotations
 
 import os
 import shutil
-from collections.abc import Iterator, Sequence
-from contextlib import suppress
-from pathlib import Path
+from collections.abc import Sequence
 
 from blockfreq.driver.captured import outputs
+from blockfreq.driver.captured.cargo import cargo_names
 from blockfreq.driver.captured.selection import require_workloads
 from blockfreq.driver.captured.session import Session
 from blockfreq.driver.captured.store import Store
@@ -34,22 +33,10 @@ def clean_tree(store: Store) -> str:
     with store.locked():
         if any(store.path.glob("sessions/*")):
             raise InputError(name, "is in use by a build or a workload; wait for its end")
-        files = {*outputs.instrumented_files(store), *_cargo_files(store)}
+        files = set(outputs.instrumented_files(store))
+        for path in (path for unit in store.index.units if unit.is_rust for path in unit.outputs):
+            files.update(cargo_names(store.absolute(path)))
         for path in files:
             os.unlink(path)
         shutil.rmtree(store.path)
     return f"removed {plural(len(files), 'file')} with counters, and {name}. Now build as usual"
-
-
-def _cargo_files(store: Store) -> Iterator[str]:
-    """Yield every name of the files that rustc has made under Cargo.
-
-    Cargo gives a finished file a second name, beside it or one folder up.
-    """
-    for unit in store.index.units:
-        for output in map(Path, map(store.absolute, unit.outputs if unit.is_rust else [])):
-            if output.parent.name in ("deps", "examples") and output.is_file():
-                for other in [*output.parent.iterdir(), *output.parent.parent.iterdir()]:
-                    with suppress(OSError):
-                        if other.samefile(output):
-                            yield str(other)

@@ -12,6 +12,7 @@ from blockfreq.driver.captured.inputs import CapturedInputs
 from blockfreq.driver.captured.profile import INLINE_LINKAGES, CapturedProfile
 from blockfreq.driver.captured.selection import Selection
 from blockfreq.driver.captured.store import Store
+from blockfreq.source.ownership import is_library
 from blockfreq.support.errors import InvalidValueError
 
 ONE_WORKLOAD = "only one workload ran its program"
@@ -20,7 +21,10 @@ ONE_WORKLOAD = "only one workload ran its program"
 def compare_workloads(
     store: Store, names: tuple[str, str], patterns: Sequence[str], tolerance: float
 ) -> Findings:
-    """Compare the runs of the first name with those of the second, a module at a time."""
+    """Compare the runs of the first name with those of the second, a module at a time.
+
+    Findings in the user's own code come before those in libraries.
+    """
     check_tolerance(tolerance)
     sides = [Selection(store, [name]) for name in names]
     for side in sides:
@@ -49,5 +53,6 @@ def compare_workloads(
             parts.append(Findings((), 0, (Unjudged(name, ONE_WORKLOAD) for name in chosen)))
     require_matches(patterns, matched)
     findings = merge_findings(parts)
+    findings.sort(key=lambda each: each.location is not None and is_library(each.location))
     findings.warnings = both.warnings()
     return findings

@@ -6,6 +6,7 @@ import shlex
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from blockfreq.driver.captured.cargo import program_name
 from blockfreq.driver.captured.index import DEFAULT_WORKLOAD, CapturedUnit, Index
 from blockfreq.driver.captured.pruning import Freshness
 from blockfreq.driver.captured.store import Store
@@ -27,13 +28,14 @@ def listed(names: Sequence[str]) -> str:
     return format_names(names, _MAX_NAMES)
 
 
-def uncaptured_warnings(store: Store, current: Index) -> Iterator[str]:
-    """Name every object that was linked without counters."""
+def uncaptured_warnings(store: Store, current: Index, is_brief: bool = False) -> Iterator[str]:
+    """Name every object that was linked without counters, or only the first few."""
     programs = (each for each in current.programs if not each.ran_in_build)
     names = sorted({store.shown(name) for each in programs for name in each.uncaptured})
     if names:
+        objects = listed(names) if is_brief else ", ".join(names)
         yield (
-            f"not captured, since built without blockfreq: {', '.join(names)}. Remove "
+            f"not captured, since built without blockfreq: {objects}. Remove "
             f"{'it' if len(names) == 1 else 'them'}, or clean the tree (as by `make clean`), and "
             "run `blockfreq build` again"
         )
@@ -61,12 +63,16 @@ def stale_warnings(store: Store, current: Index) -> Iterator[str]:
         runs = [run for run in current.runs if run.name == name]
         stale = [(r, each) for r in runs for each in r.counts if not freshness.is_fresh(each)]
         if stale:
-            programs = sorted({store.shown(each.program) for _, each in stale if each.program})
+            programs = sorted({program_name(store, c.program) for _, c in stale if c.program})
             naming = "" if name == DEFAULT_WORKLOAD else f" --name {shlex.quote(name)}"
+            command = stale[-1][0].command
+            again = f"blockfreq run{naming} -- {shlex.join(command.words)}"
+            if (folder := store.shown(command.directory)) != ".":
+                again = f"(cd {shlex.quote(folder)} && {again})"
             yield (
                 f"the workload {name!r} is stale: it ran older code"
                 f"{' of ' + listed(programs) if programs else ''}, and those counts are left out. "
-                f"Run it again: blockfreq run{naming} -- {shlex.join(stale[-1][0].command.words)}"
+                f"Run it again: {again}"
             )
 
 

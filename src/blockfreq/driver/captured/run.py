@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 
 from blockfreq.driver.captured.build import refusal_warnings
+from blockfreq.driver.captured.cargo import program_name
 from blockfreq.driver.captured.counts import await_stragglers, programs_that_ran, read_counts
 from blockfreq.driver.captured.index import Command, Counts, Index, Run
 from blockfreq.driver.captured.outcome import Outcome, listed, uncaptured_warnings
@@ -62,18 +63,18 @@ def keep_run(session: Session, run: Run, replace: bool) -> Outcome:
                 index.runs = [*(r for r in index.runs if r.counts), run._replace(counts=counts)]
                 store.save()
 
-    paths = {program.id: store.shown(program.output) for program in index.programs}
+    paths = {program.id: program.output for program in index.programs}
     has_linked = any(program.session == session.number for program in current.programs)
     warnings = list(uncaptured_warnings(store, current)) if has_linked else []
     warnings += refusal_warnings(session.failures if run.status else [])
     if not paths.keys() >= set(programs_that_ran(session.folder)):
         warnings.append(_UNKNOWN_PROGRAM)
-    if names := [paths[program] for program in still_running if program in paths]:
+    if names := [program_name(store, paths[each]) for each in still_running if each in paths]:
         warnings.append(f"still running, and counted only up to now: {listed(names)}")
     if not counts:
         return Outcome(run.status or EXIT_NOTHING_RAN, _NOTHING_RAN, warnings)
     runs = sum(each.name == run.name for each in index.runs)
-    ran = listed([store.shown(each.program) for each in counts if each.program])
+    ran = listed([program_name(store, each.program) for each in counts if each.program])
     summary = f"counted {ran or 'its temporary programs'}; {run.name!r} has {plural(runs, 'run')}"
     if run.status:
         summary = f"the workload ended with status {run.status}; {summary}"

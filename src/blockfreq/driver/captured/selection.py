@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+from blockfreq.driver.captured.cargo import program_name
 from blockfreq.driver.captured.index import CapturedUnit
 from blockfreq.driver.captured.outcome import listed, stale_warnings, uncaptured_warnings
 from blockfreq.driver.captured.pruning import Freshness, product_keys, without_superseded
@@ -58,7 +59,7 @@ class Selection:
 
     def warnings(self) -> list[str]:
         stale = stale_warnings(self.store, self.index)
-        uncaptured = uncaptured_warnings(self.store, self.index)
+        uncaptured = uncaptured_warnings(self.store, self.index, is_brief=True)
         return [*self._edit_warnings(), *stale, *uncaptured]
 
     def _edit_warnings(self) -> Iterator[str]:
@@ -75,14 +76,16 @@ class Selection:
         """Say what the results leave out."""
         if self._takes_runs and not self.runs:
             yield "no workload has run yet, so there are no counts; see `blockfreq run`"
-        ran = {counts.program for counts in self.counts}
+        ran = {counts.program for run in self.runs for counts in run.counts}  # or it is stale
         idle = [
-            self.store.shown(program.output)
+            program_name(self.store, program.output)
             for program in self.index.programs
             if program.units and not program.ran_in_build and program.output not in ran
         ]
         if idle and self.counts:
-            yield f"left out, since no workload ran them: {listed(sorted(idle))}"
+            has_all = len(self.runs) == len(self.store.index.runs)
+            which = "no workload" if has_all else "no chosen workload"
+            yield f"left out, since {which} ran them: {listed(sorted(idle))}"
 
 
 def require_workloads(store: Store, names: Sequence[str]) -> None:
