@@ -86,7 +86,7 @@ def blame(
 
             inputs = load_build(build, workloads=workloads, profile=profile)
             assert isinstance(inputs, CapturedInputs)
-            target = target_of_build(inputs, options, static, folder)
+            target = target_of_build(inputs, options, static, input, folder)
         elif run is not None:
             replay = Replay(as_words(run), os.getcwd(), input)
             target = target_of_run(paths, replay, options, compiling, folder)

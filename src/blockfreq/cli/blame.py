@@ -85,6 +85,7 @@ def configure(parser: ArgumentParser) -> None:
 def run(arguments: Namespace) -> int:
     check_paths(arguments)
     is_run = arguments.run_args is not None
+    runs_captured = not (arguments.files or arguments.lit or arguments.static or arguments.profile)
     findings = blame(
         arguments.files,
         arguments.passes,
@@ -98,7 +99,7 @@ def run(arguments: Namespace) -> int:
         flags=compiler_flags(arguments),
         compiler=arguments.compiler,
         run=arguments.run_args,
-        input=_piped_input() if is_run else b"",
+        input=_piped_input() if is_run or runs_captured else b"",
         build=arguments.build,
         workloads=arguments.workload,
         static=arguments.static,

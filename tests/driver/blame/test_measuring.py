@@ -121,6 +121,16 @@ def test_the_counters_of_hints_are_no_part_of_the_program(tmp_path, monkeypatch)
     assert sum("without --hints" in text for text in findings.warnings) == 1
 
 
+def test_a_captured_workload_needs_its_standard_input_again(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    program(tmp_path, "while (getchar() != EOF) work(10);")
+    bf.build("cc -O2 main.c -o main")
+    blockfreq("run", "./main", input=b"text" * 100)
+    command = "blame", "--passes=instcombine", "--format=json"
+    report = json.loads(blockfreq(*command, input=b"text" * 100).stdout)
+    assert report["error"] == pytest.approx(0, abs=1e-6)
+
+
 def test_a_workload_that_does_not_repeat_itself(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     body = (

@@ -124,6 +124,7 @@ def test_a_workload_that_ran_nothing_says_so():
     outcome = bf.run("true", name="nothing")
     assert outcome.status == 2
     assert "ran no instrumented program" in outcome.summary
+    assert "another user" in outcome.summary
 
 
 def test_diff_compares_two_workloads():

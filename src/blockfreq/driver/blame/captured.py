@@ -22,9 +22,12 @@ _COUNTS_HINTS = (
 
 
 def target_of_build(
-    inputs: CapturedInputs, options: BlameOptions, is_static: bool, folder: Path
+    inputs: CapturedInputs, options: BlameOptions, is_static: bool, input: bytes, folder: Path
 ) -> Target:
-    """Return the units that the workloads ran, and unless `is_static` how to run those again."""
+    """Return the units that the workloads ran, and unless `is_static` how to run those again.
+
+    The store keeps no standard input, so each run gets `input`.
+    """
     selection = inputs.selection
     if options.profile is None:
         selection.require_counts()
@@ -41,8 +44,9 @@ def target_of_build(
     if cause := _why_not_measurable(selection, programs, target):
         return target._replace(warnings=[*warnings, f"nothing was measured, since {cause}"])
     links = [_link(program, selection) for program in programs]
+    store = selection.store
     replays = [
-        Replay(run.command.words, selection.store.absolute(run.command.directory), b"", run.status)
+        Replay(run.command.words, store.absolute(run.command.directory), input, run.status)
         for run in selection.runs
     ]
     return Target(target.modules, links, replays, warnings)

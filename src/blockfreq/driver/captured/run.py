@@ -21,8 +21,9 @@ _EXIT_INTERRUPTED = 130
 
 _NOTHING_RAN = (
     "the workload ran no instrumented program, so there are no counts. It must start a program "
-    "that `blockfreq build` made, and pass its environment on. After a plain build, run "
-    "`blockfreq build` again"
+    "that `blockfreq build` made, and pass its environment on. If it changes to another user, as "
+    "by `su`, start `blockfreq run` as that user instead. After a plain build, run `blockfreq "
+    "build` again"
 )
 _UNKNOWN_PROGRAM = (
     "the workload ran a program from an earlier build or from another one, which is not counted; "
