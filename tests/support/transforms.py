@@ -394,6 +394,10 @@ SOUND = {
 # The old weights say what the pass proves false. `diff` tells of that, but it is no pass's fault.
 CORRECTED = {
     "inlined-with-constant": Case("inline", _CALLEE.replace("FIRST", "0")),
+    # An inlined loop has the weights of its callee's average, which is 20 trips.
+    "trips-proved": Case(
+        _UNROLL, counted_loop(_RARE_CALL, "6", UNROLL_FULLY).replace("5000)", "19000)")
+    ),
     "implied-test": Case(
         "function(correlated-propagation,simplifycfg)", _proved("icmp sgt i32 %x, -5", "100, 400")
     ),

@@ -89,7 +89,7 @@ class Findings(list[Finding]):
         self.accepted: list[Finding] = []  # those that a `blockfreq: accept` comment has silenced
         self.known: list[Finding] = []  # those that a baseline holds
         self.ledger: Ledger | None = None  # from `blame` with a run
-        self.hidden = 0  # how many more findings the user's thresholds have left out
+        self.hidden = 0  # how many more findings were left out, as negligible or by a threshold
         self.warnings: list[str] = []  # what the command prints beside the findings
 
     def __repr__(self) -> str:
@@ -100,8 +100,10 @@ class Findings(list[Finding]):
 def merge_findings(parts: Iterable[Findings]) -> Findings:
     """Return one result for several modules."""
     parts = list(parts)
-    return Findings(
+    merged = Findings(
         (finding for part in parts for finding in part),
         sum(part.judged for part in parts),
         (function for part in parts for function in part.not_judged),
     )
+    merged.hidden = sum(part.hidden for part in parts)
+    return merged

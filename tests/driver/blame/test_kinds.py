@@ -23,6 +23,7 @@ def brief(findings):
         ("mergefunc-count", "mergefunc", "MergeFunctions", ("entry-count-wrong", 50_002, 2)),
         ("jump-table", "jump-table-to-switch", "JumpTable", ("call-targets-wrong", 0.8, 0.5)),
         ("select-nest-ret", "instcombine", "InstCombine", ("weights-distorted", 0.09, 0.9)),
+        ("threaded-phi", "simplifycfg", "SimplifyCFG", ("weights-distorted", 0.7, 0.88)),
         ("miss-load-only-loop", "loop-unroll", "LoopUnroll", ("weights-distorted", 400, 1600)),
         ("miss-threaded-away", "jump-threading", "JumpThread", ("weights-distorted", 0.01, 0.5)),
     ],

@@ -44,7 +44,7 @@ class BranchMap:
                 self.removed.update({s.instruction: s for s in match.old if not s.is_in_callee})
             elif not match.old:
                 self.added += match.new
-            elif not _splits_alike(match):
+            elif not (_splits_alike(match) or _have_died(match)):
                 self.resplit.append(match)
             if not (match.old and match.new and _is_kept(match)):
                 differing.append(match)
@@ -108,18 +108,32 @@ def _splits_alike(match: Match) -> bool:
     return match.is_pair and branch_of(match.old[0]).splits_like(branch_of(match.new[0]))
 
 
+def _count_splits(sites: list[Site]) -> Counter[tuple[Hashable, Hashable]]:
+    branches = [branch_of(site) for site in sites]
+    return Counter([((b.is_guess, b.is_exit), frozenset(b.shares.items())) for b in branches])
+
+
+def _have_died(match: Match) -> bool:
+    """Tell whether some copies have gone, and the others are as they were.
+
+    A copy that others were merged into is hotter than it was, and runs no more than they all did.
+    """
+    if len(match.new) >= len(match.old) or not _count_splits(match.new) < _count_splits(match.old):
+        return False
+    was, now = [max(site.runs for site in sites) for sites in (match.old, match.new)]
+    return not was < now <= match.before * (1 + _ROUNDING)
+
+
 def _is_kept(match: Match) -> bool:
     if _splits_alike(match):
         return branch_of(match.old[0]).is_exit == branch_of(match.new[0]).is_exit
-    old, new = [branch_of(site) for site in match.old], [branch_of(site) for site in match.new]
-    if {(c.is_guess, c.is_exit) for c in old} != {(c.is_guess, c.is_exit) for c in new}:
-        return False
-    splits = [Counter([frozenset(c.shares.items()) for c in side]) for side in (old, new)]
-    if splits[0] == splits[1] or not (match.before and match.after):
+    if _have_died(match):
         return True
-    hottest = [max(site.runs for site in sites) for sites in (match.old, match.new)]
-    if splits[1] < splits[0] and hottest[1] <= hottest[0]:
-        return True  # copies have died, and the others have not taken on their runs
+    old, new = _count_splits(match.old), _count_splits(match.new)
+    if {role for role, _ in old} != {role for role, _ in new}:
+        return False
+    if old == new or not (match.before and match.after):
+        return True
     before, after = outcome_runs(match.old), outcome_runs(match.new)
     # A switch that has lost cases should split the rest as it did.
     total = sum([before.get(outcome, 0.0) for outcome in after]) or 1.0

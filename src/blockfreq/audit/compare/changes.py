@@ -201,6 +201,7 @@ class Comparison:
         suspects = [site for site in suspects if not _is_pruned(site, basis, match)]
         if self._has_proved_trips(match):
             suspects = [site for site in suspects if not self.branches.has_old_weights(site)]
+        was_guess = was_guess or _stays_guess(basis, suspects)
         threaded = None if suspects or was_guess else self._threaded_branch(match, basis)
         if threaded is not None:
             suspects = [self.new.branches[at] for at in controlling if at in self.new.branches]
@@ -379,6 +380,13 @@ def _source_path(site: Site) -> Hashable:
         path.append((location.line, location.column))
         location = location.inlined_at
     return tuple(path)
+
+
+def _stays_guess(basis: list[Site], suspects: list[Site]) -> bool:
+    """Tell whether a guess has only given way to others, as in a loop that never ran."""
+    if not (basis and suspects):
+        return False
+    return all(branch_of(s).is_guess for s in (max(basis, key=lambda site: site.runs), *suspects))
 
 
 def _is_pruned(site: Site, basis: list[Site], match: Match) -> bool:

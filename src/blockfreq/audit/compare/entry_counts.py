@@ -46,7 +46,10 @@ def entry_count_findings(
         fresh = [callee for callee in now if callee in new.module and callee not in was]
         is_rewritten = name in new.module and name in old.module and _is_rewritten(old, new, name)
         if is_rewritten and any(n != name and _entries(new, n) < _entries(old, n) for n in lost):
-            inlined.update(was, now)
+            # Inlining others does not excuse what became of a function's calls to itself.
+            looped = {name} if _gains_loop(old, new, name) else set()
+            inlined |= {*was, *now} - looped
+            doubtful |= looped
         elif name in lost:
             doubtful.add(name)
         elif fresh and name in old.module:

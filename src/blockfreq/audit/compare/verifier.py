@@ -2,15 +2,14 @@
 
 from __future__ import annotations
 
-import math
 from collections import defaultdict
-from collections.abc import Hashable, Iterable, Iterator, Sequence
-from typing import NamedTuple
+from collections.abc import Iterable, Iterator, Sequence
 
 from blockfreq.analysis.selection import matching_patterns
 from blockfreq.audit.compare.call_profiles import call_profile_findings
 from blockfreq.audit.compare.changes import Change, Comparison
 from blockfreq.audit.compare.entry_counts import entry_count_findings
+from blockfreq.audit.compare.faults import Fault, SiteSet, without_repairs
 from blockfreq.audit.compare.messages import (
     costliest_first,
     describe_branches,
@@ -21,32 +20,12 @@ from blockfreq.audit.compare.messages import (
 from blockfreq.audit.compare.passes import INLINERS, PROFILE_LOADERS
 from blockfreq.audit.compare.sites import Site, branch_of
 from blockfreq.audit.compare.versions import NO_WEIGHTS, Version, compare, skip_reason
-from blockfreq.audit.finding import Finding, Findings, Unjudged
+from blockfreq.audit.finding import Findings, Unjudged
+from blockfreq.ir.module import Module
 
-_SAME_RUNS = 1e-3
-_MAX_EARLIER_FAULTS = 8  # at one place, that a pass may be taking back
-
-
-class SiteSet(NamedTuple):
-    """What a finding's figures count, in the version after the pass."""
-
-    keys: frozenset[Hashable]  # see `Site.key`
-    outcome: Hashable  # if the sites are branches
-
-
-class Fault(NamedTuple):
-    """A finding, with what is needed to measure it and to relate it to others."""
-
-    finding: Finding
-    moves: tuple[tuple[float, float], ...] = ()  # runs before and after, costliest effect first
-    run: int = 0  # the pass's place in the pipeline, as opt numbers it
-    sites: SiteSet | None = None
-    changes: Sequence[Change] = ()
-
-    @property
-    def is_threading(self) -> bool:
-        """Whether it is about a measured branch that was threaded away."""
-        return any(change.threaded is not None for change in self.changes[:1])
+# A fault is negligible below this share of a run's counts. LLVM calls the last millionth cold.
+_MIN_SHARE = 1e-6
+_MIN_EXECUTIONS = 0.5
 
 
 class PassVerifier:
@@ -57,6 +36,7 @@ class PassVerifier:
         self.tolerance = tolerance
         self.faults: list[Fault] = []
         self.refuted: list[Fault] = []  # those that a run did not bear out
+        self.negligible = 0  # how many faults were left out as too small
         self.skip_reasons: dict[str, str] = {}  # by function; empty once it has been judged
         self.warnings: list[str] = []
         self.patterns_matched: set[str] = set()
@@ -91,7 +71,7 @@ class PassVerifier:
         if pass_name not in PROFILE_LOADERS | INLINERS:
             found = judge_entry_counts(old, new, names, pass_name, self.tolerance)
             faults += (fault for fault in found if fault.finding.function in self.skip_reasons)
-        return faults
+        return faults if self.patterns else _mark_negligible(faults, new.module)
 
     def record(self, faults: Iterable[Fault], run: int, path: str) -> None:
         """Keep the faults of one run of a pass on the module at `path`."""
@@ -103,12 +83,16 @@ class PassVerifier:
 
     def conclude(self) -> None:
         """Reduce the faults to those that stand once all passes have been judged."""
-        self.faults = _without_repairs(self.faults)
+        standing = without_repairs(self.faults)
+        self.faults = [fault for fault in standing if not fault.is_negligible]
+        self.negligible += len(standing) - len(self.faults)
 
     def result(self) -> Findings:
         skipped = [Unjudged(name, cause) for name, cause in self.skip_reasons.items() if cause]
         findings = (fault.finding for fault in self.faults)
-        return Findings(findings, len(self.skip_reasons) - len(skipped), skipped)
+        result = Findings(findings, len(self.skip_reasons) - len(skipped), skipped)
+        result.hidden = self.negligible
+        return result
 
     def _has_profile(self, name: str) -> bool:
         return self.skip_reasons.get(name, NO_WEIGHTS) != NO_WEIGHTS
@@ -136,6 +120,27 @@ def judge_entry_counts(
     return [_attributed(Fault(finding), pass_name) for finding in findings]
 
 
+def _mark_negligible(faults: list[Fault], module: Module) -> list[Fault]:
+    """Only a module with a summary has counts from a run. In a test, they are often mere ratios."""
+    flags = module.read_named_metadata("llvm.module.flags") if faults else ()
+    totals = (
+        field[1]
+        for flag in flags
+        if flag[1:2] == ("ProfileSummary",) and isinstance(flag[2], tuple)
+        for field in flag[2]
+        if isinstance(field, tuple) and field[:1] == ("TotalCount",)
+    )
+    if not isinstance(total := next(totals, None), int):
+        return faults
+    least = max(_MIN_SHARE * total, _MIN_EXECUTIONS)
+    return [
+        fault._replace(is_negligible=fault.finding.cost < least)
+        if module[fault.finding.function].entry_count
+        else fault
+        for fault in faults
+    ]
+
+
 def _attributed(fault: Fault, pass_name: str) -> Fault:
     """Name the pass. Faults with one pass, code and kind of branch are taken to have one cause."""
     group = f"{pass_name}: {fault.finding.code}"
@@ -149,31 +154,6 @@ def _attributed(fault: Fault, pass_name: str) -> Fault:
         }
         group += " on " + next((kind for kind, applies in kinds.items() if applies), "a branch")
     return fault._replace(finding=fault.finding._replace(pass_name=pass_name, group=group))
-
-
-def _without_repairs(faults: Iterable[Fault]) -> list[Fault]:
-    """Leave out each pass that only takes back some of what an earlier one did at that place."""
-    kept = []
-    history: dict[tuple[str, str | None], list[Fault]] = defaultdict(list)
-    for fault in sorted(faults, key=lambda fault: fault.run):
-        earlier = history[fault.finding.function, _place(fault.finding)]
-        recent = earlier[-_MAX_EARLIER_FAULTS:]
-        if not any(other.run < fault.run and _undoes(fault, other) for other in recent):
-            kept.append(fault)
-        earlier.append(fault)
-    return kept
-
-
-def _undoes(later: Fault, earlier: Fault) -> bool:
-    return any(
-        math.isclose(wrong, before, rel_tol=_SAME_RUNS) and abs(after - right) < abs(wrong - right)
-        for before, after in later.moves[:1]
-        for right, wrong in earlier.moves
-    )
-
-
-def _place(finding: Finding) -> str | None:
-    return finding.block if finding.location is None else str(finding.location)
 
 
 def _group(comparison: Comparison) -> Iterator[list[Change]]:
@@ -204,7 +184,6 @@ def _fault(comparison: Comparison, changes: list[Change], pass_name: str) -> Fau
     code, at, message = _describe(comparison, changes, pass_name)
     return Fault(
         make_finding(comparison, code, changes, at, message),
-        tuple((change.before, change.after) for change in changes),
         sites=SiteSet(frozenset(site.key for site in first.copies), first.outcome),
         changes=changes,
     )

@@ -12,8 +12,8 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
+from blockfreq.audit.compare.faults import Fault
 from blockfreq.audit.compare.passes import INLINERS
-from blockfreq.audit.compare.verifier import Fault
 from blockfreq.audit.ledger.rows import (
     BUG,
     CONTEXT,

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 
 from blockfreq.analysis.views import Analysis
 from blockfreq.audit.compare.effects import FunctionEffects
+from blockfreq.audit.compare.faults import Fault
 from blockfreq.audit.compare.sites import outcome_runs
-from blockfreq.audit.compare.verifier import Fault
 from blockfreq.audit.finding import Finding
 from blockfreq.audit.ledger.ledger import Entry
 from blockfreq.audit.ledger.rows import GUESS, WrongBlock

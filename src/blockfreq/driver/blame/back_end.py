@@ -8,7 +8,8 @@ from typing import Final
 from blockfreq.analysis.analyze import analyze_function
 from blockfreq.analysis.options import Options
 from blockfreq.analysis.selection import matching_patterns
-from blockfreq.audit.compare.verifier import Fault, PassVerifier
+from blockfreq.audit.compare.faults import Fault
+from blockfreq.audit.compare.verifier import PassVerifier
 from blockfreq.audit.compare.versions import Version
 from blockfreq.audit.machine.passes import BackEndVerifier
 from blockfreq.ir.machine.dumps import DumpModule

@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 
-from blockfreq.audit.compare.verifier import Fault
+from blockfreq.audit.compare.faults import Fault
 from blockfreq.audit.compare.versions import Version, read_version
 from blockfreq.audit.ledger import ledger
 from blockfreq.audit.ledger.ledger import Entry

@@ -13,7 +13,8 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from difflib import SequenceMatcher
 
-from blockfreq.audit.compare.verifier import Fault, PassVerifier
+from blockfreq.audit.compare.faults import Fault
+from blockfreq.audit.compare.verifier import PassVerifier
 from blockfreq.audit.compare.versions import read_version
 from blockfreq.audit.finding import Finding
 from blockfreq.driver.blame.bisect import JudgedModule

@@ -1,0 +1,111 @@
+"""Changes that are no fault of the pass, since the profile that it was given is no standard."""
+
+import pytest
+
+import blockfreq as bf
+from support.tools import needs
+from support.transforms import expand, write_module
+
+pytestmark = needs("opt-22")
+
+TWO_TESTS = """
+    define void @f(i1 %s, i1 %t) N(1000) {
+    entry: br i1 %s, label %next, label %out, W(FIRST)
+    next: br i1 %t, label %call, label %out, W(SECOND)
+    call: call void @a()
+      br label %out
+    out: ret void }"""
+CALLBACK = """
+    define internal void @back(i1 %t) N(1000) {
+    entry: br i1 %t, label %yes, label %out, W(700, 300)
+    yes: call void @a()
+      br label %out
+    out: ret void }
+    define internal void @apply(ptr %to, i1 %t) N(1000) {
+    entry: call void %to(i1 %t)
+      ret void }
+    define void @f(i1 %t) N(1000) {
+    entry: call void @a()
+      call void @apply(ptr @back, i1 %t)
+      ret void }"""
+SUMMARY = """
+    !llvm.module.flags = !{!9}
+    !9 = !{i32 1, !"ProfileSummary", !{!{!"ProfileFormat", !"InstrProf"}, !{!"TotalCount", i64 %d}}}
+"""
+
+
+def two_tests(first, second="500, 500"):
+    return TWO_TESTS.replace("FIRST", first).replace("SECOND", second)
+
+
+def blame_versions(folder, *versions, style="named", **options):
+    for name, ir in zip(("0-start", "1-FirstPass", "2-SecondPass"), versions, strict=False):
+        write_module(folder / f"{name}.ll", ir, style)
+    return bf.blame(folder, **options)
+
+
+@pytest.mark.parametrize("style", ["named", "debug"])
+@pytest.mark.parametrize(
+    ("second", "culprits"),
+    [("900, 100", {"FirstPass"}), ("100, 900", {"FirstPass", "SecondPass"})],
+)
+def test_a_fault_may_be_taken_back_at_another_branch(second, culprits, style, tmp_path):
+    # @a runs 0.4 times per entry, then 0.2, and at last 0.36 or 0.04.
+    versions = two_tests("800, 200"), two_tests("400, 600"), two_tests("400, 600", second)
+    findings = blame_versions(tmp_path, *versions, style=style)
+    assert {finding.pass_name for finding in findings} == culprits
+
+
+@pytest.mark.parametrize(("total", "listed"), [(10**8, 1), (10**9, 0)])
+def test_a_fault_below_a_millionth_of_the_run_is_only_counted(total, listed, tmp_path):
+    # 200 calls of @a are lost.
+    versions = [two_tests(weights) + SUMMARY % total for weights in ("800, 200", "400, 600")]
+    findings = blame_versions(tmp_path, *versions)
+    assert (len(findings), findings.hidden) == (listed, 1 - listed)
+    assert len(bf.blame(tmp_path, functions="f")) == 1
+
+
+def test_a_loop_that_never_ran_has_no_weights_to_drop(tmp_path):
+    (tmp_path / "in.ll").write_text(
+        expand("""
+        declare i32 @personality(...)
+        define void @f(i32 %n) personality ptr @personality N(1000) {
+        entry: %t = call i1 @more(i32 0)
+          br i1 %t, label %try, label %out, W(900, 100)
+        try: invoke void @a() to label %out unwind label %pad
+        pad: %caught = landingpad {ptr, i32} cleanup
+          br label %head
+        head: %i = phi i32 [0, %pad], [%next, %body]
+          %done = icmp eq i32 %i, %n
+          br i1 %done, label %fail, label %body
+        body: call void @use(i32 %i)
+          %next = add i32 %i, 1
+          br label %head
+        fail: call void @c() noreturn
+          unreachable
+        out: ret void }""")
+    )
+    findings = bf.blame(tmp_path / "in.ll", "loop(loop-rotate)")
+    assert (findings, findings.judged) == ([], 1)
+
+
+@pytest.mark.parametrize("proved", ["true", "false"])
+def test_a_proof_is_not_laid_on_a_branch_that_looks_like_the_proved_one(proved, tmp_path):
+    ir = """
+        define void @f(i32 %x) N(1000) {
+        entry: %t = call i1 @more(i32 %x)
+          br i1 TEST, label %maybe, label %loop, W(500, 500)
+        maybe: %v = call i1 @more(i32 7)
+          br i1 %v, label %out, label %loop, W(400, 100)
+        loop: %u = call i1 @more(i32 %x)
+          call void @a()
+          br i1 %u, label %out, label %loop, W(600, 5400)
+        out: ret void }"""
+    new = ir.replace("TEST", proved).replace(", W(500, 500)", "")
+    findings = blame_versions(tmp_path, ir.replace("TEST", "%t"), new)
+    assert (findings, findings.judged) == ([], 1)
+
+
+def test_a_callback_that_is_inlined_brings_its_own_weights(tmp_path):
+    findings = bf.blame(write_module(tmp_path / "in.ll", CALLBACK), "inline")
+    assert (findings, findings.judged) == ([], 3)
