@@ -10,7 +10,7 @@ import pytest
 
 import blockfreq as bf
 from support.projects import calls, captures, inside, succeed
-from support.tools import blockfreq
+from support.tools import blockfreq, run
 
 pytestmark = captures
 
@@ -48,6 +48,38 @@ def test_each_way_to_an_object_is_counted(script, source, hints, capfd):
     assert capfd.readouterr().err == ""
     succeed(bf.run("./a.out"))
     assert calls()[source, "step"] == 70
+
+
+def test_old_code_that_gcc_takes_is_taken_unless_the_build_is_strict():
+    Path("old.c").write_text("main() { int *p = 5; return abs(0); }")
+    strict = "gcc -O2 -c old.c -Werror=implicit-int || gcc -O2 -c old.c -Werror || touch refused"
+    succeed(build(f"gcc -O2 old.c; {strict}"))
+    assert Path("refused").exists()
+
+
+def test_locations_open_whatever_the_build_maps_them_to():
+    Path("name.c").write_text("const char *name = __FILE__;")
+    succeed(build("gcc -O2 -g -ffile-prefix-map=$PWD=/elsewhere $PWD/app.c $PWD/name.c"))
+    assert {spot.location.file for spot in bf.hot(bf.load_build())} == {"app.c"}
+    assert b"/elsewhere/name.c" in Path("a.out").read_bytes()
+
+
+def test_what_is_linked_without_libc_or_by_ld_is_built_and_named():
+    Path("boot.c").write_text("void (*volatile next)(void); void _start(void) { next(); }")
+    Path("plugin.c").write_text("int plugin;")
+    script = "gcc -O2 -nostdlib -static boot.c -o boot; gcc -O2 -fPIC -c plugin.c"
+    succeed(build(f"{script}; ld -shared plugin.o -o plugin.so; gcc -O2 app.c"))
+    assert b"in no program that counts: boot.c, plugin.c" in blockfreq("hot").stderr
+
+
+def test_a_library_that_clang_lacks_is_named():
+    Path("clang").write_text(
+        '#!/bin/sh\nexec clang-22 -resource-dir=/none "$@" -isystem '
+        + run("clang-22", "-print-file-name=include").stdout.decode()
+    )
+    Path("clang").chmod(0o755)
+    [warning] = bf.build("cc -O2 app.c", compiler=os.path.abspath("clang")).warnings
+    assert "needs its profile runtime" in warning
 
 
 def test_the_build_has_its_own_umask_and_the_server_is_private():

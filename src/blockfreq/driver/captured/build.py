@@ -24,7 +24,7 @@ from blockfreq.support.files import StrPath
 from blockfreq.toolchain.wrapper.dispatch import NO_CLANG, tool_of
 from blockfreq.toolchain.wrapper.environment import find_clang
 from blockfreq.toolchain.wrapper.jobs import JobRecord
-from blockfreq.toolchain.wrapper.refusals import refused_flags
+from blockfreq.toolchain.wrapper.refusals import missing_libraries, refused_flags
 from blockfreq.toolchain.wrapper.session import PROBED, TOOK_CLANG_FOR_GCC
 
 _MAX_DIAGNOSED_FAILURES = 4  # the last ones, since earlier ones may be probes that had to fail
@@ -88,8 +88,10 @@ def capture_build(
 
 
 def refusal_warnings(failures: Sequence[JobRecord]) -> Iterator[str]:
-    """Yield a warning that names the flags of GCC's that made clang fail, if any did."""
+    """Yield warnings that name the libraries that clang lacked, and the flags that it refused."""
     jobs = [job for job in failures if not job.is_rust][-_MAX_DIAGNOSED_FAILURES:]
+    for library, package in dict.fromkeys(missing_libraries([job.command for job in jobs])):
+        yield f"the build ran with clang, and needs its {library} (in Debian, install {package})"
     flags = list(dict.fromkeys(flag for job in jobs for flag in refused_flags(job.command)))
     if flags:
         options = shlex.join(f"--drop-flag={flag}" for flag in flags)

@@ -86,6 +86,12 @@ class Selection:
             has_all = len(self.runs) == len(self.store.index.runs)
             which = "no workload" if has_all else "no chosen workload"
             yield f"left out, since {which} ran them: {listed(sorted(idle))}"
+        units = self.index.units
+        linked = {unit.source for unit in units if unit.key in self._programs}
+        unlinked = {unit.source for unit in units} - linked - self._compilations.keys()
+        if unlinked:
+            names = listed(sorted(map(self.store.shown, unlinked)))
+            yield f"left out, since they are in no program that counts: {names}"
 
 
 def require_workloads(store: Store, names: Sequence[str]) -> None:

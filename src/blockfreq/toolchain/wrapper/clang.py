@@ -152,9 +152,13 @@ def _link(
     if call.has("-r", "-Wl,-r"):  # the result is an object, which carries its units' ids onward
         job = Job(session, command=command, outputs=[output])
         return job.finish(job.run(_shortened(command, job)))
+    target = [word for each in call.options if each[0].startswith(_TARGET_FLAGS) for word in each]
+    if not call.links_libc():  # without which no count can leave the process
+        job = Job(session, command=command, outputs=[output])
+        runtime = session.write_runtime(job, [compiler[0], *target, "-DWITHOUT_LIBC"])
+        return job.finish(job.run(_shortened([*command, runtime], job)))
     inputs = [each.path for each in call.inputs if each not in objects] + _libraries(call)
     job = Job(session, command=command, outputs=[output], is_link=True, inputs=inputs)
-    target = [word for each in call.options if each[0].startswith(_TARGET_FLAGS) for word in each]
     runtime = session.write_runtime(job, [compiler[0], *target])
     status = job.run(_shortened([*command, runtime, "-fprofile-generate"], job))
     return job.finish(status, units=[] if status else marked_units_of(output))

@@ -16,6 +16,8 @@ _OTHER_PROFILES = (
     *("-fprofile-generate", "-fprofile-use", "-fprofile-instr-", "-fprofile-sample-use"),
     *("-fcs-profile-", "-fauto-profile", "-fcoverage-m", "-fprofile-continuous"),
 )
+# With these, a location would name a file that is not there.
+_DEBUG_PATHS = ("-fdebug-prefix-map=", "-fdebug-compilation-dir", "-ffile-compilation-dir")
 _DEVICES = (os.devnull, "/dev/stdout", "/dev/fd/")
 # Where autoconf, CMake and Meson try the compiler out.
 _PROBE_FOLDERS = ("/CMakeTmp/", "/CMakeScratch/", "/CompilerIdC", "/_CMakeLTO", "/meson-private/")
@@ -51,7 +53,9 @@ class CompilerInvocation:
                 self.output = _value(option, "--output=" if name.startswith("--") else "-o")
             elif name.startswith("-x"):
                 language = _value(option, "-x")
-            elif not name.startswith(_OTHER_PROFILES):
+            elif name.startswith("-ffile-prefix-map="):
+                self.parts.append((name.replace("-ffile", "-fmacro", 1),))
+            elif not name.startswith(_OTHER_PROFILES + _DEBUG_PATHS):
                 self.parts.append(option)
         self.links = not self.stop
         self.inputs = [part for part in self.parts if isinstance(part, Input)]
@@ -76,6 +80,12 @@ class CompilerInvocation:
             return False  # as far as we can tell, since its flags come through a pipe
         is_refused = not self.links and self.output is not None and len(self.inputs) > 1
         return bool(self.inputs) and not is_refused and not self._is_trial()
+
+    def links_libc(self) -> bool:
+        if not self.has("-nostdlib", "-nodefaultlibs", "-nolibc"):
+            return True
+        names = (os.path.basename(each.path) for each in self.inputs)
+        return "c" in self.values("-l") or any(name.startswith("libc.") for name in names)
 
     def output_of(self, file: Input) -> str:
         """Return the file that one input is compiled into, if the command does not link."""

@@ -1,12 +1,13 @@
-"""Finding the flags that made clang fail, in a build that was written for GCC."""
+"""Finding why clang failed where GCC would not have: a flag, or a library of its own."""
 
 from __future__ import annotations
 
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from blockfreq.support.errors import ToolError
+from blockfreq.support.files import scratch_folder
 from blockfreq.toolchain.process import run_tool
 from blockfreq.toolchain.wrapper.invocation import CompilerInvocation
 
@@ -15,6 +16,30 @@ _REFUSAL = re.compile(
     r"'([^']+)'"
     r"|error: (?:unsupported argument|invalid value) '.*?' (?:to option|in) '([^']+)'"
 )
+# By the flag that needs it: each library that may be installed apart from clang, and its package.
+_LIBRARIES = {
+    "-fprofile-generate": ("profile runtime", "libclang-rt-VERSION-dev"),
+    "-fopenmp": ("OpenMP library", "libomp-VERSION-dev"),
+}
+
+
+def missing_libraries(commands: Sequence[Sequence[str]]) -> Iterator[tuple[str, str]]:
+    """Yield the name and the Debian package of each library that these commands lack."""
+    needs = {
+        (command[0], flag) for command in commands for flag in (*command, "-fprofile-generate")
+    }
+    for compiler, flag in sorted(needs):
+        if flag in _LIBRARIES and not _links(compiler, flag) and _links(compiler):
+            yield _LIBRARIES[flag]
+
+
+def _links(compiler: str, *flags: str) -> bool:
+    with scratch_folder() as scratch:
+        try:
+            run_tool([compiler, *flags, "-shared", "-xc", os.devnull, "-o", str(scratch / "a.so")])
+        except ToolError:
+            return False
+    return True
 
 
 def refused_flags(command: Sequence[str]) -> list[str]:

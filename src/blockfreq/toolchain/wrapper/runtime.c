@@ -12,6 +12,12 @@
  *     ID.slot*         empty; the process that makes one has the values of that number to itself
  */
 
+#ifdef WITHOUT_LIBC /* nothing is sent, and these only let the program link */
+#pragma GCC visibility push(hidden)
+void __llvm_profile_instrument_target(void) {}
+void __llvm_profile_instrument_memop(void) {}
+#else
+
 #include <errno.h>
 #include <fcntl.h>
 #include <pthread.h>
@@ -112,3 +118,5 @@ __attribute__((destructor(1))) static void write_values(void) {
     __llvm_profile_set_filename(file_named(suffix));
     __llvm_profile_dump();
 }
+
+#endif
