@@ -49,7 +49,7 @@ class SourceFiles:
         fallback: SourceFile | None = None
         for path in self._candidates(recorded, location.file, ir_folder):
             # The IR's names were read as UTF-8, which the locale's encoding may not be.
-            file = _read(os.fsdecode(path.encode(errors="surrogateescape")), checksum)
+            file = read_source(os.fsdecode(path.encode(errors="surrogateescape")), checksum)
             if file is not None and not file.note:
                 return file
             fallback = fallback or file
@@ -72,7 +72,8 @@ def _checksum(location: Location) -> str:
     return subprogram.checksum.lower() if len(subprogram.checksum) in _HASH_BY_DIGITS else ""
 
 
-def _read(path: str, checksum: str) -> SourceFile | None:
+def read_source(path: str, checksum: str = "") -> SourceFile | None:
+    """Return the file at exactly this path, or None if there is none."""
     if not os.path.isfile(path):  # nor may the IR make us wait on a pipe or a device
         return None
     note_input(path)

@@ -65,14 +65,14 @@ def guarding_inputs() -> Iterator[None]:
 
 def note_input(path: StrPath) -> None:
     """Guard an input that is not read through this module, such as a compiler's source."""
-    if _inputs is not None and (file := _identify(path)) is not None:
+    if _inputs is not None and (file := identify_file(path)) is not None:
         _inputs.add(file)
 
 
 def forget_input(path: StrPath) -> None:
     """Allow a file that was read to be replaced, because editing it is the command's purpose."""
     if _inputs is not None:
-        _inputs.discard(_identify(path))
+        _inputs.discard(identify_file(path))
 
 
 def take_inputs() -> list[FileId]:
@@ -87,12 +87,13 @@ def add_inputs(files: Iterable[FileId]) -> None:
 
 def refuse_if_input(output: StrPath) -> None:
     """Raise if `output` has been read. `replacing` calls this; call it sooner to spare a wait."""
-    if _inputs and output != STANDARD_STREAM and _identify(output) in _inputs:
+    if _inputs and output != STANDARD_STREAM and identify_file(output) in _inputs:
         cause = "is an input, which the output would destroy; change -o"
         raise InputError(os.fspath(output), cause)
 
 
-def _identify(path: StrPath) -> FileId | None:
+def identify_file(path: StrPath) -> FileId | None:
+    """Return what tells a regular file from all others, or None for any other path."""
     with suppress(OSError, ValueError):
         status = os.stat(0 if path == STANDARD_STREAM else path)
         if stat.S_ISREG(status.st_mode):

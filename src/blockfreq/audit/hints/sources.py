@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Iterator, Mapping
-from functools import lru_cache
 
 from blockfreq.audit.hints.c_hints import CHints, wanted_code
 from blockfreq.audit.hints.front_end import FrontEnd
@@ -13,10 +12,12 @@ from blockfreq.audit.hints.rust_hints import RustHints
 from blockfreq.audit.hints.sites import Sites
 from blockfreq.ir.debug import Location, inline_frames, start_of
 from blockfreq.ir.module import Module
-from blockfreq.source.files import SourceFile, SourceFiles
+from blockfreq.source.files import SourceFiles
 from blockfreq.source.ownership import is_library
+from blockfreq.source.token_files import name_from_here, read_token_file, shared_token_file
 from blockfreq.source.tokens import TokenFile
 from blockfreq.source.translation_unit import follow_includes, replay_preprocessor
+from blockfreq.support.files import FileId, identify_file, note_input
 
 # Returns the output of `clang -E -dD` for the module's source, or None if that cannot be had.
 Preprocess = Callable[[], str | None]
@@ -28,11 +29,13 @@ class Sources:
 
     def __init__(self, module: Module, sites: Sites) -> None:
         self._module, self._sites = module, sites
-        self._reader = SourceFiles()
+        origin = module.origin
+        self._directory = os.path.abspath((origin and origin.directory) or ".")
+        # The unit's own source, which no other unit shares.
+        self._main_id = None if origin is None else identify_file(origin.source)
         self._by_name: dict[tuple[str, str], TokenFile | None] = {}
-        self._by_real_path: dict[str, TokenFile | None] = {}
+        self._by_id: dict[FileId | None, TokenFile | None] = {}
         self._opened: dict[str, TokenFile | None] = {}
-        self._main_file: TokenFile | None = None  # the unit's source, which no other shares
         self.changed: list[str] = []  # paths
         starts = (front.function.read_subprogram() for front in sites.fronts.values())
         places = [start_of(start) for start in starts if start is not None]
@@ -47,8 +50,8 @@ class Sources:
         for placed in self._place(preprocess, fronts):
             if placed.kind or (placed.site is not None and placed.site.front in fronts):
                 yield placed
-        if self._main_file is not None:
-            self._main_file.forget_tokens()
+        if (main_file := self._by_id.get(self._main_id)) is not None:
+            main_file.forget_tokens()
 
     def _place(self, preprocess: Preprocess, fronts: Tests) -> Iterator[PlacedSite]:
         sites, origin = self._sites, self._module.origin
@@ -82,10 +85,20 @@ class Sources:
             return None
         name = location.directory, location.file
         if name not in self._by_name:
-            is_own = not is_library(location)
-            found = self._reader.read(location, self._module.path) if is_own else None
-            self._by_name[name] = None if found is None else self._tokens(found, location.file)
+            self._by_name[name] = None if is_library(location) else self._find(location)
         return self._by_name[name]
+
+    def _find(self, location: Location) -> TokenFile | None:
+        source = SourceFiles().read(location, self._module.path)
+        if (file_id := identify_file(source.path)) is None:
+            return None
+        if file_id not in self._by_id:
+            spelling = os.fsdecode(location.file.encode(errors="surrogateescape"))  # IR has UTF-8
+            name = name_from_here(source.path, spelling, file_id)
+            if source.lines and source.note:
+                self.changed.append(name)
+            self._by_id[file_id] = None if source.note else self._token_file(name, file_id)
+        return self._by_id[file_id]
 
     def _open(self, path: str) -> TokenFile | None:
         """Return a file by the path that the compiler gave it."""
@@ -94,16 +107,17 @@ class Sources:
         return self._opened[path]
 
     def _open_anew(self, path: str) -> TokenFile | None:
-        origin = self._module.origin
-        directory = os.path.abspath((origin and origin.directory) or ".")
-        full_path = os.path.join(directory, path)
-        if not os.path.isfile(full_path):
+        full_path = os.path.join(self._directory, path)
+        file_id = identify_file(full_path)
+        if file_id is None or is_library(Location(path, self._directory, 0, 0, 0, None, None)):
             return None
-        is_known = os.path.realpath(full_path) in self._by_real_path
-        file = self.file_of(Location(path, directory, 0, 0, 0, None, None))
-        if file is not None and not is_known and self._was_edited(full_path):
-            self.changed.append(file.path)
-        return file
+        if file_id not in self._by_id:
+            note_input(full_path)
+            name = name_from_here(full_path, path, file_id)
+            self._by_id[file_id] = file = self._token_file(name, file_id)
+            if file is not None and self._was_edited(full_path):
+                self.changed.append(name)
+        return self._by_id[file_id]
 
     def _was_edited(self, header: str) -> bool:
         """Tell by its time whether a header has changed, for one of macros alone has no checksum.
@@ -111,32 +125,12 @@ class Sources:
         If the source is newer than the build too, the tree was copied, or its own checksum tells.
         """
         origin = self._module.origin
-        if origin is None or origin.built_at is None or not os.path.isfile(origin.source):
+        if origin is None or origin.built_at is None or self._main_id is None:
             return False
-        return os.path.getmtime(origin.source) <= origin.built_at < os.path.getmtime(header)
+        is_newer = os.path.getmtime(header) > origin.built_at
+        return is_newer and os.path.getmtime(origin.source) <= origin.built_at
 
-    def _tokens(self, source: SourceFile, spelling: str) -> TokenFile | None:
-        real_path = os.path.realpath(source.path)
-        if real_path not in self._by_real_path:
-            spelling = os.fsdecode(spelling.encode(errors="surrogateescape"))  # IR has UTF-8
-            if os.path.realpath(spelling) != real_path:
-                spelling = os.path.relpath(real_path)
-            if source.lines and source.note:
-                self.changed.append(spelling)
-            origin = self._module.origin
-            is_shared = origin is None or os.path.realpath(origin.source) != real_path
-            tokenize = _token_file if is_shared else _token_file.__wrapped__  # which keeps nothing
-            file = tokenize(os.path.normpath(spelling), "\n".join(source.lines))
-            if not is_shared:
-                self._main_file = file
-            self._by_real_path[real_path] = None if source.note else file
-        return self._by_real_path[real_path]
-
-
-@lru_cache(maxsize=1024)
-def _token_file(path: str, text: str) -> TokenFile:
-    """Return the one `TokenFile` of a file with this text.
-
-    Units share their headers, which are so cut into tokens only once.
-    """
-    return TokenFile(path, text.split("\n"))
+    def _token_file(self, name: str, file_id: FileId) -> TokenFile | None:
+        if file_id == self._main_id:
+            return read_token_file(name)
+        return shared_token_file(name, file_id)
