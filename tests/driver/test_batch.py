@@ -153,7 +153,7 @@ def test_no_worker_and_no_output_is_left(build, tmp_path, target, number, status
 
 def test_a_worker_that_dies_halfway_through_its_result_is_noticed():
     others = set(psutil.Process().children())
-    with local_processes(1) as (pool, _):
+    with local_processes(1, prepare=int) as pool:
         (worker,) = set(psutil.Process().children()) - others
         result = pool.submit(bytes, 50_000_000)
         (pipe,) = pool._busy
@@ -164,7 +164,7 @@ def test_a_worker_that_dies_halfway_through_its_result_is_noticed():
 
 
 def test_a_workers_error_is_raised_and_the_pool_goes_on():
-    with local_processes(2) as (pool, _):
+    with local_processes(2, prepare=int) as pool:
         with pytest.raises(ZeroDivisionError):
             pool.submit(divmod, 1, 0).result()
         assert list(pool.map(abs, range(-9, 0))) == list(range(9, 0, -1))

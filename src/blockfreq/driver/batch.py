@@ -23,7 +23,7 @@ from blockfreq.support.errors import BlockfreqError, InputError
 if TYPE_CHECKING:
     from concurrent.futures import Executor, Future
 
-    from blockfreq.driver.pickled import PickledOptions
+    from blockfreq.driver.sent_options import SentOptions
 
 T = TypeVar("T")
 Item = Part | InputError
@@ -60,7 +60,7 @@ def run_here(parts: Iterable[Item], task: Task[T], options: Options) -> Iterator
             result = _run_part(part, task, options)
         except BlockfreqError as error:
             result = FileResult(part.name, error.with_traceback(None))
-        _sweeper.note(len(part.ir))
+        _sweeper.note(size_of(part))
         yield result
 
 
@@ -77,21 +77,18 @@ def run_on(
     max_pending: int,
     parts: Iterable[Item],
     task: Task[T],
-    options: Options,
+    options: SentOptions,
 ) -> Generator[FileResult[T], None, None]:
     from concurrent.futures import BrokenExecutor
 
-    from blockfreq.driver.pickled import PickledOptions
-
-    pickled = PickledOptions(options)
     pending: deque[Future[list[FileResult[T]]]] = deque()
     try:
-        # A profile goes with every group, so groups grow until it is the lesser part of the load.
-        for group in _groups(parts, max(1, len(pickled) // _GROUP_BYTES)):
+        # Where a profile goes with every group, groups grow until it is the lesser load.
+        for group in _groups(parts, max(1, options.size // _GROUP_BYTES)):
             if len(pending) == max_pending:
                 yield from pending[0].result()
                 pending.popleft()
-            pending.append(executor.submit(_run_group, group, task, pickled))
+            pending.append(executor.submit(_run_group, group, task, options))
         while pending:
             yield from pending[0].result()
             pending.popleft()
@@ -103,8 +100,8 @@ def run_on(
             future.cancel()
 
 
-def _run_group(group: list[Item], task: Task[T], pickled: PickledOptions) -> list[FileResult[T]]:
-    return list(run_here(group, task, pickled.open()))
+def _run_group(group: list[Item], task: Task[T], options: SentOptions) -> list[FileResult[T]]:
+    return list(run_here(group, task, options.open()))
 
 
 def _groups(parts: Iterable[Item], scale: int) -> Iterator[list[Item]]:
@@ -122,7 +119,10 @@ def _groups(parts: Iterable[Item], scale: int) -> Iterator[list[Item]]:
 
 
 def size_of(part: Item) -> int:
-    return len(part.ir) if isinstance(part, Part) else 0
+    """Return the bytes of its IR, with the front end's."""
+    if not isinstance(part, Part):
+        return 0
+    return len(part.ir) + len((part.origin and part.origin.front_end) or b"")
 
 
 class _Sweeper:

@@ -1,8 +1,8 @@
-"""The executors behind `--jobs` and `--scheduler`. Each yields itself and its count of workers."""
+"""The executors behind `--jobs` and `--scheduler`."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import Executor
 from contextlib import contextmanager
 
@@ -14,17 +14,20 @@ _CONNECT_SECONDS = 10
 
 
 @contextmanager
-def local_processes(count: int) -> Iterator[tuple[Executor, int]]:
-    """No worker outlives this block, nor this process, however it ends."""
+def local_processes(count: int, prepare: Callable[[], object]) -> Iterator[Executor]:
+    """Yield a pool whose workers have each called `prepare`.
+
+    No worker outlives this block, nor this process, however it ends.
+    """
     with WorkerPool() as pool:
         for _ in range(count):
-            pool.add_worker()
-        yield pool, count
+            pool.add_worker(prepare)
+        yield pool
 
 
 @contextmanager
 def dask_cluster(address: str) -> Iterator[tuple[Executor, int]]:
-    """Dask runs the tasks of a lost worker again elsewhere."""
+    """Yield a cluster and its count of threads. Dask runs a lost worker's tasks elsewhere."""
     with needs_extra("dask", "--scheduler"):
         import dask
         import distributed

@@ -35,13 +35,13 @@ class WorkerPool(Executor):
         self._busy: dict[Connection, Future[Any]] = {}
         self._queue: deque[tuple[Future[Any], Callable[[], object]]] = deque()
 
-    def add_worker(self) -> None:
+    def add_worker(self, prepare: Callable[[], object]) -> None:
         # A fork starts with our modules loaded. Other systems' libraries do not survive one.
         context: Any = multiprocessing.get_context("fork" if sys.platform == "linux" else "spawn")
         try:
             ours, theirs = context.Pipe()
             with theirs, uninterrupted():
-                process = context.Process(target=_serve, args=(theirs, os.getpid()))
+                process = context.Process(target=_serve, args=(theirs, os.getpid(), prepare))
                 process.start()
                 self._processes.append(process)
         except OSError as error:
@@ -97,8 +97,9 @@ class _PoolFuture(Future[T]):
         return super().result()
 
 
-def _serve(pipe: Connection, parent: int) -> None:
+def _serve(pipe: Connection, parent: int, prepare: Callable[[], object]) -> None:
     become_worker(parent)
+    prepare()
     with suppress(Exception):  # the parent finds us gone, and says so
         while True:
             try:

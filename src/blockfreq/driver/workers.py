@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import sys
 from collections.abc import Generator, Iterator
+from functools import partial
 from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 from blockfreq.analysis.options import Options
@@ -44,25 +45,39 @@ def run_parts(
     parts: Iterator[Item], task: Task[T], options: Options, workers: Workers, listener: Listener
 ) -> Generator[FileResult[T], None, None]:
     """Yield each part's result, in order. Close this, so that the workers stop."""
-    if workers.executor is not None:
-        pending = workers.max_pending or 2 * (os.cpu_count() or 1)
-        yield from run_on(workers.executor, pending, parts, task, options)
+    if workers.are_given:
+        yield from _run_on_given(parts, task, options, workers, listener)
         return
     first = _look_ahead(parts, workers.jobs) if workers.jobs > 1 else []
     jobs = min(workers.jobs, len(first), sum(map(size_of, first)) // _BYTES_PER_WORKER)
     parts = resume(first, parts)
-    if workers.scheduler is None and jobs < 2:
+    if jobs < 2:
         yield from run_here(parts, task, options)
         return
 
-    from blockfreq.driver.executors import dask_cluster, local_processes
+    from blockfreq.driver.executors import local_processes
+    from blockfreq.driver.sent_options import InstalledOptions
 
-    address = workers.scheduler
-    with local_processes(jobs) if address is None else dask_cluster(address) as (executor, count):
-        if not count:
-            waiting = f"waiting for workers to join the cluster at {address}"
-            listener.tell([Diagnostic(Kind.NOTE, waiting)])
-        yield from run_on(executor, _PENDING_PER_WORKER * max(count, 2), parts, task, options)
+    with local_processes(jobs, partial(InstalledOptions.install, options)) as pool:
+        yield from run_on(pool, _PENDING_PER_WORKER * jobs, parts, task, InstalledOptions())
+
+
+def _run_on_given(
+    parts: Iterator[Item], task: Task[T], options: Options, workers: Workers, listener: Listener
+) -> Iterator[FileResult[T]]:
+    from blockfreq.driver.executors import dask_cluster
+    from blockfreq.driver.sent_options import PickledOptions
+
+    pickled = PickledOptions(options)
+    if workers.executor is not None:
+        pending = workers.max_pending or 2 * (os.cpu_count() or 1)
+        yield from run_on(workers.executor, pending, parts, task, pickled)
+    elif workers.scheduler is not None:
+        with dask_cluster(workers.scheduler) as (cluster, count):
+            if not count:
+                waiting = f"waiting for workers to join the cluster at {workers.scheduler}"
+                listener.tell([Diagnostic(Kind.NOTE, waiting)])
+            yield from run_on(cluster, _PENDING_PER_WORKER * max(count, 2), parts, task, pickled)
 
 
 def _look_ahead(parts: Iterator[Item], jobs: int) -> list[Item]:
