@@ -17,6 +17,7 @@ from blockfreq.analysis.selection import matching_patterns
 from blockfreq.audit.hints.copies import FOLDED, MERGED, Copies, Copy
 from blockfreq.audit.hints.counters import count_site, record_name
 from blockfreq.audit.hints.front_end import FrontEnd, is_two_way_branch
+from blockfreq.audit.hints.operands import OPERATORS
 from blockfreq.audit.hints.placed import PlacedSite
 from blockfreq.audit.hints.records import Counts, Guess, HintKind, IrPlace, Written, add_counts
 from blockfreq.audit.hints.runs import MeasuredFunction
@@ -118,6 +119,8 @@ def count_hints(
         if _is_chosen(_function_of(each), options)
     ]
     counter.note_written(placed)
+    if screen is not None:  # the operands of `&&` and `||` serve only to place new hints
+        placed = [each for each in placed if each.written.spelling not in OPERATORS]
     changed = sources.changed if module.origin is not None else []
     occurrences = [counter.occurrence(each, CHANGED if changed else "") for each in placed]
     if screen is not None:
