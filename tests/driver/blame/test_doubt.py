@@ -3,7 +3,7 @@
 import pytest
 
 import blockfreq as bf
-from support.tools import needs
+from support.tools import needs, run
 from support.transforms import expand, write_module
 
 pytestmark = needs("opt-22")
@@ -104,6 +104,47 @@ def test_a_proof_is_not_laid_on_a_branch_that_looks_like_the_proved_one(proved, 
     new = ir.replace("TEST", proved).replace(", W(500, 500)", "")
     findings = blame_versions(tmp_path, ir.replace("TEST", "%t"), new)
     assert (findings, findings.judged) == ([], 1)
+
+
+def test_an_earlier_error_counts_though_it_was_within_the_tolerance(tmp_path):
+    # @a runs 0.25 times per entry, then 0.239, and at last 0.253.
+    versions = two_tests("500, 500"), two_tests("478, 522"), two_tests("478, 522", "530, 470")
+    assert blame_versions(tmp_path, *versions) == []
+
+
+def test_a_branch_that_takes_on_anothers_look_has_not_changed(tmp_path):
+    # The second test comes to read like the first, and the store is sunk as LICM would.
+    ir = """
+        define void @f(i1 %s, i1 %t) N(1000) {
+        entry: br i1 %s, label %next, label %out, W(800, 200)
+        next: br i1 TEST, label %one, label %two, W(500, 300)
+        one: ONE
+          br label %out
+        two: TWO
+          br label %out
+        out: ret void }"""
+    store = "store i32 1, ptr @g"
+    old = ir.replace("TEST", "%t").replace("ONE", store).replace("TWO", "")
+    new = ir.replace("TEST", "%s").replace("TWO", store).replace("ONE", "")
+    findings = blame_versions(tmp_path, old, new)
+    assert (findings, findings.judged) == ([], 1)
+
+
+@pytest.mark.parametrize(
+    ("entries", "weights", "listed"),
+    [(1000, "450, 550", 1), (5000, "450, 550", 0), (5000, "250, 750", 1)],
+)
+def test_a_slight_change_to_a_callees_average_is_only_counted(entries, weights, listed, tmp_path):
+    callee = two_tests("1000, 0").replace("@f", "@callee").replace("N(1000)", f"N({entries})")
+    caller = "define void @f(i1 %t) N(1000) { call void @callee(i1 true, i1 %t)\n ret void }"
+    start = write_module(tmp_path / "0-start.ll", callee + caller, "debug")
+    inlined = run("opt-22", "-S", "-passes=inline", start).stdout.decode()
+    (tmp_path / "1-InlinerPass.ll").write_text(inlined)
+    changed = inlined.replace("500, i32 500", weights.replace(", ", ", i32 "))
+    (tmp_path / "2-SecondPass.ll").write_text(changed)
+    findings = bf.blame(tmp_path)
+    assert sum(finding.function == "f" for finding in findings) == listed
+    assert findings.hidden >= 1 - listed
 
 
 def test_a_callback_that_is_inlined_brings_its_own_weights(tmp_path):

@@ -38,19 +38,21 @@ class BranchMap:
         self.added: list[Site] = []  # new ones that are no copy
         self.resplit: list[Match] = []  # on both sides, and not known to split as they did
 
+        old_sites = [site for match in self.matches for site in match.old]
+        self._old_weights = Counter(map(_split_of, old_sites))
+        self._new_weights = Counter(map(_split_of, new.branches.values()))
         differing = []
         for match in self.matches:
             if not match.new:
                 self.removed.update({s.instruction: s for s in match.old if not s.is_in_callee})
             elif not match.old:
                 self.added += match.new
-            elif not (_splits_alike(match) or _have_died(match)):
+            elif not (_splits_alike(match) or _have_died(match) or self._is_regrouped(match)):
                 self.resplit.append(match)
             if not (match.old and match.new and _is_kept(match)):
                 differing.append(match)
             elif match.is_pair:
                 self.unchanged.append((match.old[0], match.new[0]))
-        old_sites = [site for match in self.matches for site in match.old]
         self._sort_new_branches(differing, old_sites, old)
         guesses = [s for m in differing for s in m.old if s.runs and branch_of(s).is_guess]
         if guesses:
@@ -59,8 +61,6 @@ class BranchMap:
         # With no edge gone, the pass has proved nothing that could overrule the old weights.
         self.lost_an_edge = _count_edges(new.sites) < _count_edges(old_sites)
         self.pairs = _pair_if_same_shape(old, new, self.matches)
-        self._old_weights = Counter(map(_split_of, old_sites))
-        self._new_weights = Counter(map(_split_of, new.branches.values()))
 
     def has_old_weights(self, site: Site) -> bool:
         """Tell whether a new branch has the very weights of an old one."""
@@ -69,6 +69,14 @@ class BranchMap:
     def has_lost_weights(self, site: Site) -> bool:
         """Tell whether fewer branches have an old branch's weights than had before."""
         return self._new_weights[_split_of(site)] < self._old_weights[_split_of(site)]
+
+    def _is_regrouped(self, match: Match) -> bool:
+        """Tell whether a match has only gained or lost branches whose conditions read differently.
+
+        Their weights show it, since the function has each set of them as often as before.
+        """
+        old, new = Counter(map(_split_of, match.old)), Counter(map(_split_of, match.new))
+        return old != new and all(self._old_weights[w] == self._new_weights[w] for w in old | new)
 
     def _sort_new_branches(
         self, differing: list[Match], old_sites: list[Site], old: FunctionEffects
@@ -79,6 +87,7 @@ class BranchMap:
         known_weights = {_weights_of(site) for site in old_sites}
         for match in differing:
             may_be_rewritten = not match.old or any(site.is_in_callee for site in match.old)
+            may_be_rewritten = may_be_rewritten or self._is_regrouped(match)
             for site in match.new:
                 is_rewritten = may_be_rewritten and _weights_of(site) in known_weights
                 (self.rewritten if is_rewritten else self.changed)[site.instruction] = site

@@ -147,6 +147,8 @@ class Comparison:
             for key, n in before.items()
         }
         excess = max(excesses.values())
+        if excess <= self._tolerance * abs(gained):  # which is itself only an estimate
+            excess = 0.0
         # Runs through a copy without weights may have gone any way, and excuse that much.
         guessed = sum(site.runs for site in old if branch_of(site).is_guess)
         was_guess = guessed > 0 and excess <= guessed

@@ -9,7 +9,8 @@ from blockfreq.analysis.selection import matching_patterns
 from blockfreq.audit.compare.call_profiles import call_profile_findings
 from blockfreq.audit.compare.changes import Change, Comparison
 from blockfreq.audit.compare.entry_counts import entry_count_findings
-from blockfreq.audit.compare.faults import Fault, SiteSet, without_repairs
+from blockfreq.audit.compare.faults import Fault, SiteSet
+from blockfreq.audit.compare.first_profile import FirstProfile
 from blockfreq.audit.compare.messages import (
     costliest_first,
     describe_branches,
@@ -40,6 +41,7 @@ class PassVerifier:
         self.skip_reasons: dict[str, str] = {}  # by function; empty once it has been judged
         self.warnings: list[str] = []
         self.patterns_matched: set[str] = set()
+        self._first: dict[str, Version] = {}  # by function: the first that could be judged
 
     def register(self, version: Version, names: Iterable[str] | None = None) -> None:
         """Note what can be said of each function that is new, or has had no weights so far."""
@@ -50,6 +52,8 @@ class PassVerifier:
             is_open = self.skip_reasons.get(function.name, NO_WEIGHTS) == NO_WEIGHTS
             if is_open and (wanted or not self.patterns):
                 self.skip_reasons[function.name] = skip_reason(version, function.name)
+                if not self.skip_reasons[function.name]:
+                    self._first[function.name] = version
 
     def compare(
         self, old: Version, new: Version, names: Iterable[str] | None, passes: Sequence[str]
@@ -64,14 +68,15 @@ class PassVerifier:
         if pass_name not in PROFILE_LOADERS:
             for name in names:
                 if self._has_profile(name) and name in old.module and name in new.module:
-                    faults += judge_pass(old, new, name, pass_name, self.tolerance)
+                    first = self._first.get(name, old)
+                    faults += judge_pass(first, old, new, name, pass_name, self.tolerance)
         # Other passes' weights are guesses, and give no profile to a function that had none.
         adds_profile = not (PROFILE_LOADERS | INLINERS).isdisjoint(passes)
         self.register(new, [n for n in names if adds_profile or n not in self.skip_reasons])
         if pass_name not in PROFILE_LOADERS | INLINERS:
             found = judge_entry_counts(old, new, names, pass_name, self.tolerance)
             faults += (fault for fault in found if fault.finding.function in self.skip_reasons)
-        return faults if self.patterns else _mark_negligible(faults, new.module)
+        return _mark_negligible(faults, new.module)
 
     def record(self, faults: Iterable[Fault], run: int, path: str) -> None:
         """Keep the faults of one run of a pass on the module at `path`."""
@@ -82,10 +87,10 @@ class PassVerifier:
         self.skip_reasons |= {name: cause for name in names if self.skip_reasons.get(name) == ""}
 
     def conclude(self) -> None:
-        """Reduce the faults to those that stand once all passes have been judged."""
-        standing = without_repairs(self.faults)
-        self.faults = [fault for fault in standing if not fault.is_negligible]
-        self.negligible += len(standing) - len(self.faults)
+        """Put the faults in order, and leave out the negligible ones of functions not asked for."""
+        found = sorted(self.faults, key=lambda fault: fault.run)
+        self.faults = [fault for fault in found if self.patterns or not fault.is_negligible]
+        self.negligible += len(found) - len(self.faults)
 
     def result(self) -> Findings:
         skipped = [Unjudged(name, cause) for name, cause in self.skip_reasons.items() if cause]
@@ -99,15 +104,25 @@ class PassVerifier:
 
 
 def judge_pass(
-    old: Version, new: Version, name: str, pass_name: str, tolerance: float
+    first: Version, old: Version, new: Version, name: str, pass_name: str, tolerance: float
 ) -> list[Fault]:
-    """Return the faults in the weights and call profiles of a function that both versions have."""
+    """Return the faults in the weights and call profiles of a function that `old` and `new` have.
+
+    `first` has the function as it was before any pass.
+    """
     if old.module[name].entry_count == 0:
         return []
     if old.structural_key(name).covers(new.structural_key(name)):
         return []
     comparison = compare(old, new, name, tolerance)
-    faults = [_fault(comparison, changes, pass_name) for changes in _group(comparison)]
+    faults = []
+    if groups := list(_group(comparison)):
+        profile = FirstProfile(first, comparison, tolerance)
+        faults = [
+            _fault(comparison, changes, pass_name, profile.is_slight(changes[0]))
+            for changes in groups
+            if not profile.excuses(changes[0])
+        ]
     faults += map(Fault, call_profile_findings(comparison, tolerance, pass_name))
     return [_attributed(fault, pass_name) for fault in faults]
 
@@ -134,8 +149,8 @@ def _mark_negligible(faults: list[Fault], module: Module) -> list[Fault]:
         return faults
     least = max(_MIN_SHARE * total, _MIN_EXECUTIONS)
     return [
-        fault._replace(is_negligible=fault.finding.cost < least)
-        if module[fault.finding.function].entry_count
+        fault._replace(is_negligible=True)
+        if fault.finding.cost < least and module[fault.finding.function].entry_count
         else fault
         for fault in faults
     ]
@@ -179,13 +194,14 @@ def _group(comparison: Comparison) -> Iterator[list[Change]]:
             yield [change]
 
 
-def _fault(comparison: Comparison, changes: list[Change], pass_name: str) -> Fault:
+def _fault(comparison: Comparison, changes: list[Change], pass_name: str, is_slight: bool) -> Fault:
     first = changes[0]
     code, at, message = _describe(comparison, changes, pass_name)
     return Fault(
         make_finding(comparison, code, changes, at, message),
         sites=SiteSet(frozenset(site.key for site in first.copies), first.outcome),
         changes=changes,
+        is_negligible=is_slight,
     )
 
 
