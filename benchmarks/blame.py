@@ -45,14 +45,14 @@ def main():
         target = target_of_run(arguments.sources, replay, options, build, folder)
         modules, judging = timed(lambda: [judge_module(m, options, folder) for m in target.modules])
         _, piping = timed(lambda: [module.opt.run() for module in modules])
-        static = {(f.finding.file, f.finding.function, f.run) for m in modules for f in m[1].faults}
+        static = {fault.finding for _, verifier in modules for fault in verifier.faults}
         limits = TimeLimits(options.timeout, float("inf"))
         ledger = measure(modules, target.links, target.replays, limits, folder, print)
     faults = [
         fault
         for _, verifier in modules
         for fault in verifier.faults + verifier.refuted
-        if (fault.finding.file, fault.finding.function, fault.run) in static
+        if fault.finding._replace(measured=None) in static
     ]
     top = sorted(faults, key=lambda fault: -fault.finding.cost)[:TOP]
     real = [f.finding.measured is not None and is_confirmed(f, options.tolerance) for f in top]
@@ -72,6 +72,7 @@ def main():
         "MB": f"{max(usage.ru_maxrss for usage in usages) / 1024:.0f}",
         "rules / opt": f"{judging / piping:.1f}",
         "real": f"{sum(real)} of {len(top)}",
+        "hidden": sum(verifier.negligible for _, verifier in modules),
         "explained": f"{ledger.explained / (ledger.error or 1):.0%}",
         "context": f"{context / (ledger.error or 1):.0%}",
     }
