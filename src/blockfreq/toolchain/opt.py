@@ -9,11 +9,11 @@ from __future__ import annotations
 
 import os
 import re
-import signal
 import time
+from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import combinations
 from pathlib import Path
 from subprocess import DEVNULL, PIPE, Popen, TimeoutExpired
@@ -29,18 +29,17 @@ WHOLE_MODULE = "[module]"
 
 _FIRST_TO_PRINT_BY_NUMBERS = 22
 _MAX_NUMBERS = 5000  # in one argument, of which Linux allows 128 kB
-_MAX_WAITING_DUMPS = 8
-_POLL_SECONDS = 0.02
+_PIPE_BYTES = 2**14  # opt waits for us once it has announced this much, some 200 passes
+_POLL_SECONDS = 0.002
 _MAX_LISTED_NAMES = 16  # opt shortens a longer list of functions, so these commas are in names
 
-_LOG_LINE = re.compile(
-    r"^ Running pass (?P<number>\d+) (?P<name>.+?) on (?P<unit>.*)$"
-    r"|^Running pass: .* \((?P<size>\d+) instructions?\)$"
-    r"|^Invalidating analysis: (?P<analysis>\w+)|^Clearing all analysis results",
-    re.MULTILINE,
-)
+_NEXT_RUN = " Running pass "
+_RUN = re.compile(r"(?P<number>\d+) (?P<name>.+?) on (?P<unit>.*)")
+_SIZE = re.compile(r"Running pass: .* \((\d+) instructions?\)$", re.MULTILINE)
 # These depend on the graph alone, so a pass that leaves it as it is keeps them.
-_GRAPH_ANALYSES = ("DominatorTreeAnalysis", "PostDominatorTreeAnalysis", "LoopAnalysis")
+_NEW_GRAPH = re.compile(r"Invalidating analysis: (?:DominatorTree|PostDominatorTree|Loop)Analysis ")
+_ROTATE = "LoopRotatePass"
+_UNNAMED = "<unnamed loop>"
 _LOOP = re.compile(r"loop %?(?P<header>.*?) in function ?(?P<function>.*)")
 
 
@@ -144,17 +143,21 @@ class Opt:
             return
         folder = Path(mkdtemp(dir=self.folder))
         result = self.folder / "result"
-        flags += ["-print-module-scope", f"-ir-dump-directory={folder}"]
+        flags += ["-print-module-scope", f"-ir-dump-directory={folder}", "-print-pass-numbers"]
         flags += ["-S", "-o", str(result)] if last in wanted else ["-disable-output"]
-        with TemporaryFile() as log:
-            with self._running(*flags, stdout=log, stderr=log) as process:
-                for path in _finished_dumps(folder, process):
-                    text = path.read_bytes()
-                    path.unlink()
-                    yield _number(path) - 1, text.partition(b"\n")[2]  # after the banner
-            if process.returncode:
-                log.seek(0)
-                raise tool_failure(self.program, process.returncode, log.read(), self._doing)
+        flags += ["-disable-verify"]  # the run that listed the passes has done that
+        streams = {"stdout": DEVNULL, "stderr": PIPE, "pipesize": _PIPE_BYTES}
+        with self._running(*flags, **streams) as process:
+            for begun in _runs_begun(process):
+                if following and following[0] < begun:
+                    del following[: bisect_left(following, begun)]
+                    yield from _take_dumps(folder, begun)
+                if not following and last not in wanted:
+                    process.kill()
+                    return
+        if process.returncode:
+            raise tool_failure(self.program, process.returncode, b"", self._doing)
+        yield from _take_dumps(folder, last + 1)
         if last in wanted:
             yield last, result.read_bytes()
 
@@ -169,11 +172,16 @@ class Opt:
 
     def run(self, *flags: str) -> bytes:
         """Run the pipeline, and return what it printed to standard error."""
-        try:
-            with self._running("-disable-output", *flags, stdout=DEVNULL, stderr=PIPE) as process:
-                log = process.communicate(timeout=self._timeout)[1]
-        except TimeoutExpired as error:
-            raise ToolError(f"opt did not end in time when asked {self._doing}") from error
+        with TemporaryFile() as file:  # opt writes word by word, and a pipe would wake us for each
+            try:
+                with self._running(
+                    "-disable-output", *flags, stdout=DEVNULL, stderr=file
+                ) as process:
+                    process.wait(self._timeout)
+            except TimeoutExpired as error:
+                raise ToolError(f"opt did not end in time when asked {self._doing}") from error
+            file.seek(0)
+            log = file.read()
         if process.returncode:
             raise tool_failure(self.program, process.returncode, log, self._doing)
         return log
@@ -226,48 +234,61 @@ class Opt:
 
 
 def _read_log(log: str) -> list[PassRun]:
-    """A change shows in the analyses that a pass invalidates, or in the size at the next pass."""
+    """A change shows in the analyses that a pass invalidates, or in what the next one runs on."""
     runs: list[PassRun] = []
-    last_size = ("", "")
-    for line in _LOG_LINE.finditer(log):
-        if line["number"]:
-            runs.append(PassRun(int(line["number"]), line["name"], line["unit"]))
-        elif not runs:
+    sized: dict[str, tuple[int, str]] = {}  # by function: its latest run, and its size before that
+    for text in f"\n{log}".split(f"\n{_NEXT_RUN}")[1:]:
+        if (run := _RUN.match(text)) is None:
             continue
-        elif line["size"] is None:
-            is_new = runs[-1].shows_new_graph or line["analysis"] in _GRAPH_ANALYSES
-            runs[-1] = runs[-1]._replace(shows_change=True, shows_new_graph=is_new)
-        else:
-            if last_size[0] == runs[-1].unit and last_size[1] != line["size"] and runs[1:]:
-                runs[-2] = runs[-2]._replace(shows_change=True)
-            last_size = runs[-1].unit, line["size"]
+        number, name, unit = run.groups()
+        if runs and runs[-1].name == _ROTATE and (unit != runs[-1].unit or _UNNAMED in unit):
+            runs[-1] = runs[-1]._replace(shows_new_graph=True)  # its loop has another header now
+        if (size := _SIZE.search(text)) is not None:
+            at, earlier = sized.get(unit, (-1, ""))
+            if earlier == size[1] and runs[at].shows_new_graph:
+                runs[at] = runs[at]._replace(shows_new_graph=False)
+            elif earlier not in ("", size[1]) and at == len(runs) - 1:
+                runs[at] = runs[at]._replace(shows_change=True)
+            sized[unit] = len(runs), size[1]
+        shows_change = "\nInvalidating analysis: " in text or "\nClearing all analysis" in text
+        shows_new_graph = shows_change and _NEW_GRAPH.search(text) is not None
+        runs.append(PassRun(int(number), name, unit, shows_change, shows_new_graph))
     return runs
 
 
-def _finished_dumps(folder: Path, process: Popen[bytes]) -> Iterator[Path]:
-    """Yield each file once opt has begun the next. The caller must delete it.
+def _runs_begun(process: Popen[bytes]) -> Iterator[int]:
+    """Yield now and then the number of the latest run that opt has announced, until it ends.
 
-    All the dumps of one run can take gigabytes, so opt is paused while many wait to be read.
+    All the dumps of one run can take gigabytes. But opt cannot get far ahead of the caller, as it
+    waits whenever the pipe is full.
     """
-    while process.poll() is None:
-        finished = sorted(folder.iterdir(), key=_number)[:-1]
-        if len(finished) > _MAX_WAITING_DUMPS:
-            process.send_signal(signal.SIGSTOP)
-            yield from finished
-            process.send_signal(signal.SIGCONT)
-        elif finished:
-            yield finished[0]
-        else:
-            time.sleep(_POLL_SECONDS)
-    if process.returncode == 0:
-        yield from sorted(folder.iterdir(), key=_number)
+    pipe, unread = cast(BinaryIO, process.stderr).fileno(), b""
+    while chunk := os.read(pipe, _PIPE_BYTES):
+        lines, _, unread = (unread + chunk).rpartition(b"\n")
+        run = _RUN.match(lines.rpartition(_NEXT_RUN.encode())[2].decode("latin-1"))
+        if run is not None:
+            yield int(run["number"])
+        if len(chunk) < _PIPE_BYTES // 2:
+            time.sleep(_POLL_SECONDS)  # or each word would wake us
+
+
+def _take_dumps(folder: Path, begun: int) -> Iterator[tuple[int, bytes]]:
+    """Yield and delete the dumps from before the run `begun`, each with the run that it follows."""
+    for path in sorted(folder.iterdir(), key=_number):
+        if _number(path) < begun:
+            with path.open("rb") as file:
+                file.readline()  # the banner
+                ir = file.read()
+            path.unlink()
+            yield _number(path) - 1, ir
 
 
 def _number(dump: Path) -> int:
     return int(dump.name.partition("-")[0])
 
 
-def functions_in(unit: str) -> list[str] | None:
+@lru_cache(maxsize=2**10)
+def functions_in(unit: str) -> tuple[str, ...] | None:
     """Return names that include each function that a pass on `unit` may change, or None for all.
 
     opt does not quote names, so every reading is given. It prints nothing for a numbered function.
@@ -281,4 +302,4 @@ def functions_in(unit: str) -> list[str] | None:
             return None
         spans = combinations(range(len(parts) + 1), 2)
         names += [", ".join(parts[first:end]) for first, end in spans]
-    return None if unit == WHOLE_MODULE or "" in names else names
+    return None if unit == WHOLE_MODULE or "" in names else tuple(names)
