@@ -97,7 +97,7 @@ def _first_ranges(runs: list[PassRun], size: int, verifier: PassVerifier) -> lis
     most = min(sum(_reshapes(runs[at]) for at in changes) / _FIRST_RANGES, _MAX_RESHAPINGS)
     reshapings: Counter[str] = Counter()  # since the last cut
     for at, run in enumerate(runs):
-        if run.name in PROFILE_LOADERS and run.unit == WHOLE_MODULE:
+        if _must_stand_alone(run, judged[at]):
             cuts |= {at, at + 1}
         # A callee must be judged before the inliner empties it.
         if run.name in INLINERS and run.shows_change and reshapings:
@@ -109,6 +109,13 @@ def _first_ranges(runs: list[PassRun], size: int, verifier: PassVerifier) -> lis
             if any(reshapings[name] >= most for name in judged[at]):
                 cuts.add(at + 1)
     return [_range(runs[first:end]) for first, end in pairwise(sorted(cuts))]
+
+
+def _must_stand_alone(run: PassRun, judged: list[str]) -> bool:
+    """Tell whether a run loads a profile, or moves an entry count, which inlining would excuse."""
+    if run.name in PROFILE_LOADERS:
+        return run.unit == WHOLE_MODULE
+    return run.name == "TailCallElimPass" and run.shows_new_graph and bool(judged)
 
 
 def _reshapes(run: PassRun) -> bool:
