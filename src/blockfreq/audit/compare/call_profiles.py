@@ -51,7 +51,7 @@ def _count_findings(comparison: Comparison, tolerance: float, subject: str) -> I
     old, new = comparison.old, comparison.new
     scale = (new.entry_count or 0) / old.entry_count if old.entry_count else 1.0
     for match in comparison.matches:
-        if match.kind != CALL or not 0 < len(match.old) <= len(match.new):
+        if match.kind != CALL or not (0 < len(match.old) <= len(match.new) and match.old[0].prof):
             continue
         was, now = ([_call_count(site.prof) for site in side] for side in (match.old, match.new))
         if None in was or any(site.is_in_callee for site in match.old + match.new):
@@ -80,7 +80,7 @@ def _target_findings(comparison: Comparison, subject: str) -> Iterator[Finding]:
     A target is called as often as its value profile said, also once it is called directly.
     """
     old, new = comparison.old, comparison.new
-    was, now = ({s.prof for s in side.sites if _value_profile(s.prof)} for side in (old, new))
+    was, now = (set(filter(_value_profile, {s.prof for s in side.sites})) for side in (old, new))
     if not was or was == now or any(site.is_in_callee for site in comparison.sites[0]):
         return
     before, after = _targets(old), _targets(new)

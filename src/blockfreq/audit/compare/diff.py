@@ -33,6 +33,7 @@ ONLY_NEW = "only in the new version"
 OTHER_CODE = "the two versions have next to nothing in common"
 
 _ID = re.compile(rb"[!#]\d+")
+_NO_EFFECT = (BRANCH, RETURN, LOAD)
 _SUBJECT = "The new version"
 # Of what the smaller version does, the share that the other must do too.
 _MIN_IN_COMMON = 1 / 3
@@ -66,6 +67,7 @@ def diff_functions(old: Version, new: Version, names: Sequence[str], tolerance: 
         causes[name] = _skip_reason(old, new, name)
         if not causes[name] and not _is_unchanged(old, new, name):
             comparison = compare(old, new, name, tolerance)
+            old.summary(name)  # which its callers may need when all else is forgotten
             if _are_related(comparison):
                 are_runs = old.profile is not None and new.profile is not None
                 findings += _findings(comparison, are_runs)
@@ -164,10 +166,11 @@ def _are_related(comparison: Comparison) -> bool:
 
 def _effect(site: Site) -> Hashable:
     """Return what a site acts on. A clone such as `f.specialized.1` counts as its original."""
-    if site.kind in (BRANCH, RETURN, LOAD) or site.name == STACK:
+    kind, name = site.kind, site.name
+    if kind in _NO_EFFECT or name == STACK:
         return None
-    is_clone = site.kind == CALL and not site.name.startswith("llvm.")
-    return site.kind, site.name.partition(".")[0] if is_clone else site.name
+    is_clone = "." in name and kind == CALL and not name.startswith("llvm.")
+    return kind, name.partition(".")[0] if is_clone else name
 
 
 def _result(site: Site) -> Hashable:

@@ -19,7 +19,6 @@ from blockfreq.audit.compare.sites import (
     STORE,
     Branch,
     Site,
-    branch_of,
     calls_by_callee,
 )
 from blockfreq.audit.compare.values import Values, spell_constant
@@ -89,14 +88,7 @@ class FunctionEffects:
         # The sites of branches, switches and selects, by instruction.
         self.branches = {site.instruction: site for site in self.sites if site.branch is not None}
         self.calls = calls_by_callee(self.sites)
-        self._weights: set[tuple[float, ...]] | None = None
         self._values.forget_operands()
-
-    def branch_weights(self) -> set[tuple[float, ...]]:
-        """Return the weights of each branch and select, whether given or guessed."""
-        if self._weights is None:
-            self._weights = {branch_of(site).weights for site in self.branches.values()}
-        return self._weights
 
     def conjuncts(self, site: Site) -> tuple[bool, dict[int, bool]]:
         """Return the outcome of a branch that needs two conditions at once, and what each must be.

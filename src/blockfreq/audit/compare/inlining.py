@@ -4,23 +4,36 @@ from __future__ import annotations
 
 import math
 from collections import Counter
-from collections.abc import Callable
-from typing import Final, TypeAlias, final
+from typing import Final, Protocol, final
 
 from mypy_extensions import i64
 
 from blockfreq.audit.compare.effects import FunctionEffects
 from blockfreq.audit.compare.hashing import combine, hash_of, hash_of_number
-from blockfreq.audit.compare.sites import CALL, RETURN, Site, calls_by_callee, total_runs
+from blockfreq.audit.compare.sites import CALL, RETURN, Site, branch_of, calls_by_callee, total_runs
 from blockfreq.graph.adjacency import NONE
-
-# Returns a version's own definition of a function, if it has one.
-Callees: TypeAlias = Callable[[str], FunctionEffects | None]
 
 _ROUNDING: Final = 1e-3
 _MAX_CALLEES: Final = 200  # that are looked through in one function
 _MAX_PAIRS: Final = 10_000  # of calls to one callee, that are tried against each other
 _MAX_GROWTH: Final = 10  # beyond which so much was pruned that the callees say little of the result
+
+
+@final
+class CalleeSummary:
+    """What inlining a function can bring into its caller. It is far smaller than its sites."""
+
+    def __init__(self, effects: FunctionEffects) -> None:
+        self.weights = {branch_of(site).weights for site in effects.branches.values()}
+        self.callees = list(dict.fromkeys(_named_by(effects.sites)))
+
+
+class Callees(Protocol):
+    """The functions of one version, by name. Each is None if the version does not define it."""
+
+    def effects(self, name: str) -> FunctionEffects | None: ...
+
+    def summary(self, name: str) -> CalleeSummary | None: ...
 
 
 def with_inlined_callees(
@@ -55,15 +68,15 @@ def inherited_weights(
     if len(new.branches) <= len(old.branches):
         return weights
     gone = _on_lines_with_fewer(old.sites, new.sites)
-    pending = [name for name in dict.fromkeys(_named_by(gone)) if callees(name) is not None]
+    pending = [name for name in dict.fromkeys(_named_by(gone)) if callees.summary(name) is not None]
     seen = set(pending)
     if pending:
-        weights |= old.branch_weights()
+        weights |= CalleeSummary(old).weights
     for name in pending:  # which grows on the way
-        callee = callees(name)
+        callee = callees.summary(name)
         if callee is not None:
-            weights |= callee.branch_weights()
-            for called in _named_by(callee.sites):
+            weights |= callee.weights
+            for called in callee.callees:
                 if called not in seen:
                     seen.add(called)
                     pending.append(called)
@@ -102,7 +115,7 @@ class _Expansion:
             remaining = self._other.calls.get(name, [])
             if name == self._other.function.name or not _are_fewer(remaining, calls):
                 continue
-            callee = self._callees(name)
+            callee = self._callees.effects(name)
             if callee is None:
                 continue
             work = [site for site in callee.sites if site.kind != RETURN]

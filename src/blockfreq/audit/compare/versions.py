@@ -11,6 +11,7 @@ from blockfreq.analysis.options import Options
 from blockfreq.analysis.views import Analysis
 from blockfreq.audit.compare.changes import Comparison
 from blockfreq.audit.compare.effects import FunctionEffects
+from blockfreq.audit.compare.inlining import CalleeSummary
 from blockfreq.audit.compare.structure import StructuralKey
 from blockfreq.graph.probabilities import NO_WEIGHT
 from blockfreq.graph.reason import Reason
@@ -39,7 +40,8 @@ class Version:
         self._analyses: dict[str, Analysis] = {}
         self._effects: dict[str, FunctionEffects] = {}
         self._keys: dict[str, StructuralKey] = {}
-        self._freq: dict[str, list[float]] = {}  # this and the keys are never forgotten
+        self._summaries: dict[str, CalleeSummary] = {}
+        self._freq: dict[str, list[float]] = {}  # these three are never forgotten
 
     def analysis(self, name: str) -> Analysis:
         if name not in self._analyses:
@@ -61,6 +63,11 @@ class Version:
         if name not in self._effects and name in self.module:
             self._effects[name] = FunctionEffects(self.analysis(name))
         return self._effects.get(name)
+
+    def summary(self, name: str) -> CalleeSummary | None:
+        if name not in self._summaries and (effects := self.effects(name)) is not None:
+            self._summaries[name] = CalleeSummary(effects)
+        return self._summaries.get(name)
 
     @property
     def fits_profile(self) -> bool:
@@ -98,7 +105,7 @@ def compare(old: Version, new: Version, name: str, tolerance: float) -> Comparis
     was, now = old.effects(name), new.effects(name)
     assert was is not None
     assert now is not None
-    return Comparison(was, now, (old.effects, new.effects), tolerance)
+    return Comparison(was, now, (old, new), tolerance)
 
 
 def skip_reason(version: Version, name: str) -> str:
