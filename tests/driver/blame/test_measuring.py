@@ -129,6 +129,7 @@ def test_a_captured_workload_needs_its_standard_input_again(tmp_path, monkeypatc
     command = "blame", "--passes=instcombine", "--format=json"
     report = json.loads(blockfreq(*command, input=b"text" * 100).stdout)
     assert report["error"] == pytest.approx(0, abs=1e-6)
+    assert ["done other work" in text for text in bf.blame(passes="instcombine").warnings] == [True]
 
 
 def test_a_workload_that_does_not_repeat_itself(tmp_path, monkeypatch):

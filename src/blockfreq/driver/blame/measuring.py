@@ -28,6 +28,7 @@ _MAX_BLOCKS = 5  # listed under one pass
 _MIN_LISTED_ERROR = 1e-4  # that a run of a pass must add to have its blocks listed
 _MIN_REPORTED_ERROR = 0.01  # that it must add to be a finding, where no rule saw a fault
 _MIN_TOLD_NOISE = 1e-4
+_MAX_START_ERROR = 0.25  # before any pass, a profile of the same work is mostly exact
 
 
 def measure(
@@ -56,6 +57,11 @@ def measure(
         warn(
             f"the workload does not repeat itself: two runs of one build differ by "
             f"{format_share(counter.noise)}, so a row that is not well above that says nothing"
+        )
+    elif start > _MAX_START_ERROR:
+        warn(
+            "the profile is far off before any pass, so the workload may have done other work than "
+            "when it was profiled. It needs the same files and variables, and its input as `< FILE`"
         )
 
     listed = _worst_of_each_pass(entries)
