@@ -10,7 +10,7 @@ import pytest
 
 import blockfreq as bf
 from support.projects import calls, captures, inside, succeed
-from support.tools import blockfreq, run
+from support.tools import blockfreq, needs, run
 
 pytestmark = captures
 
@@ -70,6 +70,12 @@ def test_what_is_linked_without_libc_or_by_ld_is_built_and_named():
     script = "gcc -O2 -nostdlib -static boot.c -o boot; gcc -O2 -fPIC -c plugin.c"
     succeed(build(f"{script}; ld -shared plugin.o -o plugin.so; gcc -O2 app.c"))
     assert b"in no program that counts: boot.c, plugin.c" in blockfreq("hot").stderr
+
+
+@needs("rustc")
+def test_the_members_of_a_static_library_in_rust_are_not_the_users_to_rebuild():
+    Path("lib.rs").write_text("")
+    succeed(build("rustc --crate-type=staticlib lib.rs; gcc -O2 app.c liblib.a"))
 
 
 def test_a_library_that_clang_lacks_is_named():

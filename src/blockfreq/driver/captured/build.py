@@ -35,7 +35,8 @@ _CONFIGURED_FOR_CLANG = (
 _CONFIGURED = "configured, with nothing to capture yet; go on with `blockfreq build -- make` or so"
 _NOTHING_COMPILED = (
     "nothing was compiled, so nothing is captured yet. If the tree is already built, clean it "
-    "first (as by `make clean`). A build must also pass its environment on to its compilers"
+    "first (as by `make clean` or `cargo clean`). A build must also pass its environment on to "
+    "its compilers"
 )
 
 

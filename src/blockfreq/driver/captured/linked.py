@@ -15,6 +15,7 @@ from blockfreq.toolchain.wrapper.markers import marked_units
 
 _SYSTEM_FOLDERS = ("/usr/lib", "/lib")  # libtool names the compiler's own start files
 _SIGNATURES = (b"GCC: (", b"clang version")  # an assembler leaves none
+_RUST_MEMBER = ".rcgu.o)"  # of a `staticlib`, whose other members are rustc's own
 _BITCODE = b"BC\xc0\xde"
 _FIRST_SOURCE = re.compile(r"[^\n]*?: (\S)")
 
@@ -32,14 +33,16 @@ class LinkedFiles:
         self._found: dict[str, list[LinkedObject]] = {}
 
     def objects_in(self, path: str, project_folders: Sequence[str]) -> list[LinkedObject]:
-        """Return the objects in a file. A library from outside the project has none."""
+        """Return the objects in a file. A library in Rust or from outside the project has none."""
         is_own = path.startswith(tuple(os.path.join(folder, "") for folder in project_folders))
         if not is_own and (not path.endswith(".o") or path.startswith(_SYSTEM_FOLDERS)):
             return []
         if path not in self._found:
             self._found[path] = []
             with suppress(OSError, InputError):  # the build has removed or rewritten it by now
-                self._found[path] = [_describe(*each) for each in _contents(path)]
+                found = [_describe(*each) for each in _contents(path)]
+                if not any(each.suffix.endswith(_RUST_MEMBER) for each in found):
+                    self._found[path] = found
         return self._found[path]
 
 
