@@ -11,7 +11,7 @@ from blockfreq.toolchain.pipeline import Pipeline
 
 _RUN = re.compile(r"\bRUN:(.*)")
 _OPERATORS = ("|", "||", "&&", ";", "&")
-_REDIRECTION = re.compile(r"(?<=\s)(?:\d?>>?|&>|<)\s*(?:&\d|[^\s|;&]+)")
+_REDIRECTION = re.compile(r"(?<=\s)(?:\d?>>?|&>|<)\s*(?:&\s*\d|[^\s|;&]+)")
 _WITH_VALUE = ("-o", "-passes", "-p", "-mtriple", "-mcpu", "-mattr", "-data-layout")
 # These say where output goes, or need a build with assertions, and change no transformation.
 _IGNORED = re.compile(
@@ -53,15 +53,17 @@ def _pipeline(arguments: list[str]) -> Pipeline | str:
         name, equals, value = re.sub("^--", "-", word).partition("=")
         if name in _WITH_VALUE and not equals:
             equals, value = "=", next(words, "")
-        if name in ("-passes", "-p"):
+        if name in ("-passes", "-p") and not _SUBSTITUTION.search(value):
             passes = value
         elif _LEVEL.fullmatch(name):
             passes = f"default<{name[1:]}>"
+        elif name == "-codegenprepare":  # the old pass manager's, which numbers no passes
+            passes = "require<profile-summary>,function(codegenprepare)"
         elif name.startswith("-load"):
             return "it loads a plugin"
         elif word == "%s" or _IGNORED.fullmatch(name):
             continue
-        elif (unknown := _SUBSTITUTION.search(word)) is not None:
+        elif (unknown := _SUBSTITUTION.search(f"{word} {value}")) is not None:
             return f"it needs lit's {unknown[0].replace('{', '')}"
         else:
             flags.append(name + equals + value)

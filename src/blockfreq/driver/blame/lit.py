@@ -2,20 +2,25 @@
 
 from __future__ import annotations
 
+import math
 import os
-import random
+import re
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 
+from blockfreq.audit.compare.faults import Fault
+from blockfreq.audit.compare.sites import branch_of
 from blockfreq.audit.compare.structure import StructuralKey
+from blockfreq.audit.compare.versions import NO_WEIGHTS
 from blockfreq.audit.finding import Finding, Findings, Unjudged
 from blockfreq.driver.blame.bisect import JudgedModule
 from blockfreq.driver.blame.job import conclude, judge_module
 from blockfreq.driver.blame.options import BlameOptions
+from blockfreq.driver.blame.random_runs import count_random_runs
 from blockfreq.driver.blame.targets import TargetModule
 from blockfreq.ir.body import Attachment, Body
-from blockfreq.ir.instructions import Op, Type
+from blockfreq.ir.instructions import Op
 from blockfreq.ir.text.reader import TextFunction, TextModule
 from blockfreq.ir.text.splice import Splicer
 from blockfreq.support.errors import InputError, ToolError
@@ -25,8 +30,16 @@ from blockfreq.toolchain.lit import read_pipelines
 from blockfreq.toolchain.opt import Opt
 
 _ENTRY_COUNT = 100_000
-_WEIGHTS = range(1000, 9000)
-_TRIPS = 20  # an edge that stays in its loop weighs this many times as much
+_NO_RUN_ENDS = "no run of it on random values ends"
+# What opt's message shows of a failure, and a phrase that tests with the same trouble share.
+_CAUSES = {
+    "did not end": "opt did not end in time",
+    "killed by signal": "opt crashed",
+    "failed to read": "this opt cannot read its IR",
+    r"Unknown command line argument '([^'=]*)": r"this opt lacks the flag \1",
+    r"unknown (?:\w+ )?pass(?: name)? '([^'<]*)": r"this opt lacks the pass \1",
+    r"\n(?:\S*opt\S*: )?(?:error: )?(.{1,100})": r'opt says "\1"',
+}
 
 
 def blame_tests(paths: Sequence[str], options: BlameOptions, folder: Path) -> Findings:
@@ -43,50 +56,44 @@ def blame_tests(paths: Sequence[str], options: BlameOptions, folder: Path) -> Fi
     findings = conclude([module.verifier for module in modules], options)
     findings.warnings += warnings
     findings.not_judged += (
-        Unjudged(test, f"test not run, as {cause}")
-        for test, (_, causes) in zip(tests, results, strict=True)
+        Unjudged(test, f"test {'partly' if judged else 'not'} run, as {cause}")
+        for test, (judged, causes) in zip(tests, results, strict=True)
         for cause in dict.fromkeys(causes)
     )
     return findings
 
 
-def with_synthetic_profile(text: bytes, path: str) -> bytes:
-    """Return a module in which each function has an entry count, and weights if it had none.
+def with_synthetic_profile(text: bytes, path: str) -> tuple[bytes, list[str]]:
+    """Return a module whose functions have entry counts and weights, and those that got no weights.
 
-    The weights are uneven and all differ, so that a swap or a loss shows. They are the same on
-    every run.
+    A function keeps what it has, and otherwise gets the counts of runs on random values.
     """
     module = TextModule(text, path)
     splicer = Splicer(module)
+    endless = []
     for function in module:
         assert isinstance(function, TextFunction)
-        body, rng = function.read_body(), random.Random(0)
+        body = function.read_body()
         if function.read_metadata("prof") is None:
             splicer.attach_to_function(function, ("function_entry_count", _ENTRY_COUNT))
-        for instruction in () if StructuralKey(body, True).weights else range(len(body.opcode)):
-            if scales := _edge_scales(body, instruction):
-                weights = [scale * rng.choice(_WEIGHTS) for scale in scales]
-                splicer.attach(body, instruction, Attachment.PROF, ("branch_weights", *weights))
-    return splicer.finish()
+        slots = {at: n for at in range(len(body.opcode)) if (n := _count_slots(body, at)) > 1}
+        if not slots or StructuralKey(body, True).weights:
+            continue
+        runs, counts = count_random_runs(body)
+        endless += [] if runs else [function.name]
+        for at in slots if runs else ():
+            weights = [counts[at, slot] * (_ENTRY_COUNT // runs) for slot in range(slots[at])]
+            if any(weights):
+                splicer.attach(body, at, Attachment.PROF, ("branch_weights", *weights))
+    return splicer.finish(), endless
 
 
-def _edge_scales(body: Body, instruction: int) -> list[int]:
-    """Return a factor for each weight of a branch or a select, or none for other instructions."""
-    opcode, cfg = body.opcode[instruction], body.cfg
-    if opcode == Op.SELECT:
-        return [] if body.decode(instruction).operands[0].type == Type.VECTOR else [1, 3]
-    block = body.block_of(instruction)
-    if opcode not in (Op.BR, Op.SWITCH, Op.INDIRECTBR) or cfg.out_degree(block) < 2:
-        return []
-    loops = cfg.loops()
-    loop = loops.innermost[block]
-    scales = [
-        0
-        if body.opcode[body.first_instruction[target]] == Op.UNREACHABLE
-        else (_TRIPS if loop >= 0 and loops.contains(loop, target) else 1) * (1 + 2 * (slot % 2))
-        for slot, target in enumerate(cfg.successors.of(block))
-    ]
-    return scales if any(scales) else []
+def _count_slots(body: Body, instruction: int) -> int:
+    """Return how many weights a branch or a select takes, or 0 for other instructions."""
+    opcode = body.opcode[instruction]
+    if opcode in (Op.BR, Op.SWITCH, Op.INDIRECTBR):
+        return body.cfg.out_degree(body.block_of(instruction))
+    return 2 if opcode == Op.SELECT else 0
 
 
 def _list_tests(path: str) -> list[str]:
@@ -111,6 +118,7 @@ def _judge_test(options: BlameOptions, opt: Opt, path: str) -> tuple[list[Judged
     except InputError:
         return [], ["it cannot be read"]
     seen = set[Finding]()
+    profiled: dict[bytes, tuple[bytes, list[str]]] = {}
     for pipeline in pipelines:
         if isinstance(pipeline, str):
             causes.append(pipeline)
@@ -119,30 +127,41 @@ def _judge_test(options: BlameOptions, opt: Opt, path: str) -> tuple[list[Judged
             # These decide the data layout, which the first opt to read the test would fix.
             target = [f for f in pipeline.flags if f.startswith(("-mtriple=", "-data-layout="))]
             text = opt.as_text(content, path, *target)
-            module = TargetModule(path, with_synthetic_profile(text, path), pipeline)
+            if text not in profiled:
+                profiled[text] = with_synthetic_profile(text, path)
+            ir, endless = profiled[text]
+            module = TargetModule(path, ir, pipeline)
             result = judge_module(module, options, opt.folder, options.timeout)
         except (ToolError, InputError) as error:
             causes.append(_cause_of(error))
             continue
         verifier = result.verifier
-        # Threading is faulted for trusting one weight over another, and made-up ones earn no trust.
-        is_synthetic = b'!"branch_weights"' not in text
-        faults = [f for f in verifier.faults if not (is_synthetic and f.is_threading)]
+        reasons = verifier.skip_reasons
+        reasons |= {name: _NO_RUN_ENDS for name in endless if reasons.get(name) == NO_WEIGHTS}
+        faults = [fault for fault in verifier.faults if not _never_ends(fault)]
         verifier.faults = [fault for fault in faults if fault.finding not in seen]
         seen.update(fault.finding for fault in faults)
         judged.append(result)
     return judged, causes
 
 
+def _never_ends(fault: Fault) -> bool:
+    """Tell whether a pass has only shown that no run can have given a test's profile.
+
+    It has left a loop with no way out, or a function's own calls outnumber its entries.
+    """
+    if fault.finding.code == "entry-count-wrong":
+        return fault.finding.before == 0
+    return any(
+        math.isinf(change.after) and all(all(branch_of(site).weights) for site in change.suspects)
+        for change in fault.changes
+    )
+
+
 def _cause_of(error: ToolError | InputError) -> str:
-    """Return a phrase that tests with the same trouble share."""
     if isinstance(error, InputError):
-        return "blockfreq cannot read its IR"
-    causes = {
-        "did not end": "opt did not end in time",
-        "killed by signal": "opt crashed",
-        "failed to read": "this opt cannot read its IR",
-        "Unknown command line argument": "this opt lacks one of its flags",
-        "unknown": "this opt lacks one of its passes",
-    }
-    return next((cause for sign, cause in causes.items() if sign in str(error)), "opt failed")
+        return f"blockfreq cannot read its IR: {error.cause}"
+    for pattern, cause in _CAUSES.items():
+        if (found := re.search(pattern, str(error))) is not None:
+            return found.expand(cause)
+    return "opt failed with no message"
