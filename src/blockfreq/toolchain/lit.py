@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import re
 import shlex
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 
 from blockfreq.toolchain.pipeline import Pipeline
 
@@ -22,8 +22,13 @@ _LEVEL = re.compile(r"-O[0-3sz]")
 _SUBSTITUTION = re.compile(r"%\{?[\w/:]+")
 
 
-def read_pipelines(text: str, path: str) -> Iterator[Pipeline | str]:
-    """Yield the pipeline of each `RUN:` line that starts opt, or else why it cannot be run."""
+def read_pipelines(
+    text: str, path: str, known_passes: Container[str] = ()
+) -> Iterator[Pipeline | str]:
+    """Yield the pipeline of each `RUN:` line that starts opt, or else why it cannot be run.
+
+    A line may give any of `known_passes` in the old way, as a flag such as `-codegenprepare`.
+    """
     folder = os.path.dirname(os.path.abspath(path))
     lines = "\n".join(found[1].strip() for found in _RUN.finditer(text))
     for line in lines.replace("\\\n", " ").splitlines():
@@ -43,11 +48,14 @@ def read_pipelines(text: str, path: str) -> Iterator[Pipeline | str]:
         elif words[0] != "opt" or not reads_test:
             yield "opt reads another command's output"
         else:
-            yield _pipeline([re.sub(r"%[Sp]\b", lambda _: folder, w) for w in words[1:end]])
+            arguments = [re.sub(r"%[Sp]\b", lambda _: folder, word) for word in words[1:end]]
+            yield _pipeline(arguments, known_passes)
 
 
-def _pipeline(arguments: list[str]) -> Pipeline | str:
+def _pipeline(arguments: list[str], known_passes: Container[str]) -> Pipeline | str:
     passes, flags = "", []
+    if any(re.match(r"--?(passes|p|O[0-3sz])(=|$)", word) for word in arguments):
+        known_passes = ()  # so that an option is not taken for the pass of the same name
     words = iter(arguments)
     for word in words:
         name, equals, value = re.sub("^--", "-", word).partition("=")
@@ -57,8 +65,9 @@ def _pipeline(arguments: list[str]) -> Pipeline | str:
             passes = value
         elif _LEVEL.fullmatch(name):
             passes = f"default<{name[1:]}>"
-        elif name == "-codegenprepare":  # the old pass manager's, which numbers no passes
-            passes = "require<profile-summary>,function(codegenprepare)"
+        elif not equals and name[1:] in known_passes:
+            # The old pass manager numbers no passes. The new one computes no summary unasked.
+            passes = f"{passes or 'require<profile-summary>'},{name[1:]}"
         elif name.startswith("-load"):
             return "it loads a plugin"
         elif word == "%s" or _IGNORED.fullmatch(name):
@@ -67,4 +76,8 @@ def _pipeline(arguments: list[str]) -> Pipeline | str:
             return f"it needs lit's {unknown[0].replace('{', '')}"
         else:
             flags.append(name + equals + value)
-    return Pipeline(passes, tuple(flags)) if passes else "its RUN line names no -passes"
+    return (
+        Pipeline(passes, tuple(flags))
+        if passes
+        else "its RUN line names no pass of the new pass manager"
+    )

@@ -191,6 +191,12 @@ class Opt:
         flags = "-disable-output", "-print-pipeline-passes", "-disable-pipeline-verification"
         return os.fsdecode(run_tool(self._command(*flags)).stdout).strip()
 
+    def known_passes(self) -> set[str]:
+        """Return the name of each pass that this opt can run on IR."""
+        listing = os.fsdecode(run_tool([self.program, "-print-passes"]).stdout)
+        sections = re.findall(r"(?m)^(?!Machine)\w+ passes.*\n((?:  .*\n)*)", listing)
+        return set(re.findall(r"(?m)^  ([\w-]+)", "".join(sections)))
+
     def as_text(self, ir: bytes, name: str, *flags: str) -> bytes:
         return run_tool([self.program, "-S", *flags], input=ir, doing=f"to read {name}").stdout
 

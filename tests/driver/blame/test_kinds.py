@@ -22,6 +22,7 @@ def brief(findings):
     [
         ("mergefunc-count", "mergefunc", "MergeFunctions", ("entry-count-wrong", 50_002, 2)),
         ("jump-table", "jump-table-to-switch", "JumpTable", ("call-targets-wrong", 0.8, 0.5)),
+        ("swapped-select", "instcombine", "InstCombine", ("weights-distorted", 0.1, 0.9)),
         ("select-nest-ret", "instcombine", "InstCombine", ("weights-distorted", 0.09, 0.9)),
         ("threaded-phi", "simplifycfg", "SimplifyCFG", ("weights-distorted", 0.7, 0.88)),
         ("halved-default", "simplifycfg", "SimplifyCFG", ("weights-distorted", 0.07, 0.53)),

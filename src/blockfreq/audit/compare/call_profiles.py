@@ -118,7 +118,7 @@ def _targets(effects: FunctionEffects) -> _Targets:
         if site.kind != CALL:
             continue
         if site.name in module.symbols:
-            shares = {_profile_hash(module.symbols[site.name]): 1.0}
+            shares = dict.fromkeys(_profile_hashes(module.symbols[site.name]), 1.0)
         elif shares := _value_profile(site.prof):
             found.profiled.update(shares)
         elif not site.name:
@@ -143,20 +143,21 @@ def _value_profile(prof: Metadata | None) -> dict[int, float]:
     return {target: n / total for target, n in counts if total and n != _ALREADY_PROMOTED}
 
 
-def _profile_hash(function: Function) -> int:
-    """Return the key by which value profiles name a function."""
+def _profile_hashes(function: Function) -> list[int]:
+    """Return the keys by which value profiles can name a function, also before ThinLTO's suffix."""
     recorded = function.read_metadata("PGOFuncName")
     if recorded and isinstance(recorded[0], str):
-        return name_hash(recorded[0])
+        return [name_hash(recorded[0])]
     assert function.module is not None
     static_name, _ = static_names(function.module.source_filename, function.name)
-    return name_hash(static_name if function.is_local else function.name)
+    name = static_name if function.is_local else function.name
+    return [name_hash(name), name_hash(name.partition(".llvm.")[0])]
 
 
 def _names_by_hash(effects: FunctionEffects) -> dict[int, str]:
     module = effects.function.module
     assert module is not None
-    return {_profile_hash(function): name for name, function in module.symbols.items()}
+    return {key: f.name for f in module.symbols.values() for key in _profile_hashes(f)}
 
 
 def _finding(new: FunctionEffects, site: Site, code: str, message: str, cost: float) -> Finding:

@@ -45,7 +45,8 @@ _CAUSES = {
 def blame_tests(paths: Sequence[str], options: BlameOptions, folder: Path) -> Findings:
     """Return the findings of lit tests and folders of them. Those that cannot run are listed."""
     tests = sorted(test for path in paths for test in _list_tests(path))
-    job = partial(_judge_test, options, Opt(options.opt, "", (), folder))
+    opt = Opt(options.opt, "", (), folder)
+    job = partial(_judge_test, options, opt, opt.known_passes())
     results = map_in_threads(job, tests, os.cpu_count() or 1)
     modules = [module for judged, _ in results for module in judged]
     warnings: list[str] = []
@@ -107,12 +108,15 @@ def _list_tests(path: str) -> list[str]:
     return tests
 
 
-def _judge_test(options: BlameOptions, opt: Opt, path: str) -> tuple[list[JudgedModule], list[str]]:
+def _judge_test(
+    options: BlameOptions, opt: Opt, known_passes: set[str], path: str
+) -> tuple[list[JudgedModule], list[str]]:
     """Return what each of a test's pipelines did, and why any could not be run."""
     judged, causes = [], []
     try:
         content = read_bytes(path).removeprefix(b"\xef\xbb\xbf")
-        pipelines = list(dict.fromkeys(read_pipelines(content.decode("utf-8", "replace"), path)))
+        script = content.decode("utf-8", "replace")
+        pipelines = list(dict.fromkeys(read_pipelines(script, path, known_passes)))
         if all(isinstance(pipeline, str) for pipeline in pipelines):
             return [], [*map(str, pipelines)] or ["it has no RUN line for opt"]
     except InputError:

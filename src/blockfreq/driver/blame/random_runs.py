@@ -23,6 +23,7 @@ from blockfreq.ir.body import Body
 from blockfreq.ir.instructions import Instruction, Kind, Op, Type, Value, as_signed
 
 _RUNS = 200
+_KINDS_OF_RUN = 3  # with different odds, so that tests are correlated as in real programs
 _MIN_RUNS = 3  # that must have ended, for `_ENOUGH_STEPS` to be enough
 _ENOUGH_STEPS = 10_000  # instructions, in all runs
 _MAX_STEPS = 25_000
@@ -104,7 +105,8 @@ class _Interpreter:
             is_bound = decoded.predicate not in ("", "eq", "ne")
             mentioned.update(numbers, (n + off for n in numbers for off in (-1, 1) if is_bound))
         self._numbers = sorted(mentioned)
-        self._odds: dict[Hashable, list[float]] = {}  # by source: cumulative, of each number
+        self._kind = 0
+        self._odds: dict[Hashable, list[float]] = {}  # cumulative, of each number
         self._values: dict[Hashable, int] = {}  # by instruction, or by what else tells them apart
         self._memory: dict[Hashable, int] = {}
         self._taken: list[tuple[int, int]] = []
@@ -113,6 +115,7 @@ class _Interpreter:
         """Return each branch or select that a run passes, with its slot, or None if it goes on."""
         body, cfg = self._body, self._body.cfg
         self._values, self._memory, self._taken = {}, {}, []
+        self._kind = self._random.randrange(_KINDS_OF_RUN)
         previous = block = 0
         while self.steps < last_step:
             *needed, branch = self._needed[block]
@@ -220,11 +223,12 @@ class _Interpreter:
         return self._draw(source)
 
     def _draw(self, source: Hashable) -> int:
-        """Return a random number. Each source has its own odds, so that tests split unevenly."""
-        if source not in self._odds:
-            odds = (self._random.random() ** 3 + 0.05 for _ in self._numbers)
-            self._odds[source] = list(accumulate(odds))
-        return self._random.choices(self._numbers, cum_weights=self._odds[source])[0]
+        """Return a random number, by odds that are the source's own for this kind of run."""
+        key = source, self._kind
+        if key not in self._odds:
+            odds = (self._random.random() ** 5 + 0.02 for _ in self._numbers)
+            self._odds[key] = list(accumulate(odds))
+        return self._random.choices(self._numbers, cum_weights=self._odds[key])[0]
 
 
 def _decides(decoded: Instruction) -> bool:
