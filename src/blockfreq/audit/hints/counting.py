@@ -123,8 +123,7 @@ def count_hints(
         placed = [each for each in placed if each.written.spelling not in OPERATORS]
     changed = sources.changed if module.origin is not None else []
     occurrences = [counter.occurrence(each, CHANGED if changed else "") for each in placed]
-    if screen is not None:
-        occurrences = [each for each in occurrences if each.kind or _tells_anything(each)]
+    occurrences = [each for each in occurrences if each.kind or _tells_anything(each)]
     has_counts = occurrences or (chosen and bindings)
     counted = list(counter.counted.values()) if has_counts else []
     hosts = (
@@ -197,9 +196,8 @@ class _Counter:
         return Copies(self._sites, self.counted)
 
     def wanted_tests(self, fronts: list[FrontEnd], screen: Screen | None) -> Tests:
-        """Return the tests of these functions, or only those that pass a screen."""
-        if screen is not None:
-            fronts = list(filter(self._fronts_that_may_have_run().__contains__, fronts))
+        """Return the tests of those functions that may have run, less any that a screen stops."""
+        fronts = list(filter(self._fronts_that_may_have_run().__contains__, fronts))
         if screen is None or self._sites.is_front_end:
             return {front: front.tests for front in fronts}
         return busy_tests(
