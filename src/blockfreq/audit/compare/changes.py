@@ -285,7 +285,9 @@ class Comparison:
         if site.instruction not in self._is_inherited_at:
             weights = branch_of(site).weights
             self._is_inherited_at[site.instruction] = weights in self._inherited or any(
-                len(whole) > len(weights) and not Counter(weights) - Counter(whole)
+                len(whole) > len(weights)
+                and weights[0] in whole
+                and not Counter(weights) - Counter(whole)
                 for whole in self._inherited_switches
             )
         return self._is_inherited_at[site.instruction]

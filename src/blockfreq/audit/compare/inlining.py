@@ -72,7 +72,9 @@ def inherited_weights(
     seen = set(pending)
     if pending:
         weights |= CalleeSummary(old).weights
-    for name in pending:  # which grows on the way
+    for visited, name in enumerate(pending):  # which grows on the way
+        if visited > _MAX_CALLEES + len(new.sites):  # or each search would cover the whole program
+            break
         callee = callees.summary(name)
         if callee is not None:
             weights |= callee.weights
