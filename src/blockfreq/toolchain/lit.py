@@ -12,7 +12,6 @@ from blockfreq.toolchain.pipeline import Pipeline
 _RUN = re.compile(r"\bRUN:(.*)")
 _OPERATORS = ("|", "||", "&&", ";", "&")
 _REDIRECTION = re.compile(r"(?<=\s)(?:\d?>>?|&>|<)\s*(?:&\s*\d|[^\s|;&]+)")
-_WITH_VALUE = ("-o", "-passes", "-p", "-mtriple", "-mcpu", "-mattr", "-data-layout")
 # These say where output goes, or need a build with assertions, and change no transformation.
 _IGNORED = re.compile(
     r"-(S|f|o|disable-output|debug.*|stats.*|time-.*|print.*|pass-remarks.*|ir-dump-directory"
@@ -56,11 +55,8 @@ def _pipeline(arguments: list[str], known_passes: Container[str]) -> Pipeline | 
     passes, flags = "", []
     if any(re.match(r"--?(passes|p|O[0-3sz])(=|$)", word) for word in arguments):
         known_passes = ()  # so that an option is not taken for the pass of the same name
-    words = iter(arguments)
-    for word in words:
+    for word in _with_values(arguments):
         name, equals, value = re.sub("^--", "-", word).partition("=")
-        if name in _WITH_VALUE and not equals:
-            equals, value = "=", next(words, "")
         if name in ("-passes", "-p") and not _SUBSTITUTION.search(value):
             passes = value
         elif _LEVEL.fullmatch(name):
@@ -72,12 +68,22 @@ def _pipeline(arguments: list[str], known_passes: Container[str]) -> Pipeline | 
             return "it loads a plugin"
         elif word == "%s" or _IGNORED.fullmatch(name):
             continue
-        elif (unknown := _SUBSTITUTION.search(f"{word} {value}")) is not None:
+        elif (unknown := _SUBSTITUTION.search(word)) is not None:
             return f"it needs lit's {unknown[0].replace('{', '')}"
         else:
             flags.append(name + equals + value)
-    return (
-        Pipeline(passes, tuple(flags))
-        if passes
-        else "its RUN line names no pass of the new pass manager"
-    )
+    if not passes:
+        return "its RUN line names no pass of the new pass manager"
+    return Pipeline(passes, tuple(flags))
+
+
+def _with_values(arguments: list[str]) -> list[str]:
+    """Join each flag to a value that follows it. opt's only other word is its input, the test."""
+    words: list[str] = []
+    for word in arguments:
+        is_open = bool(words) and words[-1].startswith("-") and "=" not in words[-1]
+        if is_open and not word.startswith(("-", "%s")):
+            words[-1] += f"={word}"
+        else:
+            words.append(word)
+    return words

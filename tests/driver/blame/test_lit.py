@@ -29,6 +29,7 @@ def bare(case):
             Pipeline("a<b;c>", ("-x=1",)),
         ),
         ("opt -O2 -mtriple arm %s -o %t", Pipeline("default<O2>", ("-mtriple=arm",))),
+        ("opt %s -p=gvn -pass-remarks-output %t -x 3 -o -", Pipeline("gvn", ("-x=3",))),
         ("not opt -passes=gvn %s", "it expects opt to fail"),
         ("llvm-as < %s | opt -passes=gvn", "opt reads another command's output"),
         ("opt -passes=gvn -file=%t.prof %s", "it needs lit's %t"),
