@@ -29,6 +29,7 @@ from blockfreq.toolchain.replay import Replay
 from blockfreq.toolchain.sources import Build
 
 TOP = 20
+OPT_RUNS = 3
 
 
 def main():
@@ -38,13 +39,18 @@ def main():
     parser.add_argument("--run", default="", help="the program's arguments")
     parser.add_argument("--passes", default="default<O2>")
     parser.add_argument("--verbose", action="store_true", help="list the findings and the ledger")
+    parser.add_argument("--static", action="store_true", help="only time the rules")
     arguments = parser.parse_args()
     options, build = BlameOptions(arguments.passes), Build(tuple(shlex.split(arguments.flags)))
     replay = Replay(shlex.split(arguments.run), os.getcwd())
     with scratch_folder() as folder:
         target = target_of_run(arguments.sources, replay, options, build, folder)
         modules, judging = timed(lambda: [judge_module(m, options, folder) for m in target.modules])
-        _, piping = timed(lambda: [module.opt.run() for module in modules])
+        piping = timed(lambda: [module.opt.run() for module in modules * OPT_RUNS])[1] / OPT_RUNS
+        if arguments.static:
+            figures = f"{piping:.2f}", f"{judging:.2f}", f"{judging / piping:.1f}"
+            print_table(("opt, CPU s", "rules, CPU s", "ratio"), [figures])
+            return
         static = {fault.finding for _, verifier in modules for fault in verifier.faults}
         limits = TimeLimits(options.timeout, float("inf"))
         ledger = measure(modules, target.links, target.replays, limits, folder, print)
