@@ -3,7 +3,7 @@
     python benchmarks/builds.py [PROJECT [TARGET...]] [--runs N]
 
 PROJECT is a clean tree whose Makefile honours CC and CXX, and each run builds a fresh copy of it.
-Without one, the project is 100 tiny files, which is the worst case: the wrapper starts for each.
+Without one, the project is 100 tiny files, which is the worst case: the wrapper runs for each.
 Each time is the least CPU time (user and system) of the runs.
 """
 
