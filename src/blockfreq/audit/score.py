@@ -18,6 +18,7 @@ from blockfreq.audit.coverage import why_unmeasured
 from blockfreq.audit.finding import Unjudged
 from blockfreq.graph.reason import Reason
 from blockfreq.program.linkage import ModuleSummary, prevailing
+from blockfreq.source.ownership import comes_after_own_code
 
 
 class RuleScore(NamedTuple):
@@ -55,6 +56,7 @@ class FunctionScore(NamedTuple):
     calls: int | None
     outcomes: list[tuple[str, _Outcome]]  # each with its rule
     skip_reason: str | None
+    comes_late: bool  # among those that were not judged
 
 
 def score_function(analysis: Analysis) -> FunctionScore:
@@ -63,7 +65,8 @@ def score_function(analysis: Analysis) -> FunctionScore:
     cause = why_unmeasured(analysis.measurement)
     outcomes = [] if cause else list(_outcomes(analysis))
     linkage = analysis.function.linkage
-    return FunctionScore(analysis.name, linkage, analysis.entry_count, outcomes, cause)
+    comes_late = bool(cause) and comes_after_own_code(analysis.function)
+    return FunctionScore(analysis.name, linkage, analysis.entry_count, outcomes, cause, comes_late)
 
 
 def merge_scores(modules: Sequence[ModuleSummary[FunctionScore]]) -> Score:
@@ -73,7 +76,8 @@ def merge_scores(modules: Sequence[ModuleSummary[FunctionScore]]) -> Score:
     for function in functions:
         for rule, outcome in function.outcomes:
             by_rule.setdefault(rule, []).append(outcome)
-    skipped = [Unjudged(each.name, each.skip_reason) for each in functions if each.skip_reason]
+    in_order = sorted(functions, key=lambda each: each.comes_late)
+    skipped = [Unjudged(each.name, each.skip_reason) for each in in_order if each.skip_reason]
     every = [outcome for outcomes in by_rule.values() for outcome in outcomes]
     executions = sum(outcome.executions for outcome in every)
     rules = [_rate(rule, outcomes, executions) for rule, outcomes in by_rule.items()]

@@ -49,6 +49,17 @@ def test_show_lists_a_library_last(header):
     assert shown.index(b"idle()") < shown.index(b"main") < shown.index(b"spin(int)")
 
 
+def test_own_functions_are_named_first_among_those_that_never_ran(header, tmp_path):
+    with inside(tmp_path):
+        Path("app.cpp").write_text(PROGRAM.replace("return !spin(1000);", "") + "void last() {}")
+        succeed(bf.build(["c++", "-O2", f"-I{header.parent}", "app.cpp"]))
+        succeed(bf.run("./a.out"))
+        diff = bf.diff_workloads("default", "default")
+        for result in (bf.check(bf.load_build()), bf.score(bf.load_build(), None), diff):
+            names = [each.function for each in result.not_judged]
+            assert names == ["_Z4idlev", "_Z4lastv", "_Z4spini"]
+
+
 def write_files(files):
     for name, text in files.items():
         Path(name).parent.mkdir(parents=True, exist_ok=True)

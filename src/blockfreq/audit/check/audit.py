@@ -17,6 +17,7 @@ from blockfreq.audit.finding import Finding, Findings, Unjudged
 from blockfreq.audit.hints.records import Hints
 from blockfreq.ir.module import Module
 from blockfreq.program.linkage import ModuleSummary, prevailing, summarize_module
+from blockfreq.source.ownership import comes_after_own_code
 
 MIN_COUNT = 10
 
@@ -29,6 +30,7 @@ class FunctionChecks(NamedTuple):
     calls: int | None
     findings: list[Finding]
     skip_reason: str | None
+    comes_late: bool  # among those that were not judged
 
 
 def check_module(
@@ -56,7 +58,8 @@ def merge_checks(modules: Sequence[ModuleSummary[FunctionChecks]], hints: Hints)
     uncertain = {
         h.function: f"a hint is uncertain: {h.uncertainty}" for h in hints if h.is_in_doubt
     }
-    causes = ((each.name, each.skip_reason or uncertain.get(each.name)) for each in functions)
+    in_order = sorted(functions, key=lambda each: each.comes_late)
+    causes = ((each.name, each.skip_reason or uncertain.get(each.name)) for each in in_order)
     skipped = [Unjudged(name, cause) for name, cause in causes if cause]
     return Findings(found, len(functions) - len(skipped), skipped)
 
@@ -65,7 +68,8 @@ def _check_function(analysis: Analysis, facts: ModuleFacts) -> FunctionChecks:
     context = CheckContext(analysis, facts)
     findings = [finding for check in CHECKS for finding in check.inspect(context)]
     linkage, calls = analysis.function.linkage, analysis.entry_count
-    return FunctionChecks(analysis.name, linkage, calls, findings, context.skip_reason)
+    comes_late = bool(context.skip_reason) and comes_after_own_code(analysis.function)
+    return FunctionChecks(analysis.name, linkage, calls, findings, context.skip_reason, comes_late)
 
 
 def _has_sample_summary(module: Module) -> bool:

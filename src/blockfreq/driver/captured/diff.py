@@ -12,7 +12,7 @@ from blockfreq.driver.captured.inputs import CapturedInputs
 from blockfreq.driver.captured.profile import INLINE_LINKAGES, CapturedProfile
 from blockfreq.driver.captured.selection import Selection
 from blockfreq.driver.captured.store import Store
-from blockfreq.source.ownership import is_library
+from blockfreq.source.ownership import is_library, is_library_function
 from blockfreq.support.errors import InvalidValueError
 
 ONE_WORKLOAD = "only one workload ran its program"
@@ -23,7 +23,7 @@ def compare_workloads(
 ) -> Findings:
     """Compare the runs of the first name with those of the second, a module at a time.
 
-    Findings in the user's own code come before those in libraries.
+    The user's own code comes before libraries'.
     """
     check_tolerance(tolerance)
     sides = [Selection(store, [name]) for name in names]
@@ -37,6 +37,7 @@ def compare_workloads(
     both.units.sort(key=lambda unit: unit.key not in shared)
 
     parts, matched, inline_functions = [], set[str](), set[str]()
+    library_functions = set()
     for module in CapturedInputs(both):
         chosen = []
         for function in module:
@@ -44,6 +45,8 @@ def compare_workloads(
             matched |= matching
             if (matching or not patterns) and function.name not in inline_functions:
                 chosen.append(function.name)
+            if is_library_function(function):
+                library_functions.add(function.name)
             if function.linkage in INLINE_LINKAGES:  # each copy has the same counts
                 inline_functions.add(function.name)
         if module.origin is not None and module.origin.unit in shared:
@@ -54,5 +57,6 @@ def compare_workloads(
     require_matches(patterns, matched)
     findings = merge_findings(parts)
     findings.sort(key=lambda each: each.location is not None and is_library(each.location))
+    findings.not_judged.sort(key=lambda each: each.function in library_functions)
     findings.warnings = both.warnings()
     return findings
