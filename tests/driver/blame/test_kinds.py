@@ -69,6 +69,20 @@ def test_a_function_that_stays_recursive_must_lower_its_entry_count_too():
     assert bf.blame(KINDS / "tre-two-calls.ll", "tailcallelim") == []
 
 
+def test_inlining_a_helper_does_not_excuse_that_entry_count(tmp_path):
+    helper = """declare void @use(i32)
+        define void @visit(i32 %n) !prof !{!"function_entry_count", i64 450} {
+          call void @use(i32 %n)
+          ret void }"""
+    old, new = tmp_path / "0-start.ll", tmp_path / "1-Several.ll"
+    old.write_text(
+        (KINDS / "tre-two-calls.ll").read_text().replace("declare void @visit(i32)", helper)
+    )
+    optimized = run("opt-22", "-S", "-passes=default<O2>", "-disable-loop-unrolling", old).stdout
+    new.write_text(optimized.decode().replace("i64 450", "i64 0"))  # all its calls are inlined
+    assert ("entry-count-wrong", 550, 1000) in brief(bf.blame(tmp_path))
+
+
 @needs("clang-22")
 def test_a_source_gets_the_pipeline_of_profile_use():
     source = KINDS / "tree-walk.c"
