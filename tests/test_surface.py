@@ -85,7 +85,8 @@ def test_a_call_that_worked_still_does(name):
     actual = inspect.signature(public(name)).parameters
     for place, old in enumerate(promised.values()):
         assert old.name in actual
-        assert (actual[old.name].kind, actual[old.name].default) == (old.kind, old.default)
+        assert actual[old.name].kind == old.kind
+        assert old.default is old.empty or actual[old.name].default == old.default
         assert old.kind == old.KEYWORD_ONLY or list(actual)[place] == old.name
     assert all(new.default is not new.empty for new in actual.values() if new.name not in promised)
 

@@ -49,7 +49,7 @@ class Score(scoring.Score):
 
 def score(
     module: Module | Iterable[Module],
-    profile: Profile | None,
+    profile: Profile | None = None,
     *,
     functions: str | Sequence[str] = (),
     inference: str = "profi",

@@ -55,7 +55,7 @@ def test_own_functions_are_named_first_among_those_that_never_ran(header, tmp_pa
         succeed(bf.build(["c++", "-O2", f"-I{header.parent}", "app.cpp"]))
         succeed(bf.run("./a.out"))
         diff = bf.diff_workloads("default", "default")
-        for result in (bf.check(bf.load_build()), bf.score(bf.load_build(), None), diff):
+        for result in (bf.check(bf.load_build()), bf.score(bf.load_build()), diff):
             names = [each.function for each in result.not_judged]
             assert names == ["_Z4idlev", "_Z4lastv", "_Z4spini"]
 
