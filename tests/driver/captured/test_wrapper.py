@@ -64,6 +64,15 @@ def test_locations_open_whatever_the_build_maps_them_to():
     assert b"/elsewhere/name.c" in Path("a.out").read_bytes()
 
 
+@needs("rustc")
+@pytest.mark.parametrize("prefix", ["/elsewhere", ""])
+def test_rusts_locations_open_whatever_the_build_maps_them_to(prefix):
+    Path("tool.rs").write_text('fn main() { print!("{}", file!()) }')
+    succeed(build(f"rustc -O --remap-path-prefix $PWD={prefix} $PWD/tool.rs"))
+    assert "tool.rs" in {spot.location and spot.location.file for spot in bf.hot(bf.load_build())}
+    assert run("./tool").stdout == str(Path(prefix, "tool.rs")).encode()
+
+
 def test_what_is_linked_without_libc_or_by_ld_is_built_and_named():
     Path("boot.c").write_text("void (*volatile next)(void); void _start(void) { next(); }")
     Path("plugin.c").write_text("int plugin;")

@@ -9,7 +9,12 @@ from collections.abc import Iterable
 from blockfreq.driver.captured import outputs
 from blockfreq.driver.captured.index import CapturedUnit, Command, Program
 from blockfreq.driver.captured.linked import LinkedFiles, is_own_crate
-from blockfreq.driver.captured.locations import escaped_path, project_files, project_folder
+from blockfreq.driver.captured.locations import (
+    escaped_path,
+    project_files,
+    project_folder,
+    unmapped,
+)
 from blockfreq.driver.captured.store import Store, digest
 from blockfreq.ir.containers import Part
 from blockfreq.support.errors import ToolError
@@ -51,7 +56,8 @@ class Intake:
             return None
         source = job.path(_STANDARD_INPUT if job.source == "-" else job.source)
         try:
-            parts = split_dumps(read_dump_folder(str(job.folder)), source)
+            dumps = read_dump_folder(str(job.folder))
+            parts = split_dumps(unmapped(dumps, job.command, job.directory), source)
         except ToolError:  # its flags turn LLVM's passes off, so it has no counters either
             return None
         texts = [_texts(part, job.id) for part in parts]

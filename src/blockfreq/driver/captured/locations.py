@@ -8,6 +8,8 @@ from __future__ import annotations
 
 import os
 import re
+from collections.abc import Sequence
+from pathlib import PurePath
 
 from blockfreq.driver.captured.index import CapturedUnit
 from blockfreq.ir.block_graph import as_text
@@ -15,6 +17,7 @@ from blockfreq.ir.text.source import unquote
 from blockfreq.ir.text.splice import escape
 
 _FILE = re.compile(rb'!DIFile\(filename: ("[^"]*"), directory: ("[^"]*")')
+_REMAP = "--remap-path-prefix="
 
 
 def project_files(ir: bytes, directory: str, project: str) -> set[str]:
@@ -30,6 +33,25 @@ def project_folder(root: str, source: str) -> str:
     """
     shared = os.path.commonpath([root, source])
     return os.path.dirname(source) if shared == os.sep else shared
+
+
+def unmapped(ir: bytes, command: Sequence[str], directory: str) -> bytes:
+    """Return a crate's IR with the true path of each file that its command has renamed.
+
+    Unlike clang's, rustc's flag for that cannot be left out, since it also changes `file!()`.
+    """
+    pairs = [w.removeprefix(_REMAP).rpartition("=") for w in command[::-1] if w.startswith(_REMAP)]
+
+    def restore(match: re.Match[bytes]) -> bytes:
+        path = PurePath(_unquoted(match[2]), _unquoted(match[1]))
+        for true_prefix, _, prefix in pairs:
+            if path.is_relative_to(prefix):
+                true_path = os.path.join(directory, true_prefix, path.relative_to(prefix))
+                if os.path.isfile(true_path):
+                    return _file(true_path, "")
+        return match[0]
+
+    return _FILE.sub(restore, ir) if pairs else ir
 
 
 def relocated(ir: bytes, unit: CapturedUnit, root: str, here: str) -> bytes:
