@@ -16,8 +16,9 @@ from contextlib import AbstractContextManager
 from functools import cached_property, lru_cache
 from itertools import combinations
 from pathlib import Path
+from selectors import EVENT_READ, DefaultSelector
 from subprocess import DEVNULL, PIPE, Popen, TimeoutExpired
-from tempfile import TemporaryFile, mkdtemp
+from tempfile import mkdtemp
 from typing import Any, BinaryIO, NamedTuple, cast
 
 from blockfreq.support.children import running
@@ -30,7 +31,9 @@ WHOLE_MODULE = "[module]"
 _FIRST_TO_PRINT_BY_NUMBERS = 22
 _MAX_NUMBERS = 5000  # in one argument, of which Linux allows 128 kB
 _PIPE_BYTES = 2**14  # opt waits for us once it has announced this much, some 200 passes
-_POLL_SECONDS = 0.002
+_CHUNK_BYTES = 2**16
+_PAUSE_SECONDS = 0.002
+_WAIT_SECONDS = 0.1
 _MAX_LISTED_NAMES = 16  # opt shortens a longer list of functions, so these commas are in names
 
 _NEXT_RUN = " Running pass "
@@ -172,16 +175,11 @@ class Opt:
 
     def run(self, *flags: str) -> bytes:
         """Run the pipeline, and return what it printed to standard error."""
-        with TemporaryFile() as file:  # opt writes word by word, and a pipe would wake us for each
-            try:
-                with self._running(
-                    "-disable-output", *flags, stdout=DEVNULL, stderr=file
-                ) as process:
-                    process.wait(self._timeout)
-            except TimeoutExpired as error:
-                raise ToolError(f"opt did not end in time when asked {self._doing}") from error
-            file.seek(0)
-            log = file.read()
+        try:
+            with self._running("-disable-output", *flags, stdout=DEVNULL, stderr=PIPE) as process:
+                log = b"".join(_read_chunks(process, self._timeout))
+        except TimeoutExpired as error:
+            raise ToolError(f"opt did not end in time when asked {self._doing}") from error
         if process.returncode:
             raise tool_failure(self.program, process.returncode, log, self._doing)
         return log
@@ -268,14 +266,30 @@ def _runs_begun(process: Popen[bytes]) -> Iterator[int]:
     All the dumps of one run can take gigabytes. But opt cannot get far ahead of the caller, as it
     waits whenever the pipe is full.
     """
-    pipe, unread = cast(BinaryIO, process.stderr).fileno(), b""
-    while chunk := os.read(pipe, _PIPE_BYTES):
+    unread = b""
+    for chunk in _read_chunks(process):
         lines, _, unread = (unread + chunk).rpartition(b"\n")
         run = _RUN.match(lines.rpartition(_NEXT_RUN.encode())[2].decode("latin-1"))
         if run is not None:
             yield int(run["number"])
-        if len(chunk) < _PIPE_BYTES // 2:
-            time.sleep(_POLL_SECONDS)  # or each word would wake us
+
+
+def _read_chunks(process: Popen[bytes], timeout: float | None = None) -> Iterator[bytes]:
+    """Yield what opt prints to standard error, or raise `TimeoutExpired`.
+
+    It writes word by word, so we pause between reads. To be woken for each word costs more than
+    the passes do.
+    """
+    pipe, started = cast(BinaryIO, process.stderr).fileno(), time.monotonic()
+    with DefaultSelector() as selector:
+        selector.register(pipe, EVENT_READ)
+        while timeout is None or time.monotonic() < started + timeout:
+            if selector.select(_WAIT_SECONDS):
+                if not (chunk := os.read(pipe, _CHUNK_BYTES)):
+                    return
+                yield chunk
+                time.sleep(_PAUSE_SECONDS)
+    raise TimeoutExpired(process.args, timeout)
 
 
 def _take_dumps(folder: Path, begun: int) -> Iterator[tuple[int, bytes]]:
