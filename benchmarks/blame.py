@@ -8,6 +8,7 @@ after the pass misses the measured one by more than the tolerance, and by more t
 """
 
 import argparse
+import gc
 import os
 import resource
 import shlex
@@ -41,6 +42,7 @@ def main():
     parser.add_argument("--verbose", action="store_true", help="list the findings and the ledger")
     parser.add_argument("--static", action="store_true", help="only time the rules")
     arguments = parser.parse_args()
+    gc.set_threshold(100_000, 20, 20)  # as the command does
     options, build = BlameOptions(arguments.passes), Build(tuple(shlex.split(arguments.flags)))
     replay = Replay(shlex.split(arguments.run), os.getcwd())
     with scratch_folder() as folder:

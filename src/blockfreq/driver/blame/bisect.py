@@ -6,7 +6,8 @@ ends are compared. A range with a fault is cut again, until one pass is left. Th
 runs that reshape a function's graph, since those make most faults, but every run lies in a range.
 A small module is simply dumped after every pass.
 
-Known flaw: in a large module, two faults in one range that cancel are not seen.
+Known flaw: in a large module, a fault is not seen if another change in its range cancels it, or
+excuses it as a proof does.
 """
 
 from __future__ import annotations
