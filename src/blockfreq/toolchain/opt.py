@@ -52,7 +52,7 @@ class PassRun(NamedTuple):
     number: int
     name: str  # LLVM's class name
     unit: str  # what it ran on: "f", "loop %l in function f", "(f, g)" or "[module]"
-    shows_change: bool = False  # loop passes show theirs together, on the last of them
+    shows_change: bool = False  # loop passes show theirs on the last of them, if at all
     shows_new_graph: bool = False
 
     @property

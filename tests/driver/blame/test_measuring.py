@@ -59,6 +59,22 @@ def test_the_ledger_is_that_of_a_run_after_every_pass(tmp_path):
     assert found == {name: pytest.approx(expected.get(name, 0), abs=0.003) for name in found}
 
 
+def test_loop_passes_are_measured_though_opts_log_shows_no_change(tmp_path):
+    # Both exits are taken, which LoopRotate gets wrong. It keeps all of the function's analyses.
+    body = (
+        "for (int i = 0; i < 999; i++) for (int k = 0; k < i % 3 + c - 1; k++) {"
+        " sink = k; if (i % 5 == c) break; work(k); }"
+    )
+    source, profiled = program(tmp_path, body), tmp_path / "profiled.ll"
+    passes = "function(loop-mssa(loop-rotate,licm),simplifycfg)"
+    bf.record(source, input="").save(tmp_path / "run.profdata")
+    blockfreq("annotate", source, "-p", tmp_path / "run.profdata", "-o", profiled)
+    _, expected = plain_ledger(profiled, passes, tmp_path)
+    found = errors(bf.blame(source, passes, run="").ledger)
+    assert found["LoopRotatePass"] == pytest.approx(expected["LoopRotatePass"], abs=0.003)
+    assert found["LoopRotatePass"] > 0.01
+
+
 def test_a_callees_average_is_context_and_no_bug(tmp_path):
     source = tmp_path / "main.c"
     source.write_text(

@@ -67,8 +67,12 @@ class History:
             return True
         if run.number in self._required and run.loop_header is None:
             return True
+        # Loop passes keep the function's analyses, so the log need not show what they change.
+        following = self.opt.runs[run.number]
+        ends_loop_passes = run.loop_header is not None and following.loop_header is None
         names = functions_in(run.unit)
-        return run.shows_change and (names is None or self._idle.isdisjoint(names[-1:]))
+        is_running = names is None or self._idle.isdisjoint(names[-1:])
+        return is_running and (run.shows_change or ends_loop_passes)
 
     def _printouts(self, runs: list[PassRun]) -> Iterator[tuple[PassRun, Printout]]:
         for number, text in self.opt.modules_after(run.number for run in runs):
