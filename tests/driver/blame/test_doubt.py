@@ -28,6 +28,14 @@ CALLBACK = """
     entry: call void @a()
       call void @apply(ptr @back, i1 %t)
       ret void }"""
+CALLBACKS = {
+    "as an argument": CALLBACK,
+    "in a table": "@table = constant ptr @back"
+    + CALLBACK.replace("ptr @back", "ptr @table").replace(
+        "call void %to", "%found = load ptr, ptr %to\n call void %found"
+    ),
+    "called directly": CALLBACK.replace("@back(i1 %t)", "@back(i1 %t) noinline"),
+}
 SUMMARY = """
     !llvm.module.flags = !{!9}
     !9 = !{i32 1, !"ProfileSummary", !{!{!"ProfileFormat", !"InstrProf"}, !{!"TotalCount", i64 %d}}}
@@ -147,6 +155,58 @@ def test_a_slight_change_to_a_callees_average_is_only_counted(entries, weights, 
     assert findings.hidden >= 1 - listed
 
 
-def test_a_callback_that_is_inlined_brings_its_own_weights(tmp_path):
-    findings = bf.blame(write_module(tmp_path / "in.ll", CALLBACK), "inline")
+@pytest.mark.parametrize("kind", CALLBACKS)
+def test_a_callback_that_is_inlined_brings_its_own_work(kind, tmp_path):
+    old, new = write_module(tmp_path / "old.ll", CALLBACKS[kind]), tmp_path / "new.ll"
+    findings = bf.blame(old, "inline")
     assert (findings, findings.judged) == ([], 3)
+    run("opt-22", "-S", "-passes=inline", old, "-o", new)
+    findings = bf.diff(old, new)
+    assert (findings, findings.judged > 0) == ([], True)
+
+
+def test_an_inlined_callback_excuses_no_change_to_the_callers_own_work(tmp_path):
+    guarded = "br i1 %t, label %own, label %on, W(1, 9)\n own: call void @a()\n br label %on\n on:"
+    old = write_module(tmp_path / "old.ll", CALLBACK.replace("entry: call void @a()", guarded))
+    inlined = run("opt-22", "-S", "-passes=inline", old).stdout.decode()
+    (tmp_path / "new.ll").write_text(inlined.replace("i32 1, i32 9", "i32 9, i32 1"))
+    assert [finding.code for finding in bf.diff(old, tmp_path / "new.ll")] == ["hotter"]
+
+
+@pytest.mark.parametrize(("entries", "culprits"), [(1000, ["JumpThreadingPass"]), (5000, [])])
+def test_a_callees_average_may_be_threaded_away(entries, culprits, tmp_path):
+    # The test goes the way that @f's own branch went. Its 1:99 are @f's only if no other calls.
+    ir = f"""
+        define void @callee(i1 %r) N({entries}) {{
+        entry: br i1 %r, label %yes, label %out, W(10, 990)
+        yes: call void @c()
+          br label %out
+        out: ret void }}
+        define void @f(i1 %t) N(1000) {{
+        entry: br i1 %t, label %one, label %two, W(500, 500)
+        one: call void @a()
+          br label %join
+        two: call void @b()
+          br label %join
+        join: %r = phi i1 [true, %one], [false, %two]
+          call void @callee(i1 %r)
+          ret void }}"""
+    findings = bf.blame(write_module(tmp_path / "in.ll", ir, "debug"), "inline,jump-threading")
+    assert ([finding.pass_name for finding in findings], findings.hidden) == (culprits, 0)
+
+
+@pytest.mark.parametrize(("weights", "listed"), [("870, 30", 0), ("899, 1", 1)])
+def test_the_runs_that_a_branch_has_gained_are_only_an_estimate(weights, listed, tmp_path):
+    # A proof takes the second test from 100 runs to 900. Its false side had 50 of them, and cannot
+    # lose any, but the 800 that it has gained are known only to within 40.
+    ir = """
+        define void @f(i1 %s, i1 %t) N(900) {
+        entry: FIRST
+        next: br i1 %t, label %one, label %out, W(SECOND)
+        one: br label %out
+        out: ret void }"""
+    old = ir.replace("FIRST", "br i1 %s, label %next, label %out, W(100, 800)")
+    new = ir.replace("FIRST", "br label %next")
+    versions = old.replace("SECOND", "50, 50"), new.replace("SECOND", weights)
+    findings = blame_versions(tmp_path, *versions)
+    assert (len(findings), findings.judged) == (listed, 1)

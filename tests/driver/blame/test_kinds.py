@@ -137,3 +137,17 @@ def test_thin_lto_imports_or_says_that_it_could_not(tmp_path):
     assert ("LoopVectorizePass", "main") in {(f.pass_name, f.function) for f in findings}
     (unjudged,) = bf.blame(tmp_path / "a.o", "thinlto<O2>").not_judged
     assert (unjudged.function, unjudged.cause[:20]) == ("main", "nothing was imported")
+
+
+def test_a_merged_count_is_wrong_though_the_functions_call_through_pointers(tmp_path):
+    ir = (KINDS / "mergefunc-count.ll").read_text().replace("call void @flush", "call void %p")
+    (tmp_path / "in.ll").write_text(ir.replace("i64 2}", "i64 40000}"))
+    findings = [f for f in bf.blame(tmp_path / "in.ll", "mergefunc") if f.function == "close_a"]
+    assert brief(findings) == [("entry-count-wrong", 90_000, 40_000)]
+
+
+@needs("clang-22")
+def test_a_guess_goes_to_the_pass_that_made_it_though_a_later_one_makes_it_costly():
+    findings = bf.blame(KINDS / "wrong-pass-strncmp.c", run="", static=True)
+    assert brief(findings) == [("unknown-marker", 0.89, 0.49)]
+    assert findings[0].pass_name == "AggressiveInstCombinePass"

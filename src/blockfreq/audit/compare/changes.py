@@ -23,14 +23,19 @@ from __future__ import annotations
 
 import math
 from collections import Counter
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
 from blockfreq.audit.compare.branches import BranchMap
 from blockfreq.audit.compare.control import ControlDependence
 from blockfreq.audit.compare.effects import FunctionEffects
-from blockfreq.audit.compare.inlining import Callees, inherited_weights, with_inlined_callees
+from blockfreq.audit.compare.inlining import (
+    Callees,
+    has_resolved_calls,
+    inherited_weights,
+    with_inlined_callees,
+)
 from blockfreq.audit.compare.matching import Match, SiteClass, changed_effects, match_sites
 from blockfreq.audit.compare.sites import BRANCH, LOAD, RETURN, Site, branch_of, outcome_runs
 from blockfreq.graph.adjacency import NONE
@@ -61,6 +66,7 @@ class Change(NamedTuple):
     outcome: Hashable = None  # if `site` is a branch, which of its outcomes this is about
     basis: Sequence[Site] = ()  # the old branches that `before` rests on
     threaded: Site | None = None  # the old branch whose removal caused it, if one did
+    exposed: Site | None = None  # a branch marked unknown before, whose guess decides it only now
 
 
 class _Origin(NamedTuple):
@@ -99,7 +105,7 @@ class Comparison:
     def effect_changes(self) -> Iterator[Change]:
         """Yield each call, store, load or returned value whose runs have left their range."""
         for whole in changed_effects(self.matches):
-            if not self._excess_runs(whole):
+            if not self._excess_runs(whole) or self._may_include_callback(whole):
                 continue
             match = _changed_part(whole)
             excess = self._excess_runs(match)
@@ -130,6 +136,25 @@ class Comparison:
         least = sum(site.runs * site.bounds[0] for site in match.new if site.bounds[0])
         most = sum(site.runs * site.bounds[1] for site in match.new if site.runs)
         return self.excess(least, most, _allowed_runs(match))
+
+    def _may_include_callback(self, match: Match) -> bool:
+        """Tell whether one version's further copies of an effect may explain its further runs.
+
+        They may if it has resolved an indirect call, since what the target did was out of sight.
+        """
+        has_grown = match.after > match.before
+        fewer, more = (match.old, match.new) if has_grown else (match.new, match.old)
+        if len(more) <= len(fewer) or not self._is_resolved[has_grown]:
+            return False
+        coldest = sum(sorted(site.runs for site in more)[: len(fewer)])
+        can_fit = not self.excess(coldest, coldest, (0.0, min(match.before, match.after)))
+        return can_fit and not self._widened_loops(match)
+
+    @cached_property
+    def _is_resolved(self) -> tuple[bool, bool]:
+        """For each version, whether it has made direct some of the other's indirect calls."""
+        old, new = self.sites
+        return has_resolved_calls(new, old), has_resolved_calls(old, new)
 
     def _changed_edge(self, old: list[Site], new: list[Site], held: list[Site]) -> Iterator[Change]:
         """Yield the outcome of a branch that has changed most, if any has.
@@ -210,7 +235,29 @@ class Comparison:
         site = max(match.new, key=lambda site: site.runs)
         origin = new[0].block, new[0].controlling_branches
         figures = match.before, match.after, allowed, excess
-        return Change(site, match.new, *figures, origin, suspects, was_guess, None, basis, threaded)
+        exposed = self._exposed_guess(controlling, basis, suspects)
+        return Change(
+            site, match.new, *figures, origin, suspects, was_guess, None, basis, threaded, exposed
+        )
+
+    def _exposed_guess(
+        self, controlling: Iterable[int], basis: list[Site], suspects: list[Site]
+    ) -> Site | None:
+        """Return the hottest branch with an earlier marker, if no other guess has any say."""
+        sites = (self.new.branches[at] for at in controlling if at in self.new.branches)
+        marked = [s for s in sites if s.runs and branch_of(s).marked_by in self._old_markers]
+        if any(branch_of(site).is_guess and site not in marked for site in basis + suspects):
+            return None
+        return max(marked, key=lambda site: site.runs, default=None)
+
+    @cached_property
+    def _old_markers(self) -> set[str]:
+        """The passes whose markers were there before, and have not become more."""
+        old, new = (
+            Counter(branch_of(site).marked_by for site in each.branches.values())
+            for each in (self.old, self.new)
+        )
+        return {name for name in old if name and new[name] <= old[name]}
 
     def _has_proved_trips(self, match: Match) -> bool:
         """Tell whether an effect was in a loop that has gone with its test, as if counted out."""

@@ -279,9 +279,6 @@ class FunctionEffects:
             outcomes = [str(slot) for slot in range(self.cfg.out_degree(block))]
         return self._terminator(block, fingerprint, outcomes)
 
-    def _is_unknown(self, instruction: i64) -> bool:
-        return (self.body.metadata(instruction, Attachment.PROF) or ())[:1] == ("unknown",)
-
     def _is_weighted(self, block: i64) -> bool:
         return self._probabilities.weight[self.cfg.first_edge[block]] != NO_WEIGHT
 
@@ -318,7 +315,10 @@ class FunctionEffects:
         self, instruction: i64, block: i64, fingerprint: i64, branch: Branch, is_guess: bool
     ) -> Site:
         branch.is_guess = is_guess
-        branch.is_unknown = is_guess and self._is_unknown(instruction)
+        prof = self.body.metadata(instruction, Attachment.PROF) if is_guess else None
+        if prof and prof[0] == "unknown":
+            branch.is_unknown = True
+            branch.marked_by = str(prof[1]) if len(prof) > 1 else ""
         site = self._site(BRANCH, instruction, block, fingerprint)
         site.branch = branch
         return site

@@ -35,6 +35,7 @@ def entry_count_findings(
         names = ran
     doubtful, inlined = set[str](), set[str]()
     gained = defaultdict[str, float](float)  # by callee
+    direct = defaultdict[str, float](float)  # by callee: its direct calls before
     promoted = defaultdict[str, float](float)  # by callee: what may have been indirect calls
     for name in names:
         if name in old.module and name in new.module and _entries(old, name) != _entries(new, name):
@@ -60,13 +61,17 @@ def entry_count_findings(
     for name in names if doubtful else ():
         if doubtful.isdisjoint(_callees(old, name)) and doubtful.isdisjoint(_callees(new, name)):
             continue
+        before, after = old.calls(name), new.calls(name)
+        for callee in doubtful.intersection(before):
+            direct[callee] += before[callee]
         if name in new.module and new.module[name].entry_count is None:
             continue
-        before, after = old.calls(name), new.calls(name)
         for callee in doubtful.intersection(before | after):
             gained[callee] += after[callee] - before[callee]
             promoted[callee] += max(before[""] - after[""], 0) if after[callee] else 0
+    absorbed = _absorbed_indirect_calls(old, new, names) if doubtful else 0.0
     for name in sorted(doubtful - inlined):
+        promoted[name] += min(absorbed, max(_entries(old, name) - direct[name], 0))
         if name in new.module and math.isfinite(gained[name] + promoted[name]):
             high = max(_entries(old, name) + gained[name], 0)
             if _gains_loop(old, new, name):
@@ -78,6 +83,15 @@ def entry_count_findings(
             yield from _dropped(old, new, name, subject)
         elif name in new.module and not any(name in _callees(new, caller) for caller in names):
             yield from _copied(old, new, name, subject)
+
+
+def _absorbed_indirect_calls(old: Version, new: Version, names: Sequence[str]) -> float:
+    """Return the indirect calls of functions that run less. Inlined, they may be direct ones."""
+    return sum(
+        old.calls(name)[""] * (1 - _entries(new, name) / _entries(old, name))
+        for name in names
+        if _entries(new, name) < _entries(old, name) and "" in _callees(old, name)
+    )
 
 
 def _gains_loop(old: Version, new: Version, name: str) -> bool:

@@ -57,6 +57,14 @@ def with_inlined_callees(
     return expansion.sites()
 
 
+def has_resolved_calls(sites: list[Site], other: list[Site]) -> bool:
+    """Tell whether `other` has made direct some calls that are indirect among `sites`."""
+    was, now = _indirect_calls(sites), _indirect_calls(other)
+    may_be_promoted = any(call.prof is not None for call in was)  # which leaves the indirect call
+    is_changed = may_be_promoted or len(now) < len(was)
+    return is_changed and total_runs(was) > total_runs(now) + _ROUNDING
+
+
 def inherited_weights(
     old: FunctionEffects, new: FunctionEffects, callees: Callees
 ) -> set[tuple[float, ...]]:
@@ -165,7 +173,8 @@ def _is_looped(effects: FunctionEffects, other: FunctionEffects) -> bool:
     own, left = effects.calls.get(name, []), other.calls.get(name, [])
     if len(left) >= len(own):
         return False
-    is_promoted = _indirect_runs(other.sites) > _indirect_runs(effects.sites) + _ROUNDING
+    here, there = _indirect_calls(effects.sites), _indirect_calls(other.sites)
+    is_promoted = total_runs(there) > total_runs(here) + _ROUNDING
     # In a walk of a tree, the call that is left runs about as often per entry as both did.
     has_new_loop = other.cfg.loops().count > effects.cfg.loops().count
     return not is_promoted and (has_new_loop or _are_fewer(left, own))
@@ -231,8 +240,8 @@ def _without_lines(calls: list[Site], remaining: list[Site]) -> list[Site]:
     return gone
 
 
-def _indirect_runs(sites: list[Site]) -> float:
-    return total_runs([site for site in sites if site.kind == CALL and not site.name])
+def _indirect_calls(sites: list[Site]) -> list[Site]:
+    return [site for site in sites if site.kind == CALL and not site.name]
 
 
 def _line(site: Site) -> i64:

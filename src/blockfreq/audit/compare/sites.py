@@ -32,6 +32,7 @@ class Branch:
         self.is_exit = False  # it can leave a loop
         self.is_select = False
         self.is_unknown = False  # a pass has marked it `!"unknown"`, as it cannot know the weights
+        self.marked_by = ""  # that pass, as the marker names it: "loop-vectorize"
 
     def splits_like(self, other: Branch) -> bool:
         """Tell whether each outcome has the same share, on as good a basis."""

@@ -21,7 +21,7 @@ from blockfreq.audit.compare.messages import (
 from blockfreq.audit.compare.passes import INLINERS, PROFILE_LOADERS
 from blockfreq.audit.compare.sites import Site, branch_of
 from blockfreq.audit.compare.versions import NO_WEIGHTS, Version, compare, skip_reason
-from blockfreq.audit.finding import Findings, Unjudged
+from blockfreq.audit.finding import Finding, Findings, Unjudged
 from blockfreq.ir.module import Module
 
 # A fault is negligible below this share of a run's counts. LLVM calls the last millionth cold.
@@ -42,6 +42,7 @@ class PassVerifier:
         self.warnings: list[str] = []
         self.patterns_matched: set[str] = set()
         self._first: dict[str, Version] = {}  # by function: the first that could be judged
+        self._passes: dict[str, str] = {}  # the class names seen so far, by `_plain_name`
 
     def register(self, version: Version, names: Iterable[str] | None = None) -> None:
         """Note what can be said of each function that is new, or has had no weights so far."""
@@ -64,6 +65,7 @@ class PassVerifier:
         added = (function.name for function in new.module if function.name not in old.module)
         names = list(dict.fromkeys([*names, *added]))
         pass_name = passes[0] if len(passes) == 1 else ""
+        self._passes |= {_plain_name(name): name for name in set(passes)}
         faults = []
         if pass_name not in PROFILE_LOADERS:
             for name in names:
@@ -94,10 +96,18 @@ class PassVerifier:
 
     def result(self) -> Findings:
         skipped = [Unjudged(name, cause) for name, cause in self.skip_reasons.items() if cause]
-        findings = (fault.finding for fault in self.faults)
+        findings = map(self._at_origin, self.faults)
         result = Findings(findings, len(self.skip_reasons) - len(skipped), skipped)
         result.hidden = self.negligible
         return result
+
+    def _at_origin(self, fault: Fault) -> Finding:
+        """Return a finding that names the pass whose guess a later one only made costly."""
+        finding, exposed = fault.finding, fault.changes[0].exposed if fault.changes else None
+        origin = exposed and self._passes.get(_plain_name(branch_of(exposed).marked_by))
+        if not origin:
+            return finding
+        return finding._replace(pass_name=origin, group=f"{origin}: {finding.code}")
 
     def _has_profile(self, name: str) -> bool:
         return self.skip_reasons.get(name, NO_WEIGHTS) != NO_WEIGHTS
@@ -133,6 +143,11 @@ def judge_entry_counts(
     """Return the faults in entry counts, where only the functions `names` have changed."""
     findings = entry_count_findings(old, new, names, tolerance, pass_name)
     return [_attributed(Fault(finding), pass_name) for finding in findings]
+
+
+def _plain_name(name: str) -> str:
+    """Return the same for a pass's class name and for the name in its markers."""
+    return name.removesuffix("Pass").replace("-", "").lower()
 
 
 def _mark_negligible(faults: list[Fault], module: Module) -> list[Fault]:
@@ -213,6 +228,14 @@ def _describe(
     unweighted = [site for site in suspects if branch_of(site).is_guess and site.runs]
     effects = describe_changes(changes, comparison.new)
     branches = describe_branches(unweighted or suspects, comparison.new)
+    if (exposed := changes[0].exposed) is not None:
+        message = (
+            f"The pass {branch_of(exposed).marked_by} marks the weights of "
+            f"{describe_branches([exposed], comparison.new)} as unknown, and {pass_name} later "
+            f"relies on LLVM's guess there: {effects}. The first pass should derive weights from "
+            "the code that it replaces"
+        )
+        return "unknown-marker", exposed, message
     if (threaded := changes[0].threaded) is not None:
         removed = describe_branches([threaded], comparison.old)
         message = (
