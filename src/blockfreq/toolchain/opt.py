@@ -11,6 +11,7 @@ import os
 import re
 import time
 from bisect import bisect_left
+from codecs import BOM_UTF8
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager
 from functools import cached_property, lru_cache
@@ -104,7 +105,7 @@ class Opt:
         dump. They change no optimisation, so they go, unless a sample profile needs their scopes.
         """
         strip = "verify" if self._reads_samples else "strip-nonlinetable-debuginfo"
-        self._load(ir, name, f"-passes={strip}")
+        self._load(ir.removeprefix(BOM_UTF8), name, f"-passes={strip}")
 
     def without_lines(self) -> Opt:
         """Return the same pipeline over a copy of the module that is quicker to print.
@@ -196,6 +197,7 @@ class Opt:
         return set(re.findall(r"(?m)^  ([\w-]+)", "".join(sections)))
 
     def as_text(self, ir: bytes, name: str, *flags: str) -> bytes:
+        ir = ir.removeprefix(BOM_UTF8)
         return run_tool([self.program, "-S", *flags], input=ir, doing=f"to read {name}").stdout
 
     def transform(self, ir: bytes, passes: str) -> bytes:

@@ -152,6 +152,20 @@ def test_reads_clangs_log_which_ends_in_machine_code(tmp_path):
     assert brief(finding) == ("SimplifyCFGPass", "f", *near(0.9, 0.1))
 
 
+def test_a_log_that_ends_inside_a_function_is_refused(tmp_path):
+    log = run(*DUMP, "-print-changed", f"-passes={HOIST}", CASES / "hoisted-branch.ll").stderr
+    (tmp_path / "opt.log").write_bytes(log[: log.rindex(b"  br ")])
+    with pytest.raises(bf.BlockfreqError, match="cut off"):
+        bf.blame(tmp_path / "opt.log")
+
+
+def test_ir_with_a_byte_order_mark_and_crlf(tmp_path):
+    text = (CASES / "hoisted-branch.ll").read_text()
+    (tmp_path / "in.ll").write_text(text, encoding="utf-8-sig", newline="\r\n")
+    (finding,) = bf.blame(tmp_path / "in.ll", HOIST)
+    assert (finding.before, finding.after) == pytest.approx((0.9, 0.1))
+
+
 def test_a_log_without_whole_modules_is_refused(tmp_path):
     command = "opt-22", "-disable-output", "-print-changed", f"-passes={HOIST}"
     (tmp_path / "opt.log").write_bytes(run(*command, CASES / "hoisted-branch.ll").stderr)

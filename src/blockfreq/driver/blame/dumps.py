@@ -165,6 +165,8 @@ def _sections(lines: Iterable[bytes]) -> Iterator[tuple[re.Match[bytes], bytes]]
 def _without_messages(text: bytes) -> bytes:
     """Cut off what follows a module. It is printed in one go, so no message is inside it."""
     start = max(text.rfind(b"\n}"), text.find(_MODULE_START), 0)
+    if text.find(b"\ndefine ", start) >= 0:
+        return text  # it ends inside a function, which the reader of IR will say
     message = _NOT_IR.search(text, start)
     return text if message is None else text[: message.start() + 1]
 
