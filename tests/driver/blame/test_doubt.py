@@ -173,6 +173,26 @@ def test_an_inlined_callback_excuses_no_change_to_the_callers_own_work(tmp_path)
     assert [finding.code for finding in bf.diff(old, tmp_path / "new.ll")] == ["hotter"]
 
 
+@pytest.mark.parametrize(("callee", "passes"), [("f", "tailcallelim"), ("leaf", "inline")])
+def test_a_byval_argument_may_become_a_memcpy(callee, passes, tmp_path):
+    ir = f"""
+        define void @leaf(i1 %t, ptr byval([20 x i64]) %s) N(600) {{
+          store volatile i64 0, ptr %s
+          ret void }}
+        define void @f(i1 %t, ptr byval([20 x i64]) %s) N(1000) {{
+        entry: %own = alloca [20 x i64]
+          br i1 %t, label %again, label %out, W(600, 400)
+        again: call void @llvm.memcpy.p0.p0.i64(ptr %own, ptr %s, i64 160, i1 false)
+          %next = call i1 @more(i32 0)
+          call void @{callee}(i1 %next, ptr byval([20 x i64]) %own)
+          ret void
+        out: ret void }}"""
+    old, new = write_module(tmp_path / "old.ll", ir), tmp_path / "new.ll"
+    run("opt-22", "-S", f"-passes={passes}", old, "-o", new)
+    assert new.read_text().count("call void @llvm.memcpy") > 1
+    assert (bf.blame(old, passes), bf.diff(old, new)) == ([], [])
+
+
 @pytest.mark.parametrize(("entries", "culprits"), [(1000, ["JumpThreadingPass"]), (5000, [])])
 def test_a_callees_average_may_be_threaded_away(entries, culprits, tmp_path):
     # The test goes the way that @f's own branch went. Its 1:99 are @f's only if no other calls.

@@ -32,6 +32,7 @@ from blockfreq.audit.compare.control import ControlDependence
 from blockfreq.audit.compare.effects import FunctionEffects
 from blockfreq.audit.compare.inlining import (
     Callees,
+    has_lost_calls,
     has_resolved_calls,
     inherited_weights,
     with_inlined_callees,
@@ -105,7 +106,7 @@ class Comparison:
     def effect_changes(self) -> Iterator[Change]:
         """Yield each call, store, load or returned value whose runs have left their range."""
         for whole in changed_effects(self.matches):
-            if not self._excess_runs(whole) or self._may_include_callback(whole):
+            if not self._excess_runs(whole) or self._may_include_hidden_work(whole):
                 continue
             match = _changed_part(whole)
             excess = self._excess_runs(match)
@@ -137,14 +138,18 @@ class Comparison:
         most = sum(site.runs * site.bounds[1] for site in match.new if site.runs)
         return self.excess(least, most, _allowed_runs(match))
 
-    def _may_include_callback(self, match: Match) -> bool:
+    def _may_include_hidden_work(self, match: Match) -> bool:
         """Tell whether one version's further copies of an effect may explain its further runs.
 
-        They may if it has resolved an indirect call, since what the target did was out of sight.
+        They may if they were out of sight in the other: in the target of an indirect call that has
+        been resolved, or as the copying of a `byval` argument by a call that has gone.
         """
         has_grown = match.after > match.before
         fewer, more = (match.old, match.new) if has_grown else (match.new, match.old)
-        if len(more) <= len(fewer) or not self._is_resolved[has_grown]:
+        if len(more) <= len(fewer):
+            return False
+        is_copying = more[0].name.startswith("llvm.memcpy") and self._has_lost_calls[has_grown]
+        if not (is_copying or self._is_resolved[has_grown]):
             return False
         coldest = sum(sorted(site.runs for site in more)[: len(fewer)])
         can_fit = not self.excess(coldest, coldest, (0.0, min(match.before, match.after)))
@@ -155,6 +160,11 @@ class Comparison:
         """For each version, whether it has made direct some of the other's indirect calls."""
         old, new = self.sites
         return has_resolved_calls(new, old), has_resolved_calls(old, new)
+
+    @cached_property
+    def _has_lost_calls(self) -> tuple[bool, bool]:
+        """For each version, whether it lacks a call that may have copied its arguments."""
+        return has_lost_calls(self.new, self.old), has_lost_calls(self.old, self.new)
 
     def _changed_edge(self, old: list[Site], new: list[Site], held: list[Site]) -> Iterator[Change]:
         """Yield the outcome of a branch that has changed most, if any has.

@@ -57,6 +57,15 @@ def with_inlined_callees(
     return expansion.sites()
 
 
+def has_lost_calls(effects: FunctionEffects, other: FunctionEffects) -> bool:
+    """Tell whether `other` has fewer calls to some function that the module defines."""
+    module = effects.function.module
+    return module is not None and any(
+        name in module and len(other.calls.get(name, ())) < len(calls)
+        for name, calls in effects.calls.items()
+    )
+
+
 def has_resolved_calls(sites: list[Site], other: list[Site]) -> bool:
     """Tell whether `other` has made direct some calls that are indirect among `sites`."""
     was, now = _indirect_calls(sites), _indirect_calls(other)
