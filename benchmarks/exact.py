@@ -31,7 +31,7 @@ def timed(work, *arguments):
 
 def solve_all(solve, analyses):
     for analysis in analyses:
-        solve(analysis.body.cfg, analysis.probabilities)
+        solve(analysis.graph.cfg, analysis.probabilities)
 
 
 def compare_on_module(path):
@@ -53,11 +53,11 @@ def tangle(size):
 
 
 def by_us(analysis):
-    return solve_exact(analysis.body.cfg, analysis.probabilities).freq
+    return solve_exact(analysis.graph.cfg, analysis.probabilities).freq
 
 
 def by_scipy(analysis):
-    cfg = analysis.body.cfg
+    cfg = analysis.graph.cfg
     shape = (cfg.block_count, cfg.block_count)
     weight = np.array(analysis.probabilities.weight)
     source = np.repeat(np.arange(cfg.block_count), np.diff(cfg.first_edge))
