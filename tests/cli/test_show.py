@@ -148,7 +148,7 @@ def test_a_small_run_imports_nothing_slow():
     imported = {line.rpartition("|")[2].strip() for line in result.stderr.decode().splitlines()}
     assert "argparse" in imported
     assert imported.isdisjoint(["locale", "shutil", "json", "dataclasses", "rich", "subprocess"])
-    assert imported.isdisjoint(["struct", "atexit", "threading"])
+    assert imported.isdisjoint(["struct", "atexit", "threading", "pathlib"])
 
 
 @pytest.mark.parametrize("suffix", [".c", ".json", ".bc", ".profdata", ""])

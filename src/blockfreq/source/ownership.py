@@ -5,7 +5,6 @@ from __future__ import annotations
 import posixpath
 import re
 from functools import lru_cache
-from pathlib import PurePosixPath
 from typing import TYPE_CHECKING
 
 from blockfreq.ir.debug import Location, Subprogram
@@ -14,7 +13,7 @@ if TYPE_CHECKING:
     from blockfreq.ir.module import Function, Module
     from blockfreq.profile.measurement import Measurement, Staleness
 
-_LIBRARY_PATH = re.compile(
+_LIBRARY_PATH = (
     r"^/usr/(local/)?(include|lib\w*|[\w-]+-linux-\w+)/|^/rustc?/|\.sdk/"
     r"|/(include/c\+\+|lib/clang|\.?cargo/(registry|git)|\.rustup|rustlib)/"
     r"|/(sysroot/usr/include|_deps/[^/]+-src|vcpkg_installed|\.conan2?)/"
@@ -55,9 +54,13 @@ def own_staleness(measurement: Measurement) -> list[Staleness]:
 @lru_cache(maxsize=1024)
 def _is_library_file(directory: str, file: str) -> bool:
     path = posixpath.normpath(posixpath.join(directory, file))
-    return bool(_LIBRARY_PATH.search(path)) or (path.endswith(".rs") and _is_in_fetched_crate(path))
+    if re.search(_LIBRARY_PATH, path):
+        return True
+    return path.endswith(".rs") and _is_in_fetched_crate(path)
 
 
 def _is_in_fetched_crate(path: str) -> bool:
+    from pathlib import PurePosixPath  # which would add a tenth to every start
+
     folders = PurePosixPath(path).parents
     return any(posixpath.exists(each / name) for each in folders for name in _FETCHED_CRATE_FILES)
