@@ -19,7 +19,9 @@ from __future__ import annotations
 import re
 from collections import Counter
 from collections.abc import Callable, Iterator
-from typing import Final, NamedTuple
+from typing import Final, NamedTuple, final
+
+from mypy_extensions import i64
 
 from blockfreq.ir.body import Body
 from blockfreq.ir.debug import Location, Subprogram, inline_frames
@@ -56,21 +58,30 @@ class _Call(NamedTuple):
     samples: int  # in its inlined copies
 
 
+@final
 class _Line:
     """What the IR has on one source line."""
 
-    def __init__(self, block: int) -> None:
+    def __init__(self, block: i64) -> None:
         self.block = block
         self.callees: dict[str, None] = {}  # the functions called or inlined there, in order
         self.calls_pointer = False
 
 
+@final
 class _Source:
     """The lines of the function itself, or of one inlined copy that the profile has too."""
 
     def __init__(self, subprogram: Subprogram) -> None:
         self.subprogram = subprogram
         self.lines: dict[int, _Line] = {}  # by offset
+
+    def line_at(self, offset: int, block: i64) -> _Line:
+        """Return a line, which is taken to start in `block` if it is new."""
+        line = self.lines.get(offset)
+        if line is None:
+            line = self.lines[offset] = _Line(block)
+        return line
 
     def location(self, offset: int) -> Location:
         origin = self.subprogram
@@ -142,8 +153,9 @@ def _index_sources(
             copy: FunctionSamples | None = record
             while frames and copy is not None and (origin := frames[-1].subprogram) is not None:
                 site = locator.inlining_site(frames.pop())
-                lines = sources.setdefault(copy, _Source(origin)).lines
-                line = lines.setdefault(offset_of(site), _Line(block))
+                if copy not in sources:
+                    sources[copy] = _Source(origin)
+                line = sources[copy].line_at(offset_of(site), block)
                 if frames:
                     line.callees[inlined_name(frames[-1])] = None
                     copy = locator.inlined_copy(copy, site, inlined_name(frames[-1]))
@@ -200,7 +212,7 @@ def _recorded_calls(record: FunctionSamples) -> list[_Call]:
 
 def _is_excused(offset: int, name: str, offsets: list[int], source: _Source) -> bool:
     """Tell whether unchanged source could have this call. The IR makes it at `offsets`."""
-    if offset in offsets or source.no_line in (offset, *offsets):
+    if offset in offsets or source.no_line == offset or source.no_line in offsets:
         return True
     if _ROUTINES.fullmatch(name) or name.isdigit():  # an MD5 that we cannot name may be a routine
         return True
