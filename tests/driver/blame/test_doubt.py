@@ -163,6 +163,7 @@ def test_a_callback_that_is_inlined_brings_its_own_work(kind, tmp_path):
     run("opt-22", "-S", "-passes=inline", old, "-o", new)
     findings = bf.diff(old, new)
     assert (findings, findings.judged > 0) == ([], True)
+    assert "entry-count-wrong" not in [finding.code for finding in bf.diff(new, old)]
 
 
 def test_an_inlined_callback_excuses_no_change_to_the_callers_own_work(tmp_path):

@@ -70,6 +70,8 @@ def entry_count_findings(
             gained[callee] += after[callee] - before[callee]
             promoted[callee] += max(before[""] - after[""], 0) if after[callee] else 0
     absorbed = _absorbed_indirect_calls(old, new, names) if doubtful else 0.0
+    # Where the newer version is the less optimised one, direct calls may have become indirect.
+    demoted = _indirect_calls(new, names) - _indirect_calls(old, names) if doubtful else 0.0
     for name in sorted(doubtful - inlined):
         promoted[name] += min(absorbed, max(_entries(old, name) - direct[name], 0))
         if name in new.module and math.isfinite(gained[name] + promoted[name]):
@@ -77,12 +79,17 @@ def entry_count_findings(
             if _gains_loop(old, new, name):
                 high = _entries_as_loop(new, name, high)
             low = high - min(promoted[name], max(gained[name], 0))
+            high += max(min(demoted, -gained[name]), 0)
             yield from _judge(old, new, name, (low, high), tolerance, subject)
     for name in names:
         if name in old.module and name in new.module:
             yield from _dropped(old, new, name, subject)
         elif name in new.module and not any(name in _callees(new, caller) for caller in names):
             yield from _copied(old, new, name, subject)
+
+
+def _indirect_calls(version: Version, names: Sequence[str]) -> float:
+    return sum(version.calls(name)[""] for name in names if "" in _callees(version, name))
 
 
 def _absorbed_indirect_calls(old: Version, new: Version, names: Sequence[str]) -> float:
