@@ -157,6 +157,8 @@ def test_a_log_that_ends_inside_a_function_is_refused(tmp_path):
     (tmp_path / "opt.log").write_bytes(log[: log.rindex(b"  br ")])
     with pytest.raises(bf.BlockfreqError, match="cut off"):
         bf.blame(tmp_path / "opt.log")
+    (tmp_path / "opt.log").write_bytes(log[: log.rindex(b"source_filename")])
+    assert "cut off" in " ".join(bf.blame(tmp_path / "opt.log").warnings)
 
 
 def test_ir_with_a_byte_order_mark_and_crlf(tmp_path):

@@ -79,6 +79,8 @@ def follow(found: Iterable[Dump], verifier: PassVerifier) -> int:
                 verifier.record(faults, count, dump.path)
             old = new
         last = dump
+    if old is not None and not len(old.module):
+        verifier.warnings.append("the last dump defines no function; is it cut off?")
     if last is not None and last.next_pass is not None:
         verifier.warnings.append(
             f"{last.next_pass} on {last.unit} is not judged, as no dump is from after it; "
