@@ -6,7 +6,7 @@ import pytest
 
 import blockfreq as bf
 from blockfreq.analysis.selection import matches_symbol
-from blockfreq.ir.demangle import demangle
+from blockfreq.ir.demangle import demangle, name_with_clone
 from support.tools import CASES, blockfreq, run
 
 ROUTE = "_ZN3net5routeERKSt6vectorIiSaIiEEPc"
@@ -79,3 +79,9 @@ def test_a_plain_run_imports_no_optional_library():
     imported = {line.split()[-1] for line in log.splitlines()}
     assert "argparse" in imported
     assert not imported & {"multi_demangle", "shtab", "rich", "pandas", "networkx", "numpy"}
+
+
+def test_a_clone_is_told_from_its_original_but_not_by_a_builds_suffix():
+    symbols = ["_Z7numbersi", "_Z7numbersi.resume", "_Z7numbersi.llvm.123", "plain.cold.1"]
+    names = ["numbers", "numbers.resume", "numbers", "plain.cold.1"]
+    assert list(map(name_with_clone, symbols)) == names

@@ -21,6 +21,12 @@ def demangle(symbol: str, *, parameters: bool = True, return_type: bool = False)
     return symbol if plain == name else re.sub(_ABI_TAG, "", plain)
 
 
+def name_with_clone(symbol: str) -> str:
+    """Return a name without parameters that still tells a clone apart, as `numbers.resume`."""
+    clones = re.findall(r" \[clone (?!\.llvm\.|\.__uniq\.)([^]]+)\]", demangle(symbol))
+    return demangle(symbol, parameters=False) + "".join(clones)
+
+
 def short_name(symbol: str) -> str:
     """Return a name such as `std::vector::push_back`, without any arguments."""
     name = demangle(symbol, parameters=False)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 
 from blockfreq.audit.finding import Finding, Findings, Unjudged
-from blockfreq.ir.demangle import demangle
+from blockfreq.ir.demangle import name_with_clone
 from blockfreq.report.excerpt import excerpt_at, excerpt_lines
 from blockfreq.report.ledger import group_lines, ledger_lines
 from blockfreq.report.terminal import DIM, YELLOW, Style
@@ -34,7 +34,7 @@ def wrap_lines(lines: list[str], style: Style, ink: str = "") -> list[str]:
 
 
 def function_name(symbol: str) -> str:
-    name = demangle(symbol, parameters=False)
+    name = name_with_clone(symbol)
     return f"@{symbol}" if name == symbol and not symbol.endswith(".ll") else name
 
 

@@ -16,7 +16,7 @@ from blockfreq.audit.ledger.rows import (
     Ledger,
     WrongBlock,
 )
-from blockfreq.ir.demangle import demangle
+from blockfreq.ir.demangle import name_with_clone
 from blockfreq.report.json import finite
 from blockfreq.report.terminal import DIM, Style, align
 from blockfreq.support.formatting import format_amount, plural, printable
@@ -126,5 +126,5 @@ def _describe(block: WrongBlock) -> str:
     place = "" if block.location is None else f"{block.location}: "
     return (
         f"{place}believed {format_amount(block.believed)}, ran {block.measured:,} "
-        f"({demangle(block.function, parameters=False)}, %{block.block}; {block.cause})"
+        f"({name_with_clone(block.function)}, %{block.block}; {block.cause})"
     )
