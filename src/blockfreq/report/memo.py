@@ -14,7 +14,7 @@ from mypy_extensions import i64
 T = TypeVar("T")
 
 _SLOTS: Final = 65_521  # a prime
-_SCALE: Final = 2.0**52  # makes an integer of a mantissa
+_SCALE: Final = 1e12  # makes a large integer of a logarithm
 
 
 @final
@@ -35,8 +35,8 @@ class Memo(Generic[T]):
     def of(self, value: float) -> T:
         if math.isinf(value) or math.isnan(value):
             return self._spell(value)
-        mantissa, exponent = math.frexp(value)
-        slot = (i64(mantissa * _SCALE) + exponent) % _SLOTS
+        # Unlike `hash` and `frexp`, the logarithm compiles to code that makes no object.
+        slot = i64(math.log(value) * _SCALE) % _SLOTS if value > 0.0 else i64(0)
         entry = self._entries[slot]
         if entry is None or entry.value != value:
             entry = self._entries[slot] = _Entry(value, self._spell(value))

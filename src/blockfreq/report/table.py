@@ -198,6 +198,8 @@ def _write_plain(
     trailing: list[_Column] = []
     start: i64 = 2
     for index, cells in enumerate(by_block + by_edge):
+        if not cells:
+            continue
         column = _Column(titles[index], cells, _SIDES[index], start)
         if column.width:
             (leading if index < len(by_block) else trailing).append(column)
