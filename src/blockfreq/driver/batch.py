@@ -8,7 +8,6 @@ large the build is, and the output does not depend on who did what.
 
 from __future__ import annotations
 
-import gc
 from collections import deque
 from collections.abc import Generator, Iterable, Iterator
 from typing import TYPE_CHECKING, Generic, TypeVar
@@ -19,6 +18,7 @@ from blockfreq.driver.task import ModuleContext, Task
 from blockfreq.ir.containers import Part
 from blockfreq.ir.load import read_part
 from blockfreq.support.errors import BlockfreqError, InputError
+from blockfreq.support.sweeper import Sweeper
 
 if TYPE_CHECKING:
     from concurrent.futures import Executor, Future
@@ -30,7 +30,8 @@ Item = Part | InputError
 
 _GROUP_BYTES = 1 << 18
 _GROUP_PARTS = 64
-_BYTES_BETWEEN_COLLECTIONS = 1 << 23
+
+_sweeper = Sweeper(1 << 23)
 
 
 class FileResult(Generic[T]):
@@ -123,22 +124,3 @@ def size_of(part: Item) -> int:
     if not isinstance(part, Part):
         return 0
     return len(part.ir) + len((part.origin and part.origin.front_end) or b"")
-
-
-class _Sweeper:
-    """A module and its functions refer to each other, so only the cycle collector frees them.
-
-    It is woken by counts of objects, and a module is few objects that hold many bytes.
-    """
-
-    def __init__(self) -> None:
-        self._unswept = 0
-
-    def note(self, size: int) -> None:
-        self._unswept += size
-        if self._unswept >= _BYTES_BETWEEN_COLLECTIONS:
-            self._unswept = 0
-            gc.collect()
-
-
-_sweeper = _Sweeper()

@@ -19,6 +19,7 @@ from blockfreq.ir.body import Body
 from blockfreq.ir.load import read_modules
 from blockfreq.ir.module import Module
 from blockfreq.support.errors import InputError, InvalidValueError
+from blockfreq.support.sweeper import Sweeper
 
 if TYPE_CHECKING:
     from blockfreq.profile.measurement import Profile
@@ -26,6 +27,8 @@ if TYPE_CHECKING:
 NO_WEIGHTS = "no branch weights"
 NEVER_RAN = "never ran"
 ENDLESS = "has a loop that by its weights never ends"
+
+_sweeper = Sweeper(1 << 26)
 
 
 class Version:
@@ -97,6 +100,8 @@ class Version:
 
 
 def read_version(ir: bytes, path: str) -> Version:
+    """Return one of a series of dumps. Now and then, those that were let go are freed first."""
+    _sweeper.note(len(ir))
     return Version(read_modules(ir, path)[0])
 
 
