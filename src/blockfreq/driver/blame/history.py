@@ -15,6 +15,7 @@ from blockfreq.audit.ledger.rows import OTHER
 from blockfreq.audit.ledger.states import FunctionVersion, State, Timeline
 from blockfreq.ir.instructions import Op
 from blockfreq.ir.module import Module
+from blockfreq.support.sweeper import Sweeper
 from blockfreq.toolchain.opt import WHOLE_MODULE, Opt, PassRun, functions_in
 from blockfreq.toolchain.printed import Printout
 
@@ -25,6 +26,8 @@ _CHANGE_TRIPS = ("Unroll", "IndVarSimplify", "LoopFlatten", "LoopInterchange", "
 # Loops that are believed to do less of the module's work have no dump after each loop pass.
 _MIN_SHARE_OF_LOOP = 1e-5
 _SAME_CALLS = 0.01
+
+_sweeper = Sweeper(1 << 26)
 
 
 class Epoch(NamedTuple):
@@ -76,6 +79,7 @@ class History:
 
     def _printouts(self, runs: list[PassRun]) -> Iterator[tuple[PassRun, Printout]]:
         for number, text in self.opt.modules_after(run.number for run in runs):
+            _sweeper.note(len(text))
             yield self.opt.runs[number - 1], Printout(text, self.opt.name)
 
     def _follow(self, run: PassRun, printout: Printout) -> None:
