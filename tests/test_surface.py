@@ -42,9 +42,15 @@ RUNS = {
     "score": COUNTED,
     "diff": [SAMPLED[-1], STALE, "--ir", SAMPLED[0]],
     "blame": [CASES / "hoisted-branch.ll", "--passes=default<O2>", "--reproducers=found"],
+    "blame --run=": [CASES / "blame" / "miss-vector-memcheck.c"],
     "jumps": [ROOT / "examples" / "fields.c", "--run", ""],
 }
-TOOLS = {"blame": ["opt-22"], "hints": ["clang-22"], "jumps": ["clang-22", "valgrind"]}
+TOOLS = {
+    "blame": ["opt-22"],
+    "blame --run=": ["clang-22", "opt-22"],
+    "hints": ["clang-22"],
+    "jumps": ["clang-22", "valgrind"],
+}
 
 
 def page(name):
@@ -225,7 +231,8 @@ def keys_by_path(report):
 
 @pytest.mark.parametrize("command", [pytest.param(c, marks=needs(*TOOLS.get(c, ()))) for c in RUNS])
 def test_json_keys_stay_and_are_in_the_manual(command, tmp_path):
-    process = blockfreq(command, *RUNS[command], "--format=json", check=False, cwd=tmp_path)
+    words = *command.split(), *RUNS[command], "--format=json"
+    process = blockfreq(*words, check=False, cwd=tmp_path)
     report = json.loads(process.stdout)
     keys = keys_by_path(report)
     assert report["schema"] == 1
