@@ -13,7 +13,15 @@ from collections.abc import Hashable, Iterable, Sequence
 from typing import NamedTuple
 
 from blockfreq.audit.compare.changes import Change, Comparison
-from blockfreq.audit.compare.sites import BRANCH, CALL, RETURN, Site, branch_of, outcome_runs
+from blockfreq.audit.compare.sites import (
+    BRANCH,
+    CALL,
+    RETURN,
+    Site,
+    branch_of,
+    outcome_runs,
+    total_runs,
+)
 from blockfreq.audit.compare.versions import Version
 from blockfreq.ir.debug import inline_frames
 
@@ -60,8 +68,11 @@ class FirstProfile:
             # With no location, a copy cannot be told from the like work of an inlined callee.
             if not (original and old) or (site.location is None and len(old) != len(original)):
                 return False
-            first += _total([original])
-        before, after = (_total(s[key] for key in copies) for s in (self._before, self._after))
+            first += total_runs(original)
+        before, after = (
+            total_runs([site for key in copies for site in side[key]])
+            for side in (self._before, self._after)
+        )
         return abs(after - first) <= max(abs(before - first), self._tolerance * first)
 
     def is_slight(self, change: Change) -> bool:
@@ -94,7 +105,7 @@ class FirstProfile:
             if not calls or calls[0].name not in module:
                 return _Original([], is_average)
             name, path = calls[0].name, path[len(_path(calls[0])) :]
-            runs *= _total([calls])
+            runs *= total_runs(calls)
             is_average |= self._entries * runs < _SOLE_CALLER * (module[name].entry_count or 0)
 
     def _sites_of(self, name: str) -> dict[Hashable, list[Site]]:
@@ -117,10 +128,6 @@ def _identity(site: Site) -> Hashable:
 
 def _path(site: Site) -> _Path:
     return tuple((at.line, at.column) for at in inline_frames(site.location))[::-1]
-
-
-def _total(groups: Iterable[list[Site]]) -> float:
-    return sum(site.runs for sites in groups for site in sites)
 
 
 def _shares(branches: list[Site]) -> list[float]:

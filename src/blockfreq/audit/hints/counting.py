@@ -103,10 +103,8 @@ def count_hints(
     def read_body(function: Function) -> Body:
         return known[function.name][0] if function.name in known else function.read_body()
 
-    if _has_front_end(module):
-        sites = Sites(_front_end_of(module))
-    else:
-        sites = Sites(module, False, read_body)
+    front_end = _front_end_of(module)
+    sites = Sites(module, False, read_body) if front_end is None else Sites(front_end)
     sources = Sources(module, sites)
     workloads = {} if options.profile is None else options.profile.workloads
     bindings = {name: each.bind(module, options.inference) for name, each in workloads.items()}
@@ -138,14 +136,10 @@ def may_have_lost_hints(module: Module) -> bool:
     return module.origin is not None or any(name.startswith(HINT_PREFIX) for name in module.symbols)
 
 
-def _has_front_end(module: Module) -> bool:
-    return module.origin is not None and module.origin.front_end is not None
-
-
-def _front_end_of(module: Module) -> Module:
-    """Return the module before any pass if we compiled it, or else the module itself."""
+def _front_end_of(module: Module) -> Module | None:
+    """Return the module as it was before any pass, if we compiled it."""
     if module.origin is None or module.origin.front_end is None:
-        return module
+        return None
     from blockfreq.ir.text.reader import TextModule
 
     return TextModule(module.origin.front_end, module.path)

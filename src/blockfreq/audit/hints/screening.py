@@ -40,10 +40,8 @@ def busy_tests(
         for test in front.tests:
             places[front, test] = place = _place_of(front, test)
             runs[place] += counts[body.block_of(test)] if counts else 0
-    least, private = (
-        min_hot_runs(screen.min_count, max_count),
-        os.path.basename(module.source_filename),
-    )
+    least = min_hot_runs(screen.min_count, max_count)
+    private = os.path.basename(module.source_filename)
     busy: dict[FrontEnd, list[int]] = {}
     for (front, test), place in places.items():
         is_shared = not screen.is_alone and place[0] not in ("", private)
